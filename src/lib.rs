@@ -20,6 +20,7 @@ pub mod intake;
 pub mod openspec;
 pub mod patterns;
 pub mod process;
+pub mod projects;
 pub mod protected;
 pub mod review;
 pub mod risk;

@@ -17,7 +17,7 @@ pub fn run(format: Format) -> Result<Exit> {
     let listing =
         repo.git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?.line()?;
     let runner =
-        Runner::detect(&listing.split_terminator('\0').map(Utf8Path::new).collect::<Vec<_>>());
+        Runner::detect(&listing.split_terminator('\0').map(Utf8Path::new).collect::<Vec<_>>(), "");
     let project = Project { root: repo.dir().to_owned() };
 
     let is_gitlab = Workplace::current_address()?.as_ref().map(forge::is_gitlab).transpose()?;

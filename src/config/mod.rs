@@ -4,6 +4,9 @@ pub mod edit;
 mod hosts;
 mod keys;
 mod layer;
+mod projects;
+mod registries;
+mod services;
 
 use std::time::Duration;
 
@@ -15,6 +18,9 @@ use serde_json::{Map, Value};
 pub use hosts::{Host, HostPattern};
 pub use keys::{KEYS, Key, Scope};
 pub use layer::{Entry, Layer, Source};
+pub use projects::*;
+pub use registries::*;
+pub use services::*;
 
 use crate::error;
 use crate::patterns::Patterns;
@@ -29,6 +35,9 @@ pub struct Settings {
     pub auto_merge: Option<MergeMethod>,
     pub agent: Agent,
     pub sandbox: Sandbox,
+    pub registries: Vec<Registry>,
+    pub services: Vec<TestService>,
+    pub projects: Option<Vec<Project>>,
     pub test: Test,
     pub checks: Vec<Check>,
     pub review: Review,
@@ -121,6 +130,8 @@ pub struct Test {
     pub runner: Option<String>,
     pub command: Option<String>,
     pub junit: Option<Globs>,
+    pub env: Variables,
+    pub quick: Option<Quick>,
     pub timeout: Seconds,
     pub mutants: usize,
     pub max_survivors: u8,

@@ -153,7 +153,7 @@ pub fn runner_for(repo: &Repo, settings: &Settings, base: &Commit) -> Result<Run
         (None, _, None) => {
             let files = repo.files(&base.tree, &[])?;
             let paths: Vec<&Utf8Path> = files.iter().map(|(path, _)| path.as_path()).collect();
-            Runner::detect(&paths)
+            Runner::detect(&paths, "")
                 .ok_or_else(|| mend("cannot tell how this repository's tests run".into()))
         }
     }

@@ -72,7 +72,7 @@ impl Runner {
     }
 
     /// Among the runners that could start in the root, the one whose language has the most files.
-    pub fn detect(paths: &[&Utf8Path]) -> Option<Runner> {
+    pub fn detect(paths: &[&Utf8Path], _package_json: &str) -> Option<Runner> {
         let has = |names: &[&str]| paths.iter().any(|path| names.contains(&path.as_str()));
         let files = |extensions: &[&str]| {
             let found = paths.iter().filter_map(|path| path.extension());

@@ -23,7 +23,7 @@ fn assert_outcomes(run: &TestRun, expected: &[(&str, Outcome)]) {
 #[test]
 fn the_runner_follows_the_language_with_the_most_files() {
     let detect =
-        |paths: &[&str]| Runner::detect(&paths.iter().map(Utf8Path::new).collect::<Vec<_>>());
+        |paths: &[&str]| Runner::detect(&paths.iter().map(Utf8Path::new).collect::<Vec<_>>(), "");
     assert_eq!(detect(&["package.json", "a.js", "setup.py", "b.py"]), Some(Runner::Pytest));
     assert_eq!(detect(&["Cargo.toml", "src/lib.rs", "tools/a.py", "b.py"]), Some(Runner::Cargo));
     assert_eq!(detect(&["README.md", "vendor/go.mod"]), None);

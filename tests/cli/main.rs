@@ -3,9 +3,11 @@
 mod apply;
 mod by_hand;
 mod detach;
+mod house_rules;
 mod manual;
 mod map;
 mod one_pr;
+mod projects;
 mod spec;
 mod verify;
 

@@ -4,6 +4,8 @@
 mod action;
 mod attachments;
 mod container;
+mod contexts;
+mod credentials;
 mod event;
 mod failures;
 mod gates_only;
@@ -12,12 +14,17 @@ mod gitlab;
 mod handoff;
 mod harnesses;
 mod hostile;
+mod house_rules;
 mod images;
 mod index;
 mod intake;
 mod lifecycle;
 mod load;
+mod maven;
 mod one_pr;
+mod projects;
+mod registries;
+mod services;
 mod setup;
 mod talk;
 

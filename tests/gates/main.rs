@@ -4,5 +4,6 @@
 mod case;
 mod cheats;
 mod honest;
+mod projects;
 mod report;
 mod runners;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use super::python;
+use super::{jvm, python};
 use crate::git::{Blob, Oid, Repo};
 use crate::sandbox::image::{NPM, Tool};
 
@@ -150,8 +150,8 @@ impl Ecosystem {
             Self::Go if project.has("vendor/modules.txt") => &[],
             Self::Go if project.has("go.sum") => &["go mod download"],
             Self::Go => &[],
-            Self::Maven => &["mvn --batch-mode --quiet test-compile"],
-            Self::Gradle => &["sh gradlew --no-daemon --quiet testClasses"],
+            Self::Maven => return jvm::maven_install(project),
+            Self::Gradle => return jvm::gradle_install(project),
         };
         Ok(commands.iter().map(|command| command.to_string()).collect())
     }

@@ -2,6 +2,7 @@
 
 pub mod cache;
 mod ecosystem;
+mod jvm;
 mod python;
 
 use std::time::Duration;

@@ -1,0 +1,1 @@
+//! The projects of a repository, and which of them a change affects.
