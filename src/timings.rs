@@ -16,6 +16,8 @@ pub enum Phase {
     Sandbox,
     #[serde(rename = "setup_ms")]
     Setup,
+    #[serde(rename = "services_ms")]
+    Services,
     #[serde(rename = "agent_ms")]
     Agent,
     #[serde(rename = "tests_ms")]

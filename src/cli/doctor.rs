@@ -8,7 +8,7 @@ use xshell::{Shell, cmd};
 use super::{Format, json, policy, verify};
 use crate::agent::Agents;
 use crate::change::ChangeId;
-use crate::config::{Layer, Layers, POLICY_PATH, Settings};
+use crate::config::{Layer, Layers, POLICY_PATH, Settings, TestService};
 use crate::error::{self, Exit, Failure};
 use crate::git::Repo;
 use crate::process::Process;
@@ -18,6 +18,8 @@ use crate::{console, gates};
 
 /// For `git merge-tree --write-tree`.
 const OLDEST_GIT: [u32; 2] = [2, 38];
+const MANIFESTS: &str = "pom.xml *.gradle *.gradle.kts *.versions.toml package.json go.mod \
+    Cargo.toml pyproject.toml setup.py setup.cfg Pipfile *requirements*.txt *.csproj Gemfile";
 
 #[derive(Serialize)]
 struct Check {
@@ -44,6 +46,7 @@ pub fn run(format: Format) -> Result<Exit> {
     if let Some(repo) = &repo {
         let runner = verify::head(repo).and_then(|head| gates::runner_for(repo, &settings, &head));
         checks.push(Check::of("tests", runner.map(|runner| runner.to_string())));
+        checks.extend(services(repo, &settings).transpose().map(|it| Check::of("services", it)));
     }
     let engine =
         Check::of("engine", docker::check_engine().map(|version| format!("Docker {version}")));
@@ -60,7 +63,7 @@ pub fn run(format: Format) -> Result<Exit> {
         return Ok(Exit::unless_refused(ok));
     }
     for Check { name, ok, detail, fix } in checks {
-        console::data(format_args!("{}  {name:<7} {detail}", if ok { "ok  " } else { "FAIL" }));
+        console::data(format_args!("{}  {name:<10} {detail}", if ok { "ok  " } else { "FAIL" }));
         fix.iter().for_each(|fix| console::data(format_args!("      fix: {fix}")));
     }
     Ok(Exit::unless_refused(ok))
@@ -123,6 +126,26 @@ fn settings(repo: Option<&Repo>) -> Result<(Settings, String)> {
         _ => "the defaults; `asdlc init` writes a policy".to_owned(),
     };
     Ok((settings, source))
+}
+
+/// `None` if the tests seem to need none.
+fn services(repo: &Repo, settings: &Settings) -> Result<Option<String>> {
+    if !settings.services.is_empty() {
+        let names = Vec::from_iter(settings.services.iter().map(TestService::name));
+        return Ok(Some(format!("{}, beside the tests", names.join(", "))));
+    }
+    let manifests = MANIFESTS.split(' ').map(|name| format!(":(glob)**/{name}"));
+    let search = ["grep", "--no-color", "-ilIz", "testcontainers", "HEAD", "--"].map(String::from);
+    let search = repo.git(search.into_iter().chain(manifests))?.env("GIT_LITERAL_PATHSPECS", "0");
+    let Some(found) = search.output()?.answer() else { return Ok(None) };
+    let first = found.trim_start_matches("HEAD:").split('\0').next().unwrap_or_default();
+    Err(error::usage(
+        format!("{first} uses Testcontainers, which needs Docker's socket, and no test gets that"),
+        format!(
+            "Declare each server under [[services]] in {POLICY_PATH}, and let the tests take its \
+             address from `test.env` where that is set. docs/services.md shows how."
+        ),
+    ))
 }
 
 fn image(settings: &Settings) -> Result<String> {

@@ -24,14 +24,21 @@ pub struct Args {
     /// The branch that the change will be merged into [default: the repository's default branch]
     #[arg(long, value_name = "BRANCH")]
     pub base: Option<String>,
-    /// Run the tests in a container, not in a temporary clone on this machine
-    #[arg(long)]
+    /// Run the tests in a container (the default if the policy has services)
+    #[arg(long, overrides_with = "no_container")]
     container: bool,
+    /// Run them on this machine, in a temporary clone (the default otherwise)
+    #[arg(long)]
+    no_container: bool,
 }
 
 impl Args {
     pub fn isolation(&self) -> Isolation {
-        if self.container { Isolation::Container } else { Isolation::None }
+        match (self.container, self.no_container) {
+            (true, _) => Isolation::Container,
+            (_, true) => Isolation::None,
+            _ => Isolation::AsNeeded,
+        }
     }
 }
 

@@ -21,6 +21,9 @@ pub struct TestService {
     /// Runs in the service's container until it succeeds.
     pub ready: Option<ShellCommand>,
     pub timeout: Option<Seconds>,
+    /// Keeps it, and its data, from one test run to the next.
+    #[serde(default)]
+    pub reuse: bool,
 }
 
 /// Text for a shell, or a program and its arguments, for an image that has no shell.

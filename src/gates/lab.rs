@@ -83,6 +83,7 @@ impl Lab {
             // A report that was there before could be the author's own work.
             let leftovers = invocation.reports.iter().chain(&self.stale);
             self.sandbox.take(&leftovers.cloned().collect::<Vec<_>>())?;
+            self.sandbox.renew_services()?;
             let (started, timer) = (Instant::now(), timings::start(Phase::Tests));
             let program =
                 Program { argv: invocation.argv, env: invocation.env, timeout, merge_stderr: true };

@@ -9,13 +9,14 @@ use rustix::process::{Pid, test_kill_process};
 use xshell::{Shell, cmd};
 
 use super::layout::Layout;
-use super::seed::{self, SpecLock, UID};
+use super::seed::{self, SpecLock};
 use crate::config::{self, Network};
 use crate::process::{Process, is_on_path};
 use crate::{console, error};
 
 /// Names the machine and process that made a container.
 const OWNER_LABEL: &str = "asdlc.owner";
+pub(super) const USER: &str = "--user=10001:10001";
 const NO_CONTAINER: &str = "or pass --no-container to run on this machine without isolation";
 
 /// Removes the container when dropped, unless it is known to be gone.
@@ -48,43 +49,45 @@ pub(super) fn start(
     settings: &config::Sandbox,
     lock: Option<&SpecLock>,
 ) -> Result<(Child, Container)> {
+    let layout = Layout::container();
+    let mut options = limits(settings);
+    options.extend(["--interactive", "--workdir=/", "--env=USER=asdlc", USER].map(String::from));
+    options.push(format!("--env=HOME={}", layout.home()));
+    options.push(format!("--entrypoint={}", layout.binary()));
+    options.push(match settings.network {
+        Network::Gateway => "--network=none".into(),
+        Network::Bridge => "--network=bridge".into(),
+    });
     let (container, seed) = thread::scope(|scope| {
-        let seed = scope.spawn(|| seed::archive(&Layout::container(), lock));
-        (create(image, settings), seed.join().expect("packing does not panic"))
+        let seed = scope.spawn(|| seed::archive(&layout, lock));
+        let container = create(&options, image, &["guest", layout.root.as_str()]);
+        (container, seed.join().expect("packing does not panic"))
     });
     let (container, seed) = (container?, seed?);
-    let (id, root) = (container.id(), format!("{}:/", container.id()));
+    let root = format!("{}:/", container.id());
     // Podman would otherwise give every file, the locked spec too, to the container's user.
     let keep_owners = ENGINE.is_podman.then_some("--archive=false");
     let copy = Vec::from_iter(["cp"].into_iter().chain(keep_owners).chain(["-", &root]));
     command(&copy)?.stdin(&seed).bytes()?;
-    Ok((command(&["start", "--attach", "--interactive", id])?.stream()?, container))
+    Ok((container.start()?, container))
 }
 
-fn create(image: &str, settings: &config::Sandbox) -> Result<Container> {
-    let layout = Layout::container();
-    let network = match settings.network {
-        Network::Gateway => "none",
-        Network::Bridge => "bridge",
-    };
-    let mut args = vec![
-        format!("--user={UID}:{UID}"),
-        format!("--network={network}"),
-        format!("--memory={}", settings.memory),
-        format!("--pids-limit={}", settings.pids),
-        format!("--label={OWNER_LABEL}={}:{}", machine(), std::process::id()),
-        format!("--env=HOME={}", layout.home()),
-        format!("--entrypoint={}", layout.binary()),
-    ];
+pub(super) fn limits(settings: &config::Sandbox) -> Vec<String> {
+    vec![format!("--memory={}", settings.memory), format!("--pids-limit={}", settings.pids)]
+}
+
+/// A container without capabilities, which the engine removes when it ends.
+pub(super) fn create(options: &[String], image: &str, arguments: &[&str]) -> Result<Container> {
+    let mut own = vec![format!("--label={OWNER_LABEL}={}:{}", machine(), std::process::id())];
     // Docker would fill these from the user's own config, passwords included.
     for proxy in ["http_proxy", "https_proxy", "ftp_proxy", "all_proxy"] {
-        args.extend([proxy.to_owned(), proxy.to_uppercase()].map(|name| format!("--env={name}=")));
+        own.extend([proxy.to_owned(), proxy.to_uppercase()].map(|name| format!("--env={name}=")));
     }
-    let fixed = "create --interactive --rm --cap-drop=ALL --security-opt=no-new-privileges \
-                 --log-driver=none --init=false --no-healthcheck --workdir=/ --env=USER=asdlc";
-    let guest = ["--", image, "guest", layout.root.as_str()];
+    let fixed = "create --rm --cap-drop=ALL --security-opt=no-new-privileges --log-driver=none \
+                 --init=false --no-healthcheck";
+    let options = own.iter().chain(options).map(String::as_str);
     let args: Vec<&str> =
-        fixed.split(' ').chain(args.iter().map(String::as_str)).chain(guest).collect();
+        fixed.split(' ').chain(options).chain(["--", image]).chain(arguments.to_vec()).collect();
 
     let created = command(&args)?.output();
     if let Some(id) = created.as_ref().ok().and_then(|created| created.answer()) {
@@ -93,7 +96,7 @@ fn create(image: &str, settings: &config::Sandbox) -> Result<Container> {
     check_engine()?;
     Err(error::outside(
         format!("Docker cannot create a container from `{image}`: {}", created?.stderr),
-        "Check `sandbox.image`, and that `docker run` can start that image.",
+        "Check the image's name in the settings, and that `docker run` can start it.",
     ))
 }
 
@@ -134,7 +137,10 @@ pub(super) fn pulled_id(image: &str) -> Result<String> {
     console::progress(format_args!("image: pulling {image}"));
     let reason = command(&["pull", "--", image])?.output()?.stderr;
     inspect(image, "{{.Id}}")?.ok_or_else(|| {
-        error::outside(format!("cannot pull `{image}`: {reason}"), "Check `sandbox.image`.")
+        error::outside(
+            format!("cannot pull `{image}`: {reason}"),
+            "Check its name in `sandbox.image` or [[services]], and your `docker login`.",
+        )
     })
 }
 
@@ -163,6 +169,11 @@ pub fn sweep() -> Result<()> {
 impl Container {
     pub fn id(&self) -> &str {
         self.id.as_deref().expect("a container that is gone is not used")
+    }
+
+    /// The client that is attached to it, whose input is the container's.
+    pub fn start(&self) -> Result<Child> {
+        command(&["start", "--attach", "--interactive", self.id()])?.stream()
     }
 
     pub fn is_gone(&mut self) {

@@ -12,6 +12,7 @@ use super::image::{Image, Tool};
 use super::link::{Link, Remains};
 use super::mirrors::Mirrors;
 use super::protocol::Request;
+use super::services::Services;
 use super::setup::{self, Project, Recipe, cache};
 use super::surroundings::{self, Surroundings};
 use super::{End, Isolation, Layout, Program, Ran, Sandbox, SpecLock, docker, local};
@@ -47,6 +48,11 @@ pub(super) struct Site {
 
 impl Launcher {
     pub fn new(repo: &Repo, isolation: Isolation, settings: &Settings) -> Launcher {
+        let isolation = match isolation {
+            Isolation::AsNeeded if settings.services.is_empty() => Isolation::None,
+            Isolation::AsNeeded => Isolation::Container,
+            chosen => chosen,
+        };
         let mut named = settings.sandbox.allow_hosts.clone();
         if isolation == Isolation::Container {
             named.extend(Mirrors::of_user().hosts.iter().cloned().map(Into::into));
@@ -94,6 +100,8 @@ impl Launcher {
             None => site.set_up(&mut sandbox, &commands)?,
         }
         sandbox.installed_for = Some(base.tree.clone());
+        sandbox.env.extend(self.settings.test.env.0.iter().cloned());
+        sandbox.services = site.start_services(&sandbox)?;
         self.egress.before_first_block(move |egress| {
             if let Err(cause) = site.learn_indexes(prepared.as_deref(), egress) {
                 console::progress(format_args!(
@@ -222,6 +230,20 @@ impl Site {
         let link = Link::new(child, Remains::Folder { _dir }, gateway.clone());
         let (port, _) = link.greet(Vec::new(), Vec::new())?;
         Ok(Sandbox::new(self.clone(), link, layout, gateway, port))
+    }
+
+    fn start_services(&self, sandbox: &Sandbox) -> Result<Option<Services>> {
+        let Settings { services, sandbox: limits, .. } = &self.settings;
+        match &self.image {
+            _ if services.is_empty() => Ok(None),
+            Some(image) => Services::start(services, limits, image.name(), &sandbox.link).map(Some),
+            None => {
+                console::progress(
+                    "warning: without a container no service starts, so the tests use this machine's",
+                );
+                Ok(None)
+            }
+        }
     }
 
     fn set_up(&self, sandbox: &mut Sandbox, commands: &[String]) -> Result<()> {

@@ -14,6 +14,7 @@ mod mirrors;
 mod mux;
 mod protocol;
 mod seed;
+mod services;
 mod setup;
 mod surroundings;
 
@@ -36,6 +37,7 @@ use gateway::Gateway;
 use launcher::Site;
 use link::Link;
 use protocol::{Attachment, Reply, Request};
+use services::Services;
 use setup::Project;
 
 const MAX_OUTPUT: usize = 32 << 20;
@@ -44,9 +46,13 @@ const MAX_OUTPUT: usize = 32 << 20;
 pub enum Isolation {
     Container,
     None,
+    /// None, unless the tests need services.
+    AsNeeded,
 }
 
 pub struct Sandbox {
+    /// First, so that they go before the network that they use.
+    services: Option<Services>,
     link: Link,
     site: Arc<Site>,
     pub layout: Layout,
@@ -74,6 +80,7 @@ pub struct Ran {
 impl Sandbox {
     fn new(site: Arc<Site>, link: Link, layout: Layout, gateway: Arc<Gateway>, port: u16) -> Self {
         Sandbox {
+            services: None,
             link,
             site,
             layout,
@@ -152,6 +159,11 @@ impl Sandbox {
         self.setup_failure.clone().map_or_else(|| self.capture(program), Ok)
     }
 
+    /// Gives the next program services that nothing has used.
+    pub fn renew_services(&mut self) -> Result<()> {
+        self.services.as_mut().map_or(Ok(()), |services| services.renew(&self.link))
+    }
+
     /// Runs setup again if the checkout has other manifests than the last setup had.
     pub fn follow_manifests(&mut self) -> Result<()> {
         let (Some(last), Some((_, tree))) = (&self.installed_for, self.checked_out.clone()) else {
@@ -209,6 +221,7 @@ impl Sandbox {
     ) -> Result<(End, String)> {
         crate::process::check_signal()?;
         self.checked_out = None;
+        self.services.iter_mut().for_each(|services| services.are_used = true);
         program.env.splice(..0, self.env.iter().cloned());
         let last = self.link.call(&Request::Run(program), input, |part, channel| {
             if on_output(&part).is_break() {

@@ -41,6 +41,10 @@ pub enum Request {
     },
     /// The blob is the program's input.
     Run(Program),
+    /// Whether anything listens on one of these ports of the loopback.
+    Knock {
+        ports: Vec<u16>,
+    },
     /// Reads and removes the files that match.
     Take {
         globs: Vec<String>,
@@ -50,6 +54,7 @@ pub enum Request {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Done,
+    NoAnswer,
     Failed(String),
     Ready {
         gateway_port: u16,

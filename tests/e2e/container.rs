@@ -1,7 +1,7 @@
 //! What the container is like from inside, and that it never outlives its host.
 
 use std::io::{BufRead, BufReader};
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use xtask::story::{CHANGE, IMPL_BRANCH};
@@ -15,6 +15,17 @@ pub fn containers_of(world: &World, pid: u32) -> Vec<String> {
     let listing = world.run_command(world.program("docker").args(["ps", "--all", format]));
     let own = listing.success().stdout.lines().filter(|line| line.ends_with(&format!(":{pid}")));
     own.map(|line| line.split(' ').next().unwrap().to_owned()).collect()
+}
+
+pub fn kill_and_see_no_container_left(world: &World, mut host: Child) {
+    host.kill().unwrap();
+    host.wait().unwrap();
+    // The agent would sleep far longer than this. `cargo xtask bench` says how long it takes.
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !containers_of(world, host.id()).is_empty() {
+        assert!(Instant::now() < deadline, "the container outlived its host");
+        std::thread::sleep(Duration::from_millis(100));
+    }
 }
 
 #[test]
@@ -93,14 +104,7 @@ fn a_killed_host_leaves_no_container_and_the_same_command_finishes_the_job() {
     let inspected = world.run_command(world.program("docker").args(["inspect", format, container]));
     assert_eq!(inspected.success().stdout.trim(), "0 none 10001:10001");
 
-    host.kill().unwrap();
-    host.wait().unwrap();
-    // The agent would sleep far longer than this. `cargo xtask bench` says how long it takes.
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !containers_of(&world, host.id()).is_empty() {
-        assert!(Instant::now() < deadline, "the container outlived its host");
-        std::thread::sleep(Duration::from_millis(100));
-    }
+    kill_and_see_no_container_left(&world, host);
 
     world.use_command_agent(&Sample::Python.script());
     assert_eq!(world.run(&apply).success().json()["usage"]["agent_calls"], 2);

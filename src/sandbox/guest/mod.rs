@@ -8,6 +8,7 @@ mod workspace;
 
 use std::fs::{self, File};
 use std::io;
+use std::net::{Ipv4Addr, TcpStream};
 use std::os::fd::AsFd;
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -85,6 +86,11 @@ fn answer(
             workspace.checkout(&blob, &head, &tree, &locked)?
         }
         Request::IgnoreUntracked => workspace.ignore_untracked()?,
+        Request::Knock { ports } => {
+            if !ports.iter().any(|port| TcpStream::connect((Ipv4Addr::LOCALHOST, *port)).is_ok()) {
+                return Ok((Reply::NoAnswer, Vec::new()));
+            }
+        }
         Request::Take { globs } => {
             for path in files::matching(&workspace.layout.workspace(), &globs)? {
                 protocol::send(channel, &Reply::Part, &fs::read(&path)?)?;
