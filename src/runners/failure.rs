@@ -30,13 +30,14 @@ impl<'a> Failure<'a> {
                 .unwrap()
         });
         static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^(?:assert\b|Failed: |[\w.]*(?:Assert|Comparison)|Error: expect\()")
+            let classes = r"Assert|Comparison|MultipleFailures|NotSatisfied|\.verification\.";
+            Regex::new(&format!(r"^(?:assert\b|Failed: |[\w.]*(?:{classes})|Error: expect[(.])"))
                 .unwrap()
         });
         static STACK: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?m)^(?:E   |\s+at \S|panic: |fatal error: )").unwrap());
         static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?:file://)?([[:word:]./@-]+\.(?:py|rs|go|[cm]?[jt]sx?)):([0-9]+)")
+            Regex::new(r"(?:file://)?([[:word:]./@-]+\.(?:py|rs|go|java|kt|[cm]?[jt]sx?)):([0-9]+)")
                 .unwrap()
         });
         let panic = said.rfind("panicked at ").or_else(|| said.find("\npanic: "));
@@ -55,7 +56,10 @@ impl<'a> Failure<'a> {
             let path = Utf8Path::new(place.get(1)?.as_str());
             let path = path.strip_prefix(workspace).unwrap_or(path);
             let is_library = |part| ["..", "site-packages", "node_modules"].contains(&part);
-            let is_ours = path.is_relative() && !path.iter().any(is_library);
+            // A JVM's frame has a folder only if it was found among the project's sources.
+            let is_bare =
+                matches!(path.extension(), Some("java" | "kt")) && path.iter().count() < 2;
+            let is_ours = path.is_relative() && !path.iter().any(is_library) && !is_bare;
             is_ours.then_some((path, place[2].parse().ok()?))
         });
         // Python lists the innermost frame last. Go's own lines are those of its log.

@@ -8,27 +8,31 @@ pub struct Case {
     pub class: String,
     pub name: String,
     pub file: Option<String>,
-    outcome: Outcome,
-    said: String,
+    pub outcome: Outcome,
+    pub said: String,
 }
 
 /// Records every case under the id that `id_of` gives it.
 pub fn record(reports: &[String], run: &mut TestRun, id_of: impl Fn(&Case) -> String) {
     for report in reports {
-        // Runners copy raw terminal escapes into the XML, where they are illegal.
-        let xml = super::plain(report);
-        let document = match Document::parse(xml.trim_start()) {
-            Ok(document) => document,
-            Err(cause) => {
-                run.record_abnormal_end("the report", &format!("it is not JUnit XML: {cause}"));
-                continue;
-            }
-        };
-        for case in document.descendants().filter(|node| node.has_tag_name("testcase")).map(read) {
+        for case in cases(report, run) {
             match case.outcome {
                 Outcome::Failed => run.record_failure(id_of(&case), &case.said),
                 outcome => run.record(id_of(&case), outcome),
             }
+        }
+    }
+}
+
+/// A report that cannot be read has none, and `run` is told so.
+pub fn cases(report: &str, run: &mut TestRun) -> Vec<Case> {
+    // Runners copy raw terminal escapes into the XML, where they are illegal.
+    let xml = super::plain(report);
+    match Document::parse(xml.trim_start()) {
+        Ok(all) => all.descendants().filter(|it| it.has_tag_name("testcase")).map(read).collect(),
+        Err(cause) => {
+            run.record_abnormal_end("the report", &format!("it is not JUnit XML: {cause}"));
+            Vec::new()
         }
     }
 }

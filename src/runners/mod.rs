@@ -5,14 +5,18 @@ mod cargo;
 mod command;
 mod failure;
 mod go;
+mod gradle;
+mod jest;
 mod junit;
+mod jvm;
+mod maven;
 mod node;
 mod pytest;
 mod run;
 
 use std::fmt;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::failure::{Cause, Failure};
 pub use self::run::{Outcome, Status, TestRun};
@@ -24,6 +28,16 @@ pub enum Runner {
     Cargo,
     Go,
     Node,
+    Jest,
+    Vitest,
+    /// Starts in the reactor's root. Ids and names are paths from there, whatever `modules` holds.
+    Maven {
+        /// The folders, from that root, of the modules to test; empty for all. The modules that
+        /// they depend on are built and not tested. Like named tests, these are a least: a class
+        /// elsewhere that has the name of one of theirs may run too.
+        modules: Vec<Utf8PathBuf>,
+    },
+    Gradle,
     /// Shell text, and the paths or globs of the JUnit files that it writes.
     Command {
         command: String,
@@ -66,13 +80,21 @@ pub struct TestName<'a> {
 }
 
 impl Runner {
+    /// What [`Runner::named`] knows, for messages.
+    pub const NAMES: &str = "pytest, cargo, go, node, jest, vitest, maven or gradle";
+    /// With all its modules.
+    pub const MAVEN: Runner = Runner::Maven { modules: Vec::new() };
+    const BUILT_IN: [Runner; 8] = {
+        use Runner::*;
+        [Pytest, Cargo, Go, Node, Jest, Vitest, Runner::MAVEN, Gradle]
+    };
+
     pub fn named(name: &str) -> Option<Runner> {
-        let built_in = [Runner::Pytest, Runner::Cargo, Runner::Go, Runner::Node];
-        built_in.into_iter().find(|runner| runner.to_string() == name)
+        Runner::BUILT_IN.into_iter().find(|runner| runner.to_string() == name)
     }
 
     /// Among the runners that could start in the root, the one whose language has the most files.
-    pub fn detect(paths: &[&Utf8Path], _package_json: &str) -> Option<Runner> {
+    pub fn detect(paths: &[&Utf8Path], package_json: &str) -> Option<Runner> {
         let has = |names: &[&str]| paths.iter().any(|path| names.contains(&path.as_str()));
         let files = |extensions: &[&str]| {
             let found = paths.iter().filter_map(|path| path.extension());
@@ -85,9 +107,14 @@ impl Runner {
             })
         };
         let python = ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt"];
-        let scripts = ["js", "mjs", "cjs", "ts", "mts", "cts"];
+        let scripts = ["js", "mjs", "cjs", "ts", "mts", "cts", "jsx", "tsx"];
+        let of_scripts = jest::detect(paths, package_json);
+        let gradle = ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
+        let jvm = ["java", "kt", "groovy", "scala"];
         let candidates = [
-            (has(&["package.json"]) || has_tests(&scripts), files(&scripts), Runner::Node),
+            (has(&["package.json"]) || has_tests(&scripts), files(&scripts), of_scripts),
+            (has(&gradle), files(&jvm), Runner::Gradle),
+            (has(&["pom.xml"]), files(&jvm), Runner::MAVEN),
             (has(&python) || has_tests(&["py"]), files(&["py"]), Runner::Pytest),
             (has(&["go.mod"]), files(&["go"]), Runner::Go),
             (has(&["Cargo.toml"]), files(&["rs"]), Runner::Cargo),
@@ -103,6 +130,10 @@ impl Runner {
             Runner::Cargo => cargo::NAMING_GUIDE,
             Runner::Go => go::NAMING_GUIDE,
             Runner::Node => node::NAMING_GUIDE,
+            Runner::Jest => jest::JEST_GUIDE,
+            Runner::Vitest => jest::VITEST_GUIDE,
+            Runner::Maven { .. } => maven::NAMING_GUIDE,
+            Runner::Gradle => gradle::NAMING_GUIDE,
             Runner::Command { .. } => command::NAMING_GUIDE,
         }
     }
@@ -119,6 +150,10 @@ impl Runner {
             Runner::Cargo => cargo::invocations(&names),
             Runner::Go => go::invocations(&names),
             Runner::Node => node::invocations(&names, scratch),
+            Runner::Jest => vec![jest::jest(&names, scratch)],
+            Runner::Vitest => vec![jest::vitest(&names, scratch)],
+            Runner::Maven { modules } => maven::invocations(&names, modules, scratch),
+            Runner::Gradle => gradle::invocations(&names, scratch),
             Runner::Command { command, junit } => {
                 vec![command::invocation(command, junit, written)]
             }
@@ -133,9 +168,19 @@ impl Runner {
             Runner::Cargo => cargo::parse(finished),
             Runner::Go => go::parse(finished),
             Runner::Node => node::parse(finished),
+            Runner::Jest | Runner::Vitest => jest::parse(finished),
+            Runner::Maven { modules } => maven::parse(finished, modules),
+            Runner::Gradle => gradle::parse(finished),
             Runner::Command { .. } => command::parse(finished),
         };
-        run.checked_against(finished)
+        // These two are told to go on after a failed test, and then end as if none had failed.
+        let went_on = matches!(self, Runner::Maven { .. } | Runner::Gradle)
+            && finished.code == Some(0)
+            && run.broken().next().is_some();
+        run.checked_against(Finished {
+            code: if went_on { Some(1) } else { finished.code },
+            ..finished
+        })
     }
 }
 
@@ -146,6 +191,10 @@ impl fmt::Display for Runner {
             Runner::Cargo => "cargo",
             Runner::Go => "go",
             Runner::Node => "node",
+            Runner::Jest => "jest",
+            Runner::Vitest => "vitest",
+            Runner::Maven { .. } => "maven",
+            Runner::Gradle => "gradle",
             Runner::Command { command, .. } => command,
         })
     }

@@ -15,7 +15,7 @@ pub const NAMING_GUIDE: &str = "Name a test by its file and title, as in \
     them with `node --test`.";
 
 const REPORTER: &str = include_str!("node_reporter.mjs");
-const NESTING: &str = " > ";
+pub const NESTING: &str = " > ";
 
 pub fn invocations(names: &[TestName], scratch: &Utf8Path) -> Vec<Invocation> {
     let report = scratch.join("node.jsonl");

@@ -139,7 +139,7 @@ fn junit_names_fit_each_tools_idea_of_a_class() {
 #[test]
 fn a_name_never_becomes_an_option_or_shell_syntax() {
     let named = Selection::Named(vec!["--evil/x.js::--evil".into(), "-p'; rm x".into()]);
-    for runner in [Runner::Pytest, Runner::Cargo, Runner::Go, Runner::Node] {
+    for runner in Runner::BUILT_IN {
         for invocation in runner.invocations(&named, "/s".into()) {
             let mut words = invocation.argv.iter();
             assert!(!words.any(|word| word.starts_with("--evil") || word.starts_with("-p")));
@@ -157,7 +157,7 @@ proptest! {
         output in r#"(?s)(.{0,20}|     Running a \(b\)\n|\nfailures:\n|\{"Action":"x"\}){0,6}"#,
         name in ".{0,12}(::.{0,8})?",
     ) {
-        for runner in [Runner::Pytest, Runner::Cargo, Runner::Go, Runner::Node, junit()] {
+        for runner in Runner::BUILT_IN.into_iter().chain([junit()]) {
             prop_assert!(!runner.invocations(&Selection::Named(vec![name.clone()]), "/s".into()).is_empty());
             prop_assert_ne!(parse(runner, 0, &output, &output).outcome_of(&name), Passed);
         }

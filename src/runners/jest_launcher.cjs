@@ -1,0 +1,58 @@
+// Starts Jest or Vitest as the package's test script does, with its variables and its options.
+const { spawnSync } = require("node:child_process");
+const fs = require("node:fs");
+const path = require("node:path");
+
+/** @type {string[]} */
+const [runner, ...ours] = process.argv.slice(1);
+const manifest = fs.existsSync("package.json") ? fs.readFileSync("package.json", "utf8") : "{}";
+/** @type {Record<string, string>} */
+const scripts = JSON.parse(manifest.trim()).scripts ?? {};
+
+const WORDS = /[&|;]+|(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s&|;"'\\])+/g;
+const STARTS = new RegExp(`(^|/)(${runner}(\\.[cm]?js)?${runner === "jest" ? "|react-scripts|craco" : ""})$`);
+// Options that wait, write snapshots, leave tests out, or clash with ours.
+const FLAGS = /^(watch|dev|-[wuo]|--(no-)?(watch|watchAll|ui|run|ci|json|coverage(\.enabled)?|collectCoverage|update|updateSnapshot|onlyChanged|lastCommit|passWithNoTests)(=.*)?)$/;
+const WITH_VALUE = /^(-b|--(bail|outputFile(\.json)?|changed|changedSince))(=.*)?$/;
+
+/**
+ * The words of the first command that starts the runner, in this script or one that it runs.
+ * @param {string} name
+ * @param {string[]} callers
+ * @returns {string[] | undefined}
+ */
+function commandIn(name, callers) {
+  if (callers.includes(name) || typeof scripts[name] !== "string") return undefined;
+  /** @type {string[][]} */
+  const commands = [[]];
+  for (const word of scripts[name].match(WORDS) ?? []) {
+    if (/^[&|;]/.test(word)) commands.push([]);
+    else commands[commands.length - 1].push(word);
+  }
+  for (const words of commands) {
+    const other = /^(npm|pnpm|yarn)$/.test(words[0]) && words.slice(1).find((word) => word !== "run");
+    const inner = other && commandIn(other, [...callers, name]);
+    if (inner) return inner;
+    const at = words.findIndex((word) => STARTS.test(word));
+    if (at < 0) continue;
+    const kept = words.filter((word, index) => {
+      const isValue = WITH_VALUE.test(words[index - 1]) && !words[index - 1].includes("=") && word[0] !== "-";
+      return index <= at || !(FLAGS.test(word) || WITH_VALUE.test(word) || isValue);
+    });
+    return kept;
+  }
+}
+
+// A workspace keeps its programs, or Yarn's map of them, in a folder above.
+/** @type {string[]} */
+const folders = [process.cwd()];
+while (path.dirname(folders[0]) !== folders[0]) folders.unshift(path.dirname(folders[0]));
+const bins = folders.reverse().map((folder) => path.join(folder, "node_modules", ".bin"));
+const env = { ...process.env, PATH: [...bins, process.env.PATH].join(path.delimiter) };
+const command = `${(commandIn("test", []) ?? [runner]).join(" ")} "$@"`;
+const shell = ["sh", "-c", command, "sh", ...ours];
+const isMapped = folders.some((folder) => fs.existsSync(path.join(folder, ".pnp.cjs")));
+const [program, ...words] = isMapped ? ["yarn", "exec", ...shell] : shell;
+const ended = spawnSync(program, words, { env, stdio: "inherit" });
+if (ended.error) console.error(ended.error.message);
+process.exit(ended.error ? 127 : (ended.status ?? 1));

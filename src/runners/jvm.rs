@@ -1,0 +1,139 @@
+//! What Maven and Gradle share. They report classes, and the gates need files, so each run also
+//! lists the sources. An id is the file, the classes and the method, as in
+//! `pay/src/test/java/shop/RetryTest.java::RetryTest::WhenDown::givesUp[1]`.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
+
+use camino::Utf8Path;
+use regex::Regex;
+
+use super::run::Naming;
+use super::{Outcome, TestName, TestRun, ends_with_part, is_within};
+
+/// A shell function that prints the path of each source file.
+pub const LIST_SOURCES: &str = r#"sources() {
+  find . \( -name .git -o -name node_modules -o \( -name target -o -name build \) ! -path '*/src/*/*/*' \) -prune \
+    -o -type f \( -name '*.java' -o -name '*.kt' -o -name '*.groovy' -o -name '*.scala' \) -print
+}
+"#;
+
+/// One test, as the build tool names it.
+pub struct Case<'a> {
+    /// Empty for the root.
+    pub module: &'a str,
+    pub class: &'a str,
+    pub method: &'a str,
+    pub outcome: Outcome,
+    pub said: &'a str,
+}
+
+pub struct Results<'a> {
+    pub run: TestRun,
+    sources_by_stem: HashMap<&'a str, Vec<&'a str>>,
+    modules_heard_of: BTreeSet<String>,
+}
+
+impl<'a> Results<'a> {
+    pub fn new(output: &str, sources: impl Iterator<Item = &'a str>) -> Self {
+        let mut sources_by_stem: HashMap<&str, Vec<&str>> = HashMap::new();
+        for path in sources.map(|path| path.trim_start_matches("./")) {
+            let stem = Utf8Path::new(path).file_stem().unwrap_or_default();
+            sources_by_stem.entry(stem).or_default().push(path);
+        }
+        // These ids have the shape of pytest's.
+        let run = TestRun::new(Naming::Pytest, output);
+        Results { run, sources_by_stem, modules_heard_of: BTreeSet::new() }
+    }
+
+    pub fn record(&mut self, case: Case) {
+        static SIGNATURE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^([^\[({]+)(?:\([^)]*\)|\{[^}]*\})(\[|$)").unwrap());
+        self.modules_heard_of.insert(case.module.to_owned());
+        let (package, classes) = case.class.rsplit_once('.').unwrap_or(("", case.class));
+        let outermost = classes.split('$').next().unwrap_or_default();
+        let file = match self.source_of(case.module, package, outermost) {
+            Some(file) => file.to_owned(),
+            None => Utf8Path::new(case.module).join(case.class).into_string().replace('\\', "/"),
+        };
+        let mut id = format!("{file}::{}", classes.replace('$', "::"));
+        let of_the_class = ["", case.class, "initializationError", "classMethod"];
+        if !of_the_class.contains(&case.method) {
+            id += &format!("::{}", SIGNATURE.replace(case.method, "$1$2"));
+        } else if case.outcome == Outcome::Failed
+            && !self.run.results.keys().any(|known| is_within(known, &file, &["::"]))
+        {
+            // The class could not be set up, and none of its tests is reported.
+            self.run.record(file, Outcome::DidNotBuild);
+        }
+        match case.outcome {
+            Outcome::Failed => {
+                let said = self.with_own_frames(case.module, case.said);
+                self.run.record_failure(id, &said);
+            }
+            outcome => self.run.record(id, outcome),
+        }
+    }
+
+    /// After a failed build: neither tool names the folders of the modules that it gave up.
+    pub fn record_silent_modules_as_unbuilt(&mut self, is_wanted: impl Fn(&str) -> bool) {
+        for path in self.sources_by_stem.values().flatten() {
+            let Some(at) = format!("/{path}").find("/src/test/") else { continue };
+            let module = path[..at].trim_end_matches('/');
+            if is_wanted(module) && !self.modules_heard_of.contains(module) {
+                self.run.record(format!("{}src/test", &path[..at]), Outcome::DidNotBuild);
+            }
+        }
+    }
+
+    /// Kotlin's folders need not follow its packages, so the module alone may have to decide.
+    fn source_of(&self, module: &str, package: &str, stem: &str) -> Option<&'a str> {
+        let paths = self.sources_by_stem.get(stem)?.iter().copied();
+        let is_here =
+            |path: &str| Utf8Path::new(path).starts_with(Utf8Path::new(module).join("src"));
+        let in_package = |path: &str| {
+            let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+            package.is_empty() || ends_with_part(folder, &package.replace('.', "/"), "/")
+        };
+        paths
+            .filter(|path| in_package(path) || path.ends_with(".kt") && is_here(path))
+            .min_by_key(|path| (!is_here(path), !in_package(path), path.len(), *path))
+    }
+
+    /// Gives the project's frames their paths, and drops the libraries' but for the innermost.
+    fn with_own_frames(&self, module: &str, said: &str) -> String {
+        static FRAME: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"^\s+at (?:\S*/)?(?:([\w.]+)\.)?[\w$]+\.[^.(]+\((?:([^.()]+)\.\w+:(\d+)|[^()]*)\)$")
+                .unwrap()
+        });
+        let mut is_innermost = true;
+        let lines = said.lines().filter_map(|line| {
+            let Some(frame) = FRAME.captures(line) else { return Some(line.to_owned()) };
+            let part = |index| frame.get(index).map_or("", |it| it.as_str());
+            let is_kept = std::mem::take(&mut is_innermost);
+            match self.source_of(module, part(1), part(2)) {
+                Some(path) => Some(format!("{}({path}:{})", line.rsplit_once('(')?.0, part(3))),
+                None => is_kept.then(|| line.to_owned()),
+            }
+        });
+        lines.collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// The outermost classes of the named tests. Empty, for all, unless each name gives one.
+///
+/// Whole classes run, because versions disagree on how to ask for a nested or parameterised test.
+pub fn classes_of<'n>(names: &[TestName<'n>]) -> BTreeSet<&'n str> {
+    let is_class = |word: &&str| {
+        word.starts_with(char::is_uppercase)
+            && word.chars().all(|c| c.is_alphanumeric() || c == '_')
+    };
+    let of_name = |name: &TestName<'n>| {
+        let of_file = name.place.and_then(|place| Utf8Path::new(place).file_stem());
+        let of_title = name.title.split_once("::").map(|(class, _)| class);
+        let classes: Vec<&str> = of_file.into_iter().chain(of_title).filter(is_class).collect();
+        (!classes.is_empty()).then_some(classes)
+    };
+    let classes: Option<Vec<_>> = names.iter().map(of_name).collect();
+    classes.into_iter().flatten().flatten().collect()
+}

@@ -1,0 +1,149 @@
+//! Maven, with Surefire and Failsafe.
+
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use regex::Regex;
+
+use super::jvm::{self, Case, Results};
+use super::{Finished, Invocation, Status, TestName, TestRun, junit};
+
+pub const NAMING_GUIDE: &str = "Name a test by its file, class and method, as in \
+    `src/test/java/com/shop/RetryTest.java::RetryTest::givesUp`. In a module, the path starts with \
+    the module's folder. A nested class follows the outer one, as in \
+    `RetryTest.java::RetryTest::WhenDown::givesUp` after the folders. Use the method's name, without \
+    parameters and never its display name; it covers all its cases. A class runs only if Surefire \
+    or Failsafe includes it: by default its name ends in `Test`, or in `IT` for Failsafe. Run the \
+    tests with `mvn -B test -Dtest=RetryTest -Dsurefire.failIfNoSpecifiedTests=false`, and \
+    Failsafe's with `mvn -B verify`; use `./mvnw` for `mvn` if there is one.";
+
+/// Takes the report's path, the modules, Surefire's and Failsafe's classes, and Maven's command.
+///
+/// Each `target` goes first: the compiler trusts file times, and keeps classes whose source is gone.
+/// `post-integration-test` stops what the integration tests started, and neither signs nor checks.
+/// `--also-make` would test the modules that it adds, so their classes are excluded by name.
+const SCRIPT: &str = r#"report=$1 modules=$2 units=$3 integrations=$4; shift 4
+[ "$2" != mvnw ] || [ -f mvnw ] || exit 127
+poms() {
+  find . \( -name .git -o -name node_modules -o -name target -o -path '*/src/main' -o -path '*/src/test' \
+    -o -path '*/src/it' \) -prune -o -name pom.xml "$@"
+}
+poms -print | while IFS= read -r pom; do rm -rf "${pom%pom.xml}target"; done
+sources > "$report"
+if [ -n "$(poms -exec grep -l maven-failsafe-plugin {} +)" ]; then phase=post-integration-test
+else phase=test units=$units$integrations integrations=; fi
+if [ -n "$units$integrations" ]; then
+  set -- "$@" "-Dtest=${units}NoSuchClass" "-Dit.test=${integrations}NoSuchClass"
+elif [ -n "$modules" ]; then
+  MODULES=",$modules," awk -F /src/test/ 'NF > 1 {
+      class = $NF; sub(/.*\//, "", class); sub(/\..*/, "", class)
+      if (index(ENVIRON["MODULES"], "," $1 ",")) wanted[class]; else if (class ~ /^[A-Za-z0-9_]+$/) other[class]
+    } END {
+      printf "%%regex[(.*/)?(NoSuchClass"
+      for (class in other) if (!(class in wanted)) printf "|%s", class
+      print ")([$].*)?[.]class]"
+    }' "$report" > "$report.excludes"
+  set -- "$@" "-Dsurefire.excludesFile=$report.excludes" "-Dfailsafe.excludesFile=$report.excludes"
+fi
+"$@" $phase
+code=$?
+poms -print | while IFS= read -r pom; do
+  for folder in "${pom%pom.xml}target/surefire-reports" "${pom%pom.xml}target/failsafe-reports"; do
+    [ ! -d "$folder" ] || find "$folder" -name junitreports -prune -o \( -name 'TEST-*.xml' -o -name failsafe-summary.xml \) \
+      -exec awk 'FNR == 1 { print "\001report " FILENAME } 1' {} +
+  done
+done >> "$report"
+exit $code"#;
+/// In what the script gathers, the sources come first, and this and its path before each report.
+const NEXT_REPORT: &str = "\u{1}report ";
+
+/// A failed test stops nothing, and a module that does not build stops only its dependants.
+const OPTIONS: &str = "--batch-mode --fail-at-end -Dmaven.test.failure.ignore=true \
+    -Dsurefire.skipAfterFailureCount=0 -Dfailsafe.skipAfterFailureCount=0 -DtrimStackTrace=false \
+    -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false -Dit.failIfNoSpecifiedTests=false \
+    -Dfailsafe.failIfNoSpecifiedTests=false -Dmaven.build.cache.enabled=false";
+/// Mutants are badly laid out, and a few tests cover little.
+const FOR_NAMED_TESTS: &str = "-Dcheckstyle.skip=true -Dspotless.check.skip=true -Dfmt.skip=true \
+    -Dspring-javaformat.skip=true -Djacoco.haltOnFailure=false";
+
+pub fn invocations(
+    names: &[TestName],
+    modules: &[Utf8PathBuf],
+    scratch: &Utf8Path,
+) -> Vec<Invocation> {
+    let report = scratch.join("maven.txt").into_string();
+    let (integrations, units): (Vec<&str>, Vec<&str>) =
+        jvm::classes_of(names).into_iter().partition(|class| is_for_failsafe(class));
+    let patterns = |classes: Vec<&str>| -> String {
+        classes.iter().map(|class| format!("{class},{class}$*,")).collect()
+    };
+    let folders = modules.iter().map(|module| match folder(module) {
+        "" => ".".to_owned(),
+        folder => format!("./{folder}"),
+    });
+    let folders = folders.collect::<Vec<_>>().join(",");
+    let script = [jvm::LIST_SOURCES, SCRIPT].concat();
+    let (units, integrations) = (patterns(units), patterns(integrations));
+    let start = ["sh", "-c", &script, "sh", &report, &folders, &units, &integrations];
+    let mut options: Vec<&str> = OPTIONS.split(' ').collect();
+    options.extend(FOR_NAMED_TESTS.split(' ').filter(|_| !names.is_empty()));
+    if !modules.is_empty() {
+        options.extend(["--also-make", "--projects", &folders]);
+    }
+    let invocation = |program: &[&str]| Invocation {
+        reports: vec![report.clone()],
+        ..Invocation::new([&start, program, &options].concat(), &[])
+    };
+    vec![invocation(&["sh", "mvnw"]), invocation(&["mvn"])]
+}
+
+/// Failsafe's default patterns.
+fn is_for_failsafe(class: &str) -> bool {
+    let starts_so = class.strip_prefix("IT").is_some_and(|it| it.starts_with(char::is_uppercase));
+    starts_so && !class.ends_with("Test") || class.ends_with("IT") || class.ends_with("ITCase")
+}
+
+/// Empty for the root.
+fn folder(module: &Utf8Path) -> &str {
+    module.strip_prefix(".").unwrap_or(module).as_str().trim_end_matches('/')
+}
+
+pub fn parse(finished: Finished<'_>, modules: &[Utf8PathBuf]) -> TestRun {
+    const CRASH: &str = "The forked VM terminated without properly saying goodbye";
+    static FORK_FAILED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^\[ERROR\] .*(?:SurefireBooterForkException|There was a timeout)").unwrap()
+    });
+    static NOT_FETCHED: LazyLock<Regex> = LazyLock::new(|| {
+        let words = "Could not resolve dependencies|could not be resolved|Non-resolvable";
+        Regex::new(&format!(r"(?m)^\[(?:ERROR|FATAL)\] .*(?:{words})")).unwrap()
+    });
+    let mut parts = finished.reports.iter().flat_map(|report| report.split(NEXT_REPORT));
+    let mut results = Results::new(finished.output, parts.next().unwrap_or_default().lines());
+    let mut has_crashed = finished.output.contains(CRASH) || FORK_FAILED.is_match(finished.output);
+    for (path, xml) in parts.filter_map(|part| part.split_once('\n')) {
+        if path.ends_with("failsafe-summary.xml") {
+            has_crashed |= xml.contains("SurefireBooterForkException") || xml.contains(CRASH);
+            continue;
+        }
+        let module = folder(path.split("/target/").next().unwrap_or_default().as_ref());
+        for case in junit::cases(xml, &mut results.run) {
+            let junit::Case { class, name: method, outcome, said, .. } = &case;
+            results.record(Case { module, class, method, outcome: *outcome, said });
+        }
+    }
+    let has_failed = finished.code != Some(0);
+    let never_began = !finished.output.contains("[ERROR]") || NOT_FETCHED.is_match(finished.output);
+    if has_crashed {
+        results.run.record_abnormal_end("the tests' JVM", "it ended before the last test");
+    } else if has_failed && never_began && results.run.results.is_empty() {
+        results.run.status = Status::CouldNotStart;
+    } else if has_failed {
+        results.record_silent_modules_as_unbuilt(|module| {
+            modules.is_empty() || modules.iter().any(|wanted| folder(wanted) == module)
+        });
+        if results.run.results.is_empty() {
+            results.run.status = Status::DidNotBuild;
+        }
+    }
+    results.run
+}
