@@ -32,6 +32,19 @@ pub fn build(target: Option<String>, check: bool) -> Result<()> {
     if check { check_installs(&archive) } else { Ok(()) }
 }
 
+/// Packs the binaries that the release workflow built, each on its own platform.
+pub fn pack(built: &Utf8Path) -> Result<()> {
+    let built = built.canonicalize_utf8().with_context(|| format!("cannot find {built}"))?;
+    for folder in built.read_dir_utf8()? {
+        let folder = folder?;
+        if folder.file_name().contains("linux") {
+            check_static(&folder.path().join("asdlc"))?;
+        }
+    }
+    fs::remove_dir_all(folder()).ok();
+    release::pack_all(&built, &folder())
+}
+
 pub fn publish(repository_url: &str) -> Result<()> {
     let sh = Shell::new()?;
     sh.change_dir(project_root());

@@ -54,6 +54,9 @@ enum Chore {
         /// Then run a change with the archive's binary, and with one from `cargo install --git`
         #[arg(long)]
         check: bool,
+        /// Build nothing, and pack the binary in each FOLDER/TARGET with the Linux ones as guests
+        #[arg(long, value_name = "FOLDER", conflicts_with_all = ["target", "check"])]
+        built: Option<camino::Utf8PathBuf>,
     },
     /// Tag a release, upload target/dist, and move the Action's tag. The release workflow runs it
     Release { repository_url: String },
@@ -87,7 +90,8 @@ fn run(chore: Chore) -> Result<()> {
         Chore::Bench { names } => bench::run(&names),
         Chore::Gates { filter } => checks::gates(filter.as_deref()),
         Chore::MapRecall { repositories } => map_recall::run(&repositories),
-        Chore::Dist { target, check } => dist::build(target, check),
+        Chore::Dist { built: Some(built), .. } => dist::pack(&built),
+        Chore::Dist { target, check, built: None } => dist::build(target, check),
         Chore::Release { repository_url } => dist::publish(&repository_url),
         Chore::Record { url } => xtask::record::record(|| std::process::Command::new("gh"), &url)
             .map(|it| print!("{it}")),

@@ -1,6 +1,6 @@
 //! A release's files, and the commit that tells the Action their checksums.
 
-use std::fs;
+use std::{env::consts::ARCH, fs, os::unix::fs::PermissionsExt};
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -13,8 +13,14 @@ use crate::fixtures::{project_root, write_file};
 const CHECKSUMS: &str = "SHA256SUMS";
 /// Names the Action's interface, whatever the binary's version is.
 const MOVING_TAG: &str = "v1";
-const COMPLETIONS: [(&str, &str); 3] =
-    [("bash", "asdlc.bash"), ("zsh", "_asdlc"), ("fish", "asdlc.fish")];
+const COMPLETIONS: [(&str, &str); 4] = [
+    ("bash", "asdlc.bash"),
+    ("zsh", "_asdlc"),
+    ("fish", "asdlc.fish"),
+    ("powershell", "asdlc.ps1"),
+];
+/// The architectures of the engines that a release serves.
+const GUESTS: [&str; 2] = ["x86_64", "aarch64"];
 
 pub fn version(project: &Utf8Path) -> Result<String> {
     let manifest: DocumentMut = fs::read_to_string(project.join("Cargo.toml"))?.parse()?;
@@ -28,11 +34,47 @@ pub fn host_target() -> Result<String> {
 
 /// Packs `binary`, which has to run on this machine, into the folder `dist`. Gives the archive.
 pub fn pack(binary: &Utf8Path, target: &str, dist: &Utf8Path) -> Result<Utf8PathBuf> {
+    pack_programs(&[("asdlc".into(), binary.into())], binary, target, dist)
+}
+
+/// Packs the binary in each folder `built/TARGET`, with the Linux binaries as its guests.
+pub fn pack_all(built: &Utf8Path, dist: &Utf8Path) -> Result<()> {
+    let linux = |architecture: &str| built.join(format!("{architecture}-unknown-linux-musl/asdlc"));
+    // Artifacts arrive without their modes.
+    make_executable(&linux(ARCH))?;
+    for folder in built.read_dir_utf8()? {
+        let folder = folder?;
+        let target = folder.file_name();
+        let name = if target.contains("windows") { "asdlc.exe" } else { "asdlc" };
+        let host = folder.path().join(name);
+        let guests = GUESTS.map(|it| (format!("asdlc-guest-{it}"), linux(it)));
+        let mut programs = Vec::from_iter(guests.into_iter().filter(|(_, guest)| *guest != host));
+        programs.push((name.into(), host));
+        pack_programs(&programs, &linux(ARCH), target, dist)?;
+    }
+    Ok(())
+}
+
+fn make_executable(path: &Utf8Path) -> Result<()> {
+    fs::set_permissions(path, PermissionsExt::from_mode(0o755))
+        .with_context(|| format!("cannot find {path}"))
+}
+
+/// `programs` are names and files. `binary` runs here, and writes the completions and man pages.
+fn pack_programs(
+    programs: &[(String, Utf8PathBuf)],
+    binary: &Utf8Path,
+    target: &str,
+    dist: &Utf8Path,
+) -> Result<Utf8PathBuf> {
     let (sh, name) = (Shell::new()?, format!("asdlc-{}-{target}", version(project_root())?));
     let staging = sh.create_temp_dir()?;
     let (staging, archive) = (staging.path(), dist.join(format!("{name}.tar.gz")));
     sh.change_dir(sh.create_dir(staging.join(&name))?);
-    sh.copy_file(binary, "asdlc")?;
+    for (name, file) in programs {
+        sh.copy_file(file, name)?;
+        make_executable(&Utf8PathBuf::try_from(sh.current_dir().join(name))?)?;
+    }
     for page in ["LICENSE", "CHANGELOG.md"] {
         sh.copy_file(project_root().join(page), page)?;
     }

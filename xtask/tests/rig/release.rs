@@ -39,3 +39,37 @@ fn both_tags_name_a_commit_that_pins_the_archives() {
     assert!(uploaded.contains(&format!("--notes\nNew.\n{root}/dist/asdlc.tar.gz\n")), "{uploaded}");
     assert!(publish().unwrap_err().to_string().contains("released already"));
 }
+
+#[test]
+fn each_archive_has_its_own_binary_and_the_guests_that_it_is_not() {
+    let sh = Shell::new().unwrap();
+    let scratch = sh.create_temp_dir().unwrap();
+    let root = <&Utf8Path>::try_from(scratch.path()).unwrap();
+    sh.change_dir(root);
+    let (intel, arm) = ("x86_64-unknown-linux-musl", "aarch64-unknown-linux-musl");
+    let windows = "x86_64-pc-windows-msvc";
+    for (target, name) in [(intel, "asdlc"), (arm, "asdlc"), (windows, "asdlc.exe")] {
+        // Written by another process: a file that this one has open for writing cannot be run.
+        let write = format!("mkdir -p built/{target} && cat > built/{target}/{name}");
+        cmd!(sh, "sh -c {write}")
+            .stdin(format!("#!/bin/sh\n[ \"$1\" = manual ] || echo {target}\n"))
+            .run()
+            .unwrap();
+    }
+    release::pack_all(&root.join("built"), &root.join("dist")).unwrap();
+
+    let version = release::version(xtask::fixtures::project_root()).unwrap();
+    let programs = |target: &str| {
+        let list = format!(
+            "tar -xzf dist/asdlc-{version}-{target}.tar.gz && cd asdlc-{version}-{target} \
+             && for it in asdlc*; do echo $it $(./$it); done | LC_ALL=C sort"
+        );
+        cmd!(sh, "sh -c {list}").read().unwrap()
+    };
+    assert_eq!(programs(intel), format!("asdlc {intel}\nasdlc-guest-aarch64 {arm}"));
+    assert_eq!(
+        programs(windows),
+        format!("asdlc-guest-aarch64 {arm}\nasdlc-guest-x86_64 {intel}\nasdlc.exe {windows}")
+    );
+    assert_eq!(sh.read_file("dist/SHA256SUMS").unwrap().lines().count(), 3);
+}
