@@ -1,11 +1,9 @@
 //! Runs that go on in the background, each with a folder under `~/.asdlc/runs/`.
 //!
-//! A run holds a lock on its log for as long as it lives, so a stale process id misleads nobody.
+//! A run holds its log for as long as it lives, so a stale process id misleads nobody.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::unix::fs::DirBuilderExt;
-use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -14,8 +12,9 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 
 use crate::change::{ChangeId, sha256_hex};
+use crate::paths::Portable;
 use crate::stages::Workplace;
-use crate::{config, process, text};
+use crate::{config, os, process, text};
 
 /// How long the log of a run that has ended stays news.
 const REMEMBERED: Duration = Duration::from_secs(24 * 60 * 60);
@@ -36,35 +35,31 @@ pub struct Runs(Utf8PathBuf);
 impl Runs {
     pub fn of(place: &Workplace) -> Result<Runs> {
         let name = place.address.as_ref().map_or(place.repo.dir().to_string(), |it| it.to_string());
-        Ok(Runs(config::home()?.join("runs").join(&sha256_hex(name.as_bytes())[..16])))
+        Ok(Runs(config::home()?.slash("runs").slash(&sha256_hex(name.as_bytes())[..16])))
     }
 
     /// Starts `asdlc --json ARGS`, unless `change` has a run already. Says whether it did.
     pub fn start(&self, change: &ChangeId, args: &[OsString]) -> Result<bool> {
-        let folder = self.0.join(change.as_str());
-        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        let folder = self.0.slash(change.as_str());
+        let made = os::create_private_folder(folder.as_ref());
         made.with_context(|| format!("cannot create {folder}"))?;
-        let log = File::options().create(true).append(true).open(folder.join("log"))?;
-        if log.try_lock().is_err() {
-            return Ok(false);
-        }
-        log.set_len(0)?;
+        let Some(log) = os::hold(folder.slash("log").as_ref())? else { return Ok(false) };
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("--json").args(args).stdin(Stdio::null()).stderr(log);
-        command.stdout(File::create(folder.join("result.json"))?);
-        // SAFETY: setsid is one system call, which is allowed between fork and exec.
-        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        let child = command.spawn().context("cannot start asdlc in the background")?;
-        fs::write(folder.join("pid"), child.id().to_string())?;
+        command.stdout(File::create(folder.slash("result.json"))?);
+        let child =
+            os::spawn_detached(&mut command).context("cannot start asdlc in the background")?;
+        fs::write(folder.slash("pid"), child.id().to_string())?;
         Ok(true)
     }
 
     /// The run of `change`, if it is going on or ended lately.
     pub fn find(&self, change: &ChangeId) -> Option<Detached> {
-        let folder = self.0.join(change.as_str());
-        let (path, read) = (folder.join("log"), |name| fs::read_to_string(folder.join(name)).ok());
+        let folder = self.0.slash(change.as_str());
+        let (path, read) =
+            (folder.slash("log"), |name| fs::read_to_string(folder.slash(name)).ok());
         let log = File::open(&path).ok()?;
-        let is_running = log.try_lock_shared().is_err();
+        let is_running = os::is_held(path.as_ref());
         let idle = log.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
         let result: Option<serde_json::Value> = serde_json::from_str(&read("result.json")?).ok();
         let tail = process::read_tail(log, 4096);

@@ -18,6 +18,8 @@ pub mod git;
 pub mod init;
 pub mod intake;
 pub mod openspec;
+pub mod os;
+pub mod paths;
 pub mod patterns;
 pub mod process;
 pub mod projects;

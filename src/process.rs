@@ -1,25 +1,22 @@
 //! Runs the host's tools, each in its own process group, with a deadline and bounded capture.
 
 use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use rustix::process::{Pid, Signal, kill_process_group};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
+use crate::os::{self, Group};
 use crate::{console, error, text};
 
 const MAX_STDOUT: u64 = 2 << 30;
 const MAX_STDERR: usize = 16 << 10;
 
 /// Children are out of the terminal's process group, so Ctrl-C has to be passed on to them.
-static RUNNING: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+static RUNNING: Mutex<Vec<Arc<Group>>> = Mutex::new(Vec::new());
 
 /// The first SIGINT or SIGTERM.
 static SIGNAL: OnceLock<i32> = OnceLock::new();
@@ -67,8 +64,7 @@ impl<'a> Process<'a> {
     /// Starts a child that lives until its stdin closes.
     pub fn stream(mut self) -> Result<Child> {
         let command = &mut self.command;
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.process_group(0).spawn().map_err(|cause| {
+        os::spawn_apart(command).map_err(|cause| {
             let program = command.get_program().display();
             error::outside(
                 format!("cannot run `{program}`: {cause}"),
@@ -82,8 +78,8 @@ impl<'a> Process<'a> {
         let (what, input, deadline) = (self.describe(), self.stdin, self.deadline);
         let max_stdout = self.max_stdout;
         let mut child = self.stream()?;
-        let group = Pid::from_child(&child);
-        RUNNING.lock().unwrap().push(group);
+        let group = &Arc::new(Group::of(&child)?);
+        RUNNING.lock().unwrap().push(group.clone());
         let mut stdin = child.stdin.take().expect("stdin is piped");
         let stdout = child.stdout.take().expect("stdout is piped");
         let stderr = child.stderr.take().expect("stderr is piped");
@@ -98,7 +94,7 @@ impl<'a> Process<'a> {
             }
             let watchdog = scope.spawn(move || {
                 let late = wait.recv_timeout(deadline) == Err(mpsc::RecvTimeoutError::Timeout);
-                late && kill_process_group(group, Signal::KILL).is_ok()
+                late && group.kill().is_ok()
             });
             let errors = scope.spawn(|| read_tail(stderr, MAX_STDERR));
             let mut bytes = Vec::new();
@@ -109,7 +105,7 @@ impl<'a> Process<'a> {
             let late = watchdog.join().expect("waiting does not panic");
             io::Result::Ok((status.code(), bytes, stderr, late))
         });
-        RUNNING.lock().unwrap().retain(|running| *running != group);
+        RUNNING.lock().unwrap().retain(|running| !Arc::ptr_eq(running, group));
 
         let (code, stdout, stderr, late) = result?;
         if late {
@@ -161,8 +157,7 @@ impl Output {
 }
 
 pub fn is_on_path(program: &str) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).any(|folder| folder.join(program).is_file())
+    which::which(program).is_ok()
 }
 
 /// Reads to the end, and keeps the last `limit` bytes.
@@ -176,18 +171,15 @@ pub fn read_tail(mut reader: impl Read, limit: usize) -> Vec<u8> {
 
 /// From now on, Ctrl-C and SIGTERM also end the running children.
 pub fn forward_signals() {
-    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else { return };
-    thread::spawn(move || {
-        for signal in signals.forever() {
-            if SIGNAL.set(signal).is_err() || !HAS_WORK_TO_SAVE.load(Ordering::SeqCst) {
-                exit_if_signalled();
-            }
-            console::progress("stopping: saving the work so far; signal again to stop at once");
-            thread::spawn(|| {
-                thread::sleep(TIME_TO_SAVE);
-                exit_if_signalled();
-            });
+    os::on_stop_signal(|signal| {
+        if SIGNAL.set(signal).is_err() || !HAS_WORK_TO_SAVE.load(Ordering::SeqCst) {
+            exit_if_signalled();
         }
+        console::progress("stopping: saving the work so far; signal again to stop at once");
+        thread::spawn(|| {
+            thread::sleep(TIME_TO_SAVE);
+            exit_if_signalled();
+        });
     });
 }
 
@@ -240,7 +232,7 @@ pub fn exit_if_signalled() {
     let Some(signal) = SIGNAL.get() else { return };
     let running = RUNNING.lock().unwrap();
     for group in running.iter() {
-        let _ = kill_process_group(*group, Signal::TERM);
+        let _ = group.ask_to_end();
     }
     std::process::exit(128 + signal);
 }
@@ -253,9 +245,25 @@ mod tests {
 
     #[test]
     fn the_deadline_also_ends_grandchildren_that_hold_the_pipe() {
-        let (sh, script) = (Shell::new().unwrap(), "sleep 600 & sleep 600");
-        let late = Process::new(cmd!(sh, "sh -c {script}")).deadline(Duration::from_millis(50));
+        let (shell, flag, script) = match cfg!(windows) {
+            true => ("cmd", "/c", "start /b ping -n 600 127.0.0.1 & ping -n 600 127.0.0.1"),
+            false => ("sh", "-c", "sleep 600 & sleep 600"),
+        };
+        let (sh, patience) = (Shell::new().unwrap(), Duration::from_millis(500));
+        let late = Process::new(cmd!(sh, "{shell} {flag} {script}")).deadline(patience);
         assert!(late.bytes().unwrap_err().to_string().contains("did not finish"));
+    }
+
+    #[test]
+    #[cfg(windows)]
+    fn a_cmd_file_runs_without_its_extension_and_keeps_its_surroundings() {
+        let sh = Shell::new().unwrap();
+        let dir = sh.create_temp_dir().unwrap();
+        sh.change_dir(dir.path());
+        sh.write_file("fetch.cmd", "@if exist fetch.cmd echo %~1 %TICKET%\r\n").unwrap();
+        let program = dir.path().join("fetch");
+        let said = Process::new(cmd!(sh, "{program} one")).env("TICKET", "two").line();
+        assert_eq!(said.unwrap(), "one two");
     }
 
     #[test]

@@ -2,14 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use crate::change::ChangeId;
-use crate::config;
+use crate::paths::Portable;
 use crate::secret::{self, Secret};
+use crate::{config, os};
 
 const KEPT: usize = 50;
 const MAX_BYTES: usize = 32 << 20;
@@ -23,7 +23,7 @@ pub struct Log {
 
 impl Log {
     pub fn create(change: &ChangeId) -> Result<Log> {
-        let folder = config::home()?.join("logs");
+        let folder = config::home()?.slash("logs");
         fs::create_dir_all(&folder)?;
         let mut older =
             folder.read_dir()?.map(|it| Ok(it?.path())).collect::<io::Result<Vec<_>>>()?;
@@ -32,8 +32,8 @@ impl Log {
         older.iter().rev().skip(KEPT - 1).for_each(|path| drop(fs::remove_file(path)));
 
         let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
-        let path = folder.join(format!("{time}-{change}-{}.log", std::process::id()));
-        let file = File::options().append(true).create(true).mode(0o600).open(&path)?;
+        let path = folder.slash(format!("{time}-{change}-{}.log", std::process::id()));
+        let file = os::append_privately(path.as_ref())?;
         Ok(Log { path, file, size: 0, known: secret::of_host() })
     }
 

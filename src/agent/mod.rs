@@ -1,7 +1,7 @@
 //! Coding agents. A harness starts one in a sandbox; the host checks whatever it edits or answers.
 
 mod answers;
-mod harness;
+pub mod harness;
 mod log;
 mod native;
 mod prompt;

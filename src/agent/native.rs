@@ -8,9 +8,10 @@ use camino::Utf8Path;
 use serde_json::{Value, json};
 
 use crate::git::{Commit, Mode, Repo};
+use crate::paths::Portable;
 use crate::sandbox::HomeFile;
 use crate::secret::{self, Secret};
-use crate::{config, console, error, text};
+use crate::{config, console, error, os, text};
 
 /// A setting whose name has one of these may hold a credential, run a program of this machine, or
 /// lead the agent past the gateway.
@@ -88,11 +89,11 @@ impl Native {
     pub fn files(&self, into: &Utf8Path, with_login: bool) -> Result<Vec<HomeFile>> {
         let mut copy = Copy { files: Vec::new(), size: 0, known: secret::of_host() };
         for name in self.notes.iter().chain(&["skills"]) {
-            copy.add(&self.folder.join(name), &into.join(name), 0)?;
+            copy.add(&self.folder.join(name), &into.slash(name), 0)?;
         }
-        copy.add(config::home()?.join("skills").as_ref(), &into.join("skills"), 0)?;
+        copy.add(config::home()?.slash("skills").as_ref(), &into.slash("skills"), 0)?;
         if with_login && let Ok(login) = std::fs::read(self.folder.join(self.login_file)) {
-            copy.files.push(HomeFile::new(into.join(self.login_file), login));
+            copy.files.push(HomeFile::new(into.slash(self.login_file), login));
         }
         Ok(copy.files)
     }
@@ -104,7 +105,7 @@ pub fn base_skills(repo: &Repo, base: &Commit, into: &Utf8Path) -> Result<Vec<Ho
     listed.retain(|(_, blob)| blob.is_file());
     let files = repo.contents(listed.clone())?.into_iter().zip(listed);
     let moved = files.map(|((path, content), (_, blob))| HomeFile {
-        path: into.iter().chain(path.iter().skip(1)).collect(),
+        path: path.iter().skip(1).fold(into.to_owned(), |folder, part| folder.slash(part)),
         content,
         is_executable: blob.mode == Mode::Executable,
     });
@@ -141,14 +142,12 @@ struct Copy {
 impl Copy {
     /// Links are followed, since skills are often linked in. Hidden files, such as `.env`, stay.
     fn add(&mut self, from: &Path, to: &Utf8Path, depth: usize) -> Result<()> {
-        use std::os::unix::fs::PermissionsExt;
-
         let Ok(metadata) = from.metadata() else { return Ok(()) };
         if metadata.is_dir() && depth < MAX_DEPTH {
             for entry in from.read_dir()?.flatten() {
                 let name = entry.file_name().to_string_lossy().into_owned();
                 if !name.starts_with('.') && name != "node_modules" {
-                    self.add(&entry.path(), &to.join(name), depth + 1)?;
+                    self.add(&entry.path(), &to.slash(name), depth + 1)?;
                 }
             }
         } else if metadata.is_file() {
@@ -163,7 +162,7 @@ impl Copy {
                     "Move the large files out of the skills folders.",
                 ));
             }
-            let content = std::fs::read(from)?;
+            let mut content = std::fs::read(from)?;
             if let Some(found) = secret::find(&text::decode(&content), &self.known).first() {
                 let (path, kind) = (from.display(), found.kind);
                 console::progress(format_args!(
@@ -171,7 +170,11 @@ impl Copy {
                 ));
                 return Ok(());
             }
-            let is_executable = metadata.permissions().mode() & 0o100 != 0;
+            let is_executable = os::is_executable(&metadata, &content);
+            if is_executable && let Ok(script) = str::from_utf8(&content) {
+                // Linux would take a carriage return for part of the interpreter's name.
+                content = script.replace("\r\n", "\n").into();
+            }
             self.files.push(HomeFile { path: to.to_owned(), content, is_executable });
         }
         Ok(())

@@ -7,6 +7,7 @@ mod completions;
 mod config;
 mod doctor;
 mod event;
+mod image;
 mod init;
 pub mod json;
 mod lint;
@@ -80,6 +81,9 @@ enum Command {
     /// Write the man pages
     #[command(hide = true)]
     Manual { folder: Utf8PathBuf },
+    /// Build the runner image, which a release publishes
+    #[command(hide = true)]
+    Image { tag: String },
     /// Serve the host from inside a sandbox
     #[command(hide = true)]
     Guest { root: Utf8PathBuf },
@@ -133,6 +137,7 @@ fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Archive(args) => archive::run(args, format),
         Command::Event(args) => event::run(args, format),
         Command::Manual { folder } => manual::run(&folder),
+        Command::Image { tag } => image::run(&tag),
         Command::Config(args) => config::run(args, format),
         Command::Completions(args) => completions::run(args, format),
     }

@@ -6,7 +6,6 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -16,7 +15,8 @@ use tempfile::NamedTempFile;
 use super::terms::{Record, Terms};
 use crate::change::sha256_hex;
 use crate::git::{Oid, Repo};
-use crate::{config, console};
+use crate::paths::Portable;
+use crate::{config, console, os};
 
 /// Change the number whenever the same blob would give other terms.
 const FORMAT: &str = concat!("asdlc ", env!("CARGO_PKG_VERSION"), " terms 1\n");
@@ -58,7 +58,7 @@ pub fn key(path: &Utf8Path, blob: &Oid) -> Key {
 /// A repository's work trees share one.
 pub fn path_for(repo: &Repo) -> Result<Utf8PathBuf> {
     let dir = repo.git(["rev-parse", "--path-format=absolute", "--git-common-dir"])?.bytes()?;
-    Ok(config::home()?.join("cache/maps").join(&sha256_hex(&dir)[..16]))
+    Ok(config::home()?.slash("cache/maps").slash(&sha256_hex(&dir)[..16]))
 }
 
 impl Cache {
@@ -87,7 +87,7 @@ impl Cache {
     pub fn read(&self, Slot { bytes, words, length, offset }: Slot) -> io::Result<Terms> {
         let mut records = vec![Record::default(); length as usize / size_of::<Record>()];
         let file = self.file.as_ref().expect("a cache with a slot has a file");
-        file.read_exact_at(records.as_flattened_mut(), offset)?;
+        os::read_exact_at(file, records.as_flattened_mut(), offset)?;
         Ok(Terms { bytes, words, records })
     }
 }
@@ -114,10 +114,12 @@ impl Writer {
     }
 
     pub fn finish(self, path: &Utf8Path) -> io::Result<Cache> {
-        let file = self.out.into_inner()?.persist(path).unwrap_or_else(|failed| {
-            console::progress(format_args!("warning: cannot keep {path}: {}", failed.error));
-            failed.file.into_file()
-        });
+        // On Windows, `persist` cannot replace a file that is open, as the old cache is.
+        let (file, staged) = self.out.into_inner()?.keep()?;
+        if let Err(cause) = fs::rename(&staged, path) {
+            console::progress(format_args!("warning: cannot keep {path}: {cause}"));
+            let _ = fs::remove_file(staged);
+        }
         Ok(Cache { file: Some(file), slots: self.slots })
     }
 }

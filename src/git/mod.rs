@@ -23,7 +23,20 @@ pub use remote::{Fetch, Heads, Origin};
 pub use tree::{Blob, Edit, FileChange, Mode};
 
 use crate::error;
+use crate::paths::Portable;
 use crate::process::Process;
+
+const QUIET: [&str; 4] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.longpaths=true",
+    "log.showSignature=false",
+];
+/// These commands never see the work tree, yet obey the settings that describe it.
+const BLIND: [&str; 4] = ["archive", "diff-tree", "fast-import", "ls-tree"];
+/// Otherwise an edit to `a` would replace `A`, and a script would reach an image with CRLF.
+const AS_ON_LINUX: [&str; 4] =
+    ["core.ignoreCase=false", "core.precomposeUnicode=false", "core.autocrlf=false", "core.eol=lf"];
 
 /// A repository that only the user and asdlc can write: a checkout, or asdlc's own mirror.
 #[derive(Clone)]
@@ -46,7 +59,7 @@ impl Repo {
         let inside = Repo::at(dir.to_owned());
         let found = inside.git(["rev-parse", "--show-cdup"])?.output()?;
         match found.answer() {
-            Some(up) => Ok(Some(Repo::at(dir.join(up).canonicalize_utf8()?))),
+            Some(up) => Ok(Some(Repo::at(dir.slash(up).canonical()?))),
             None if found.stderr.contains("not a git repository") => Ok(None),
             None => Err(error::usage(
                 format!("git cannot open the repository at {dir}: {}", found.stderr),
@@ -100,8 +113,10 @@ impl Repo {
     pub fn git<'a>(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Process<'a>> {
         let sh = Shell::new()?;
         sh.change_dir(&self.dir);
-        let quiet = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "log.showSignature=false"];
-        let config = quiet.into_iter().flat_map(|setting| ["-c", setting]);
+        let args = Vec::from_iter(args);
+        let is_blind = args.first().is_some_and(|it| BLIND.iter().any(|name| it.as_ref() == *name));
+        let settings = QUIET.iter().chain(if is_blind { &AS_ON_LINUX[..] } else { &[] });
+        let config = settings.flat_map(|setting| ["-c", setting]);
         Ok(Process::new(cmd!(sh, "git {config...} {args...}").envs([
             ("LC_ALL", "C"),
             ("GIT_TERMINAL_PROMPT", "0"),
@@ -144,5 +159,25 @@ impl std::str::FromStr for Oid {
 impl fmt::Display for Oid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_settings_of_a_windows_checkout_change_no_tree() {
+        let folder = tempfile::tempdir().unwrap();
+        let dir = Utf8PathBuf::try_from(folder.path().join("mirror")).unwrap();
+        let repo = Repo::mirror(&dir, "nowhere").unwrap();
+        let git = |args: &[&str]| repo.git(args).unwrap().line().unwrap();
+        git(&["config", "core.ignoreCase", "true"]);
+        git(&["config", "core.autocrlf", "true"]);
+
+        let edits = ["Run", "run"].map(|name| Edit::Write(name.into(), b"one\ntwo\n".into()));
+        let tree = repo.edit(&git(&["mktree"]).parse().unwrap(), edits).unwrap();
+        assert_eq!(repo.files(&tree, &[]).unwrap().len(), 2);
+        assert!(git(&["archive", tree.as_str()]).contains("one\ntwo\n"));
     }
 }

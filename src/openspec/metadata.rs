@@ -113,7 +113,7 @@ impl Workflow {
 
 /// Whether `path` stays below the folder that it is joined to.
 pub fn is_plain_path(path: &str) -> bool {
-    path.split('/').all(|part| !matches!(part, "" | "." | ".."))
+    path.split(std::path::is_separator).all(|part| !matches!(part, "" | "." | ".."))
 }
 
 fn custom_schema(source: &impl Source, name: &str) -> Option<Value> {

@@ -5,14 +5,13 @@ use std::sync::LazyLock;
 use std::thread;
 
 use anyhow::Result;
-use rustix::process::{Pid, test_kill_process};
 use xshell::{Shell, cmd};
 
 use super::layout::Layout;
 use super::seed::{self, SpecLock};
 use crate::config::{self, Network};
 use crate::process::{Process, is_on_path};
-use crate::{console, error};
+use crate::{console, error, os};
 
 /// Names the machine and process that made a container.
 const OWNER_LABEL: &str = "asdlc.owner";
@@ -78,7 +77,7 @@ pub(super) fn limits(settings: &config::Sandbox) -> Vec<String> {
 
 /// A container without capabilities, which the engine removes when it ends.
 pub(super) fn create(options: &[String], image: &str, arguments: &[&str]) -> Result<Container> {
-    let mut own = vec![format!("--label={OWNER_LABEL}={}:{}", machine(), std::process::id())];
+    let mut own = vec![format!("--label={OWNER_LABEL}={}:{}", os::machine(), std::process::id())];
     // Docker would fill these from the user's own config, passwords included.
     for proxy in ["http_proxy", "https_proxy", "ftp_proxy", "all_proxy"] {
         own.extend([proxy.to_owned(), proxy.to_uppercase()].map(|name| format!("--env={name}=")));
@@ -120,6 +119,15 @@ pub fn check_engine() -> Result<String> {
     })
 }
 
+/// Such as `linux/arm64`.
+pub(super) fn platform() -> Result<String> {
+    let asking = match ENGINE.is_podman {
+        true => ["info", "--format={{.Version.OsArch}}"],
+        false => ["version", "--format={{.Server.Os}}/{{.Server.Arch}}"],
+    };
+    command(&asking)?.line().or_else(|cause| check_engine().and(Err(cause)))
+}
+
 pub fn has_image(image: &str) -> Result<bool> {
     Ok(inspect(image, "{{.Id}}")?.is_some())
 }
@@ -156,10 +164,9 @@ pub fn sweep() -> Result<()> {
     };
     let listing = command(&["ps", "--all", "--filter=status=created", &filter, &format])?.line()?;
     for (id, owner) in listing.lines().filter_map(|line| line.split_once(' ')) {
-        let pid = owner
-            .strip_prefix(&format!("{}:", machine()))
-            .and_then(|pid| Pid::from_raw(pid.parse().ok()?));
-        if pid.is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH)) {
+        let pid =
+            owner.strip_prefix(&format!("{}:", os::machine())).and_then(|pid| pid.parse().ok());
+        if pid.is_some_and(os::has_ended) {
             command(&["rm", "--volumes", id])?.output()?;
         }
     }
@@ -187,10 +194,6 @@ impl Drop for Container {
             let _ = command(&["rm", "--force", "--volumes", id]).and_then(Process::output);
         }
     }
-}
-
-fn machine() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
 pub(super) fn command<'a>(args: &[&str]) -> Result<Process<'a>> {

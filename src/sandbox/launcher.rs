@@ -15,7 +15,9 @@ use super::protocol::Request;
 use super::services::Services;
 use super::setup::{self, Project, Recipe, cache};
 use super::surroundings::{self, Surroundings};
-use super::{End, Isolation, Layout, Program, Ran, Sandbox, SpecLock, docker, local};
+use super::{
+    End, Isolation, Layout, Program, Ran, Sandbox, SpecLock, docker, guest, guest_binary, local,
+};
 use crate::config::{Network, Settings};
 use crate::git::{Commit, Origin, Repo};
 use crate::timings::{self, Phase};
@@ -49,7 +51,9 @@ pub(super) struct Site {
 impl Launcher {
     pub fn new(repo: &Repo, isolation: Isolation, settings: &Settings) -> Launcher {
         let isolation = match isolation {
-            Isolation::AsNeeded if settings.services.is_empty() => Isolation::None,
+            Isolation::AsNeeded if settings.services.is_empty() && guest::check_host().is_ok() => {
+                Isolation::None
+            }
             Isolation::AsNeeded => Isolation::Container,
             chosen => chosen,
         };
@@ -190,7 +194,10 @@ impl Site {
             let sandbox = match &self.image {
                 Some(image) => {
                     scope.spawn(surroundings::pem);
-                    self.start_container(image, prepared, lock, gateway.into())
+                    let gateway = Arc::new(gateway);
+                    guest_binary::retrying(|| {
+                        self.start_container(image, prepared, lock, gateway.clone())
+                    })
                 }
                 None => self.start_here(gateway.into()),
             };
@@ -226,6 +233,7 @@ impl Site {
     }
 
     fn start_here(self: &Arc<Self>, gateway: Arc<Gateway>) -> Result<Sandbox> {
+        guest::check_host()?;
         let (child, _dir, layout) = local::start()?;
         let link = Link::new(child, Remains::Folder { _dir }, gateway.clone());
         let (port, _) = link.greet(Vec::new(), Vec::new())?;

@@ -2,6 +2,8 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::paths::Portable;
+
 #[derive(Clone)]
 pub struct Layout {
     pub root: Utf8PathBuf,
@@ -17,34 +19,34 @@ impl Layout {
     }
 
     pub fn workspace(&self) -> Utf8PathBuf {
-        self.root.join("workspace")
+        self.root.slash("workspace")
     }
 
     pub fn binary(&self) -> Utf8PathBuf {
-        self.root.join("asdlc/asdlc")
+        self.root.slash("asdlc/asdlc")
     }
 
     pub fn home(&self) -> Utf8PathBuf {
-        self.root.join("asdlc/home")
+        self.root.slash("asdlc/home")
     }
 
     /// The project's Python environment, first on PATH.
     pub fn venv(&self) -> Utf8PathBuf {
-        self.home().join("venv")
+        self.home().slash("venv")
     }
 
     /// Package managers that setup had to install, last on PATH.
     pub fn tools(&self) -> Utf8PathBuf {
-        self.home().join("tools")
+        self.home().slash("tools")
     }
 
     /// For files that must stay out of the repository, such as answers and test reports.
     pub fn scratch(&self) -> Utf8PathBuf {
-        self.root.join("asdlc/scratch")
+        self.root.slash("asdlc/scratch")
     }
 
     /// The guest's own repository, so that nothing an agent does to `.git` confuses it.
     pub fn git_dir(&self) -> Utf8PathBuf {
-        self.root.join("asdlc/git")
+        self.root.slash("asdlc/git")
     }
 }

@@ -1,10 +1,14 @@
 //! Where untrusted code runs: a container, or a temporary clone. Both hold the same guest, so
 //! stages see no difference. Trees go in and out as packs.
 
+#![cfg_attr(windows, allow(dead_code, reason = "the guest's half of the protocol"))]
+
 mod attachments;
 pub mod docker;
 pub mod gateway;
+#[cfg_attr(windows, path = "guest/absent.rs")]
 pub mod guest;
+mod guest_binary;
 pub mod image;
 mod launcher;
 mod layout;
@@ -46,7 +50,7 @@ const MAX_OUTPUT: usize = 32 << 20;
 pub enum Isolation {
     Container,
     None,
-    /// None, unless the tests need services.
+    /// None, unless the tests need services or the host is Windows.
     AsNeeded,
 }
 

@@ -61,7 +61,7 @@ impl SpecLock {
 }
 
 pub fn archive(layout: &Layout, lock: Option<&SpecLock>) -> Result<Vec<u8>> {
-    let binary = std::env::current_exe().and_then(std::fs::read);
+    let binary = std::fs::read(super::guest_binary::path()?);
     let mut seed = Seed(Builder::new(Vec::new()));
     seed.dir(layout.binary().parent().expect("the binary is in a folder"), ROOT, 0o755)?;
     seed.file(&layout.binary(), ROOT, 0o555, &binary.context("cannot read asdlc's own binary")?)?;

@@ -1,7 +1,9 @@
 //! Where the container's image comes from, and engines on other machines. The embedded Dockerfile
 //! is built in `harnesses`.
 
-use crate::{SPEC, probe, without_forge, wrap};
+use xtask::world::{Sample, World};
+
+use crate::{ASDLC, SPEC, probe, without_forge, wrap};
 
 #[test]
 fn an_image_with_git_and_the_agent_is_used_as_it_is_on_a_remote_engine() {
@@ -40,4 +42,40 @@ fn the_repositorys_dockerfile_is_built_once_from_the_base_branch() {
     let tag = first.stderr.split_once("image: building ").unwrap().1.split(';').next().unwrap();
     assert!(!probe(&mut world, SPEC, "cat /note").1.stderr.contains("image: building"));
     world.run_command(world.program("docker").args(["rmi", tag])).success();
+}
+
+#[test]
+fn the_default_image_starts_from_the_runner_image_if_that_can_be_pulled() {
+    let mut world = World::local(ASDLC, Sample::Python);
+    let (root, base) = (world.root().to_owned(), xtask::image::tag().unwrap());
+    let own = root.file_name().unwrap().to_lowercase();
+    let runner = format!("registry.example.test/{own}:{}", env!("CARGO_PKG_VERSION"));
+    // No registry is asked: what is pulled or built is the test image, under a name kept in a file.
+    let engine = format!(
+        r#"case $1 in
+          pull) echo "$*" >> {root}/calls; [ -e {root}/online ] && echo "$3" >> {root}/images; exit ;;
+          build) echo "$*" >> {root}/calls; cat > /dev/null; echo "$4" >> {root}/images; exit ;;
+        esac
+        for word; do shift; grep -qxFe "$word" {root}/images && word={base}; set -- "$@" "$word"; done
+        exec $real "$@""#
+    );
+    wrap(&world, "docker", &engine);
+    world.set_var("ASDLC_RUNNER_MIRROR", format!("registry.example.test/{own}"));
+    let calls_of_a_run = |world: &mut World| {
+        std::fs::write(root.join("calls"), "").unwrap();
+        assert_eq!(probe(world, SPEC, "echo started").0, "started");
+        std::fs::read_to_string(root.join("calls")).unwrap()
+    };
+
+    std::fs::write(root.join("images"), "").unwrap();
+    let offline = calls_of_a_run(&mut world);
+    assert!(offline.starts_with(&format!("pull -- {runner}\nbuild ")), "{offline}");
+    assert!(offline.contains("AGENT_PACKAGES=git") && !offline.contains("BASE="), "{offline}");
+    assert_eq!(calls_of_a_run(&mut world), "");
+
+    std::fs::write(root.join("images"), "").unwrap();
+    std::fs::write(root.join("online"), "").unwrap();
+    let online = calls_of_a_run(&mut world);
+    assert!(online.contains(&format!("BASE={runner}")), "{online}");
+    assert!(online.contains("AGENT_PACKAGES= ") && online.contains("=python3"), "{online}");
 }

@@ -93,6 +93,7 @@ fn runs_at_the_same_time_take_turns() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_linked_change_is_refused() {
     let project = Project::sample();
     std::os::unix::fs::symlink("retry", project.path("openspec/changes/link")).unwrap();

@@ -67,6 +67,12 @@ impl Project {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).stdin(Stdio::null()).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("TZ", "UTC");
+        // Windows itself needs these.
+        command.envs(
+            ["SystemRoot", "TEMP", "PATHEXT"]
+                .iter()
+                .filter_map(|it| Some((it, std::env::var_os(it)?))),
+        );
         command.env("GIT_CEILING_DIRECTORIES", self.0.path().parent().unwrap());
         command
     }

@@ -19,6 +19,7 @@ use super::source::Source;
 use super::{delta, markdown, rules, tasks};
 use crate::change::ChangeId;
 use crate::finding::Finding;
+use crate::paths::Portable;
 
 pub const ARCHIVE_DIR: &str = "openspec/changes/archive";
 const OPENSPEC_LOCK: &str = ".openspec-archive.lock";
@@ -94,7 +95,7 @@ pub fn plan(
     if !errors.is_empty() {
         return Err(errors);
     }
-    let target = Utf8Path::new(ARCHIVE_DIR).join(name);
+    let target = Utf8Path::new(ARCHIVE_DIR).slash(name);
     Ok(Plan { change: id.clone(), target, specs, open_tasks, warnings })
 }
 
@@ -103,7 +104,7 @@ pub fn find(source: &impl Source, id: &ChangeId) -> Option<Utf8PathBuf> {
     let entries = source.list(ARCHIVE_DIR.as_ref()).ok()?;
     let is_it = |name: &str| is_dated(name) && [name, &name[11..]].contains(&id.as_str());
     let entry = entries.iter().rfind(|entry| is_it(&entry.name))?;
-    Some(Utf8Path::new(ARCHIVE_DIR).join(&entry.name))
+    Some(Utf8Path::new(ARCHIVE_DIR).slash(&entry.name))
 }
 
 /// A change whose id carries a date keeps its name, so lint can tell that the name is taken.
@@ -116,7 +117,7 @@ fn is_dated(name: &str) -> bool {
 }
 
 fn in_the_way(source: &impl Source, name: &str, message: &str) -> Option<Finding> {
-    let path = Utf8Path::new(ARCHIVE_DIR).join(name);
+    let path = Utf8Path::new(ARCHIVE_DIR).slash(name);
     let exists = source.list(&path).is_ok() || source.read(&path).is_ok();
     exists.then(|| rules::ARCHIVE_BLOCKED.at(path, 1, message))
 }

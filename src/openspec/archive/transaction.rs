@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{ARCHIVE_DIR, Effect, Plan};
 use crate::change::{ChangeId, sha256_hex};
-use crate::error;
 use crate::openspec::SPECS_DIR;
 use crate::openspec::metadata::is_plain_path;
+use crate::paths::Portable;
+use crate::{error, os};
 
 const RECORD: &str = "openspec/.asdlc-archive.json";
 /// Every file is written here first, so that none is ever seen half written.
@@ -68,8 +69,8 @@ enum Step {
 impl Transaction {
     /// Waits for any other archive in the project to end.
     pub fn begin(root: &Utf8Path) -> Result<Self> {
-        let folder = root.join("openspec");
-        let lock = fs::File::open(&folder).and_then(|folder| folder.lock().map(|()| folder));
+        let folder = root.slash("openspec");
+        let lock = os::lock_folder(folder.as_ref());
         let lock = lock.with_context(|| format!("cannot lock {folder}"))?;
         Ok(Transaction { root: root.to_owned(), _lock: lock })
     }
@@ -120,7 +121,7 @@ impl Transaction {
 
     fn recovery_steps(&self) -> Result<(Option<Recovery>, Vec<Step>)> {
         let mut steps = Vec::new();
-        if self.root.join(SCRATCH).symlink_metadata().is_ok() {
+        if self.root.slash(SCRATCH).symlink_metadata().is_ok() {
             steps.push(Step::Delete(SCRATCH.into()));
         }
         let Some(bytes) = self.read_own(RECORD.as_ref())? else { return Ok((None, steps)) };
@@ -132,7 +133,7 @@ impl Transaction {
         };
         let (id, specs) =
             UndoRecord::parse(&bytes).ok_or_else(|| give_up(format!("{RECORD} is damaged")))?;
-        let recovery = if self.root.join(id.dir()).exists() {
+        let recovery = if self.root.slash(id.dir()).exists() {
             for spec in specs {
                 let now = self.read_own(&spec.path)?;
                 if now != spec.old_bytes && now.as_deref().map(sha256_hex) != spec.new_digest {
@@ -153,7 +154,7 @@ impl Transaction {
     /// The bytes of a file that is about to be replaced.
     fn read_own(&self, path: &Utf8Path) -> Result<Option<Vec<u8>>> {
         self.refuse_links(path)?;
-        match fs::read(self.root.join(path)) {
+        match fs::read(self.root.slash(path)) {
             Err(cause) if is_absent(&cause) => Ok(None),
             bytes => Ok(Some(bytes.with_context(|| format!("cannot read {path}"))?)),
         }
@@ -162,7 +163,7 @@ impl Transaction {
     /// A link inside `openspec/` could lead the write out of the project.
     fn refuse_links(&self, path: &Utf8Path) -> Result<()> {
         let mut inside = path.ancestors().take_while(|it| *it != "openspec");
-        match inside.find(|it| self.root.join(it).is_symlink()) {
+        match inside.find(|it| self.root.slash(it).is_symlink()) {
             None => Ok(()),
             Some(link) => Err(error::refused(
                 format!("{link} is a symbolic link, and archive does not write through one"),
@@ -178,10 +179,10 @@ impl Transaction {
     }
 
     fn take(&self, step: &Step) -> io::Result<()> {
-        let path = self.root.join(step.subject());
+        let path = self.root.slash(step.subject());
         match step {
             Step::Stage { bytes, .. } => {
-                let mut scratch = fs::File::create_new(self.root.join(SCRATCH))?;
+                let mut scratch = fs::File::create_new(self.root.slash(SCRATCH))?;
                 if let Ok(old) = fs::metadata(path) {
                     scratch.set_permissions(old.permissions())?;
                 }
@@ -189,7 +190,7 @@ impl Transaction {
                 scratch.sync_all()
             }
             Step::MakeFolder(_) => fs::create_dir_all(path),
-            Step::Move { from, .. } => fs::rename(self.root.join(from), path),
+            Step::Move { from, .. } => fs::rename(self.root.slash(from), path),
             Step::Delete(_) => match fs::remove_file(path) {
                 Err(cause) if is_absent(&cause) => Ok(()),
                 result => result,
@@ -210,7 +211,7 @@ fn put(path: &Utf8Path, bytes: Option<&[u8]>) -> Vec<Step> {
     match bytes {
         Some(bytes) => vec![
             Step::Stage { bytes: bytes.to_vec(), replaces: path.into() },
-            Step::MakeFolder(path.with_file_name("")),
+            Step::MakeFolder(path.sibling("")),
             Step::Move { from: SCRATCH.into(), to: path.into() },
         ],
         None => [Step::Delete(path.into())]

@@ -13,6 +13,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 
+use crate::paths::Portable;
 use crate::process::read_tail;
 use crate::sandbox::layout::Layout;
 use crate::sandbox::mux::Channel;
@@ -129,9 +130,9 @@ pub fn run(
 /// Puts what setup installs within every program's reach.
 fn own_variables(layout: &Layout) -> Result<Vec<(&'static str, OsString)>> {
     let (venv, tools) = (layout.venv(), layout.tools());
-    let first = [venv.join("bin"), layout.home().join(".local/bin")].map(Into::into);
+    let first = [venv.slash("bin"), layout.home().slash(".local/bin")].map(Into::into);
     let usual = std::env::var_os("PATH").unwrap_or_default();
-    let path = first.into_iter().chain(split_paths(&usual)).chain([tools.join("bin").into()]);
+    let path = first.into_iter().chain(split_paths(&usual)).chain([tools.slash("bin").into()]);
     let mut all = vec![("PATH", join_paths(path)?), ("ASDLC_TOOLS", tools.into())];
     all.extend(venv.exists().then(|| ("VIRTUAL_ENV", venv.clone().into())));
     all.extend([("ASDLC_VENV", venv.clone().into()), ("UV_PROJECT_ENVIRONMENT", venv.into())]);

@@ -7,13 +7,15 @@ use anyhow::Result;
 use camino::Utf8Path;
 use globset::{GlobBuilder, GlobMatcher};
 
+use crate::paths::Portable;
+
 /// Relative globs start at `dir`. Links are not followed.
 pub fn matching(dir: &Utf8Path, globs: &[String]) -> Result<BTreeSet<PathBuf>> {
     let mut found = BTreeSet::new();
     for glob in globs {
         let parts: Vec<&str> = glob.split('/').collect();
         let fixed = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{'])).count();
-        let (start, rest) = (dir.join(parts[..fixed].join("/")), parts[fixed..].join("/"));
+        let (start, rest) = (dir.slash(parts[..fixed].join("/")), parts[fixed..].join("/"));
         let matcher = GlobBuilder::new(&rest).literal_separator(true).build()?.compile_matcher();
         walk(start.as_std_path(), start.as_std_path(), &matcher, &mut found);
     }

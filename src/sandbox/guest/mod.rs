@@ -23,6 +23,11 @@ use crate::process::is_on_path;
 pub use files::matching as matching_files;
 use workspace::Workspace;
 
+/// Whether a guest can run on this system, outside a container.
+pub fn check_host() -> Result<()> {
+    Ok(())
+}
+
 /// Returns when the host closes the stream, or dies.
 pub fn serve(root: Utf8PathBuf) -> Result<()> {
     // Otherwise the agent, which has our UID, could reach the stream through /proc.

@@ -23,12 +23,29 @@ const MAX_ACCOUNT: usize = 3000;
 const OWN_NOTES: &str = r"^(?:#\d+ [\d.]+ )?asdlc: (.*)";
 const STEPS: &str = r"^(?i:step |#\d+ \[\D*)\d+/\d+\W+((?:FROM|RUN) .{0,70})";
 
-pub fn embedded(tag: &str, dockerfile: &str, arguments: &[String]) -> Result<()> {
+/// The user's mirrors and certificates as a folder `host`, which belongs in `/tmp`.
+pub fn host_files() -> Vec<HomeFile> {
     let Surroundings { env, mut files } = Surroundings::of_user("/tmp/host");
     let export =
         |(name, value): &(String, String)| format!("export {name}={}\n", text::shell_quoted(value));
     files.push(HomeFile::new("variables", env.iter().map(export).collect::<String>()));
     files.iter_mut().for_each(|file| file.path = format!("host/{}", file.path).into());
+    files
+}
+
+/// Leads a build to the user's proxy and mirrors. `flag` passes a variable on.
+pub fn network_options(flag: &str) -> Vec<String> {
+    let proxies = PROXY_ARGUMENTS.iter().filter(|name| std::env::var_os(name).is_some());
+    let mut options = Vec::from_iter(proxies.map(|name| format!("{flag}={name}")));
+    let proxy = upstream::company_proxy(Scheme::Https).and_then(|it| Host::parse(it.host(), 0));
+    if Mirrors::of_user().hosts.iter().chain(&proxy).any(Host::is_loopback) {
+        options.push("--network=host".into());
+    }
+    options
+}
+
+pub fn embedded(tag: &str, dockerfile: &str, arguments: &[String]) -> Result<()> {
+    let mut files = host_files();
     files.push(HomeFile::new("Dockerfile", dockerfile));
     let options = arguments.iter().map(|it| format!("--build-arg={it}")).collect();
     let next_step = "Check the network, or set `sandbox.image` to an image that has git and the \
@@ -50,12 +67,7 @@ fn run(
     let shown = Regex::new(shown)?;
     docker::check_engine()?;
     console::progress(format_args!("image: building {tag}; later runs reuse it"));
-    let proxies = PROXY_ARGUMENTS.iter().filter(|name| std::env::var_os(name).is_some());
-    options.extend(proxies.map(|name| format!("--build-arg={name}")));
-    let proxy = upstream::company_proxy(Scheme::Https).and_then(|it| Host::parse(it.host(), 0));
-    if Mirrors::of_user().hosts.iter().chain(&proxy).any(Host::is_loopback) {
-        options.push("--network=host".into());
-    }
+    options.extend(network_options("--build-arg"));
     let options = options.iter().map(String::as_str);
     let args = ["build", "--force-rm", "--tag", tag].into_iter().chain(options).chain(["-"]);
     let mut build = docker::command(&Vec::from_iter(args))?.stream()?;

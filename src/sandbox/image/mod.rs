@@ -1,6 +1,6 @@
 //! The container's image: the user's as it is, or one built with what that lacks.
 
-mod build;
+pub(super) mod build;
 
 use std::sync::OnceLock;
 
@@ -9,12 +9,13 @@ use camino::Utf8Path;
 
 use super::docker;
 use crate::change::sha256_hex;
-use crate::config;
-use crate::error;
 use crate::git::{Commit, Repo};
+use crate::{config, console, error};
 
 const DOCKERFILE: &str = include_str!("Dockerfile");
 const REPOSITORY: &str = "asdlc-sandbox";
+/// The runner image that was published with this build, by its digest. Only a release has one.
+const RUNNER: Option<&str> = option_env!("ASDLC_RELEASED_RUNNER");
 
 /// A program that a sandbox needs, and where it comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,9 +76,31 @@ impl Image {
         let agents = [&[GIT], agents].concat();
         let image = Image { named, agents, toolchains, packages, built: OnceLock::new() };
         if image.named.is_none() {
-            image.add(&image.programs())?;
+            image.make_default()?;
         }
         Ok(image)
+    }
+
+    /// On the runner image if that can be had, and otherwise from nothing but Ubuntu.
+    fn make_default(&self) -> Result<()> {
+        let everything = self.programs();
+        let Some(runner) = runner() else { return self.add(&everything) };
+        let toolchains = Vec::from_iter(self.toolchains.iter().map(|it| it.program.to_owned()));
+        let arguments = [self.arguments(&toolchains), vec![format!("BASE={runner}")]].concat();
+        let tag = tag_of(None, &arguments);
+        if !docker::has_image(&tag)? {
+            // A machine that had to do without it does not ask the registry on every run.
+            if docker::has_image(&tag_of(None, &self.arguments(&everything)))? {
+                return self.add(&everything);
+            }
+            if let Err(cause) = docker::pulled_id(&runner) {
+                console::progress(format_args!("image: {cause}"));
+                return self.add(&everything);
+            }
+            build::embedded(&tag, DOCKERFILE, &arguments)?;
+        }
+        self.built.get_or_init(|| tag);
+        Ok(())
     }
 
     pub fn name(&self) -> &str {
@@ -107,7 +130,7 @@ impl Image {
     pub fn add(&self, missing: &[String]) -> Result<()> {
         let mut arguments = self.arguments(missing);
         let base_id = self.named.as_deref().map(docker::pulled_id).transpose()?;
-        let tag = tag_for(&format!("{DOCKERFILE} {base_id:?} {arguments:?}"));
+        let tag = tag_of(base_id, &arguments);
         if !docker::has_image(&tag)? {
             arguments.extend(self.named.iter().map(|base| format!("BASE={base}")));
             build::embedded(&tag, DOCKERFILE, &arguments)?;
@@ -138,6 +161,19 @@ impl Image {
     }
 }
 
+/// Builds the image that a release publishes: git and every agent, and no toolchain.
+pub fn build_runner(tag: &str, agents: &[Tool]) -> Result<()> {
+    let (agents, built) = ([&[GIT], agents].concat(), OnceLock::new());
+    let image = Image { named: None, agents, toolchains: Vec::new(), packages: Vec::new(), built };
+    build::embedded(tag, DOCKERFILE, &image.arguments(&image.programs()))
+}
+
+fn runner() -> Option<String> {
+    let mirror = std::env::var("ASDLC_RUNNER_MIRROR").ok().filter(|it| !it.is_empty());
+    let mirrored = mirror.map(|name| format!("{name}:{}", env!("CARGO_PKG_VERSION")));
+    mirrored.or(RUNNER.map(str::to_owned))
+}
+
 /// The build's context is the Dockerfile's folder on the base branch.
 fn of_repository(repo: &Repo, base: &Commit, path: &Utf8Path) -> Result<String> {
     let path = path.strip_prefix(".").unwrap_or(path);
@@ -156,6 +192,11 @@ fn of_repository(repo: &Repo, base: &Commit, path: &Utf8Path) -> Result<String> 
         build::of_repository(&tag, &context, name)?;
     }
     Ok(tag)
+}
+
+/// The tag of what the embedded Dockerfile builds.
+fn tag_of(base_id: Option<String>, arguments: &[String]) -> String {
+    tag_for(&format!("{DOCKERFILE} {base_id:?} {arguments:?}"))
 }
 
 fn tag_for(recipe: &str) -> String {

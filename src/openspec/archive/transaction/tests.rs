@@ -1,5 +1,4 @@
 use std::collections::BTreeMap;
-use std::os::unix::fs::{PermissionsExt, symlink};
 
 use super::*;
 use crate::openspec::Disk;
@@ -137,7 +136,8 @@ fn recovery_keeps_an_edit_made_after_the_kill() {
 
 #[test]
 fn a_record_that_names_anything_but_a_spec_is_not_followed() {
-    for path in ["README.md", "openspec/specs/../../spec.md", "openspec/specs/a/notes.md"] {
+    let outside = format!("openspec/specs/..{}../spec.md", std::path::MAIN_SEPARATOR);
+    for path in ["README.md", &outside, "openspec/specs/a/notes.md"] {
         let project = Project::new();
         let spec = SavedSpec { path: path.into(), old_bytes: Some(vec![1]), new_digest: None };
         let record = UndoRecord { change: id().to_string(), specs: vec![spec] };
@@ -148,10 +148,11 @@ fn a_record_that_names_anything_but_a_spec_is_not_followed() {
 }
 
 #[test]
+#[cfg(unix)]
 fn nothing_is_written_through_a_link() {
     let project = Project::new();
     fs::create_dir(project.root.join("elsewhere")).unwrap();
-    symlink("../../elsewhere", project.root.join("openspec/specs/new")).unwrap();
+    std::os::unix::fs::symlink("../../elsewhere", project.root.join("openspec/specs/new")).unwrap();
     let before = project.tree();
     let error = project.begin().commit(&project.plan()).unwrap_err();
     assert!(error.to_string().contains("openspec/specs/new is a symbolic link"), "{error}");
@@ -159,7 +160,10 @@ fn nothing_is_written_through_a_link() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_spec_keeps_its_permissions() {
+    use std::os::unix::fs::PermissionsExt;
+
     let project = Project::new();
     let path = project.root.join(EDITED);
     fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();

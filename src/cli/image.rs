@@ -1,0 +1,14 @@
+//! `asdlc image`
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::agent::harness;
+use crate::config::HarnessName;
+use crate::error::Exit;
+use crate::sandbox::image;
+
+pub fn run(tag: &str) -> Result<Exit> {
+    let harnesses = HarnessName::value_variants().iter().filter_map(|name| harness::named(*name));
+    image::build_runner(tag, &Vec::from_iter(harnesses.map(|it| it.tool()))).map(|()| Exit::Done)
+}
