@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use xshell::{Shell, cmd};
 
 pub use commit::{Commit, Merge, Message};
-pub use pack::MAX_PACK_BYTES;
+pub use pack::{MAX_PACK_BYTES, Pack};
 pub use remote::{Fetch, Heads, Origin};
 pub use tree::{Blob, Edit, FileChange, Mode};
 

@@ -1,26 +1,34 @@
 //! Packs: how code enters and leaves a sandbox.
 
+use std::io::{self, Read, Write};
+use std::process::Child;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::{Commit, Oid, Repo};
-use crate::error;
+use crate::process::read_tail;
+use crate::{error, text};
 
 /// The most that one step of an agent may add to the repository, compressed.
 pub const MAX_PACK_BYTES: u64 = 128 << 20;
 const MAX_PATHS: usize = 1_000_000;
 const PATIENCE: Duration = Duration::from_secs(120);
 
+/// A pack that git writes as fast as it is read, so that the host never holds it.
+pub struct Pack(Child);
+
 impl Repo {
     /// `head` without its history, and `tree`, less all that the trees in `known` hold.
-    pub fn pack(&self, head: &Commit, tree: &Oid, known: &[Oid]) -> Result<Vec<u8>> {
+    pub fn pack(&self, head: &Commit, tree: &Oid, known: &[Oid]) -> Result<Pack> {
         let mut request = format!("--shallow {0}\n{0}\n{tree}\n", head.id);
         request.extend(known.iter().map(|tree| format!("^{tree}\n")));
         // The pack crosses a local pipe once, so looking for new deltas costs more than it saves.
         let args = ["pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"];
         let quick = ["--window=0", "--compression=1"];
-        self.git(args.into_iter().chain(quick))?.stdin(request.as_bytes()).bytes()
+        let mut pack = Pack(self.git(args.into_iter().chain(quick))?.stream()?);
+        pack.0.stdin.take().expect("stdin is piped").write_all(request.as_bytes())?;
+        Ok(pack)
     }
 
     /// Takes in a tree from a sandbox. Git's strict checks refuse `.git` and `..` entries, broken
@@ -53,5 +61,25 @@ impl Repo {
         let list = self.git(["ls-tree", "-r", "-t", "-z", "--name-only", tree.as_str()])?;
         let names = list.max_stdout(MAX_PACK_BYTES).deadline(PATIENCE).bytes();
         Ok(names.map_or(true, |names| memchr::memchr_iter(0, &names).count() > MAX_PATHS))
+    }
+}
+
+/// Ends only if the pack is whole.
+impl Read for Pack {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.stdout.as_mut().expect("stdout is piped").read(buffer)?;
+        if count == 0 && !buffer.is_empty() && !self.0.wait()?.success() {
+            let said = read_tail(self.0.stderr.as_mut().expect("stderr is piped"), 2000);
+            let said = text::decode(&said);
+            return Err(io::Error::other(format!("`git pack-objects` failed: {}", said.trim())));
+        }
+        Ok(count)
+    }
+}
+
+impl Drop for Pack {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
     }
 }

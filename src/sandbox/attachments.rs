@@ -1,6 +1,8 @@
 //! What a tree only points at: submodules and Git LFS files. The host fetches them with the user's
 //! logins, and the sandbox gets their content alone.
 
+use std::io::Read;
+
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -58,7 +60,11 @@ impl Attachments {
 
     pub fn read(&self, attachment: &Attachment, content: &Content) -> Result<Vec<u8>> {
         match content {
-            Content::Module(repo, commit) => repo.pack(commit, &commit.tree, &[]),
+            Content::Module(repo, commit) => {
+                let mut pack = Vec::new();
+                repo.pack(commit, &commit.tree, &[])?.read_to_end(&mut pack)?;
+                Ok(pack)
+            }
             Content::Pointer(pointer) => {
                 let path = attachment.path();
                 let smudge =

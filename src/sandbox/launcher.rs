@@ -86,6 +86,11 @@ impl Launcher {
         self.site(commit)?.start(None, commit, lock, self.gateway())
     }
 
+    /// A sandbox for `commit` that has no files yet, for a caller who is still making them.
+    pub fn start_empty(&self, commit: &Commit) -> Result<Sandbox> {
+        self.site(commit)?.start_empty(None, None, self.gateway())
+    }
+
     /// A sandbox in which the project builds: setup has run on `base`, which it now holds.
     pub fn start_and_set_up(&self, base: &Commit, lock: Option<&SpecLock>) -> Result<Sandbox> {
         let site = self.site(base)?;
@@ -188,24 +193,27 @@ impl Site {
         lock: Option<&SpecLock>,
         gateway: Gateway,
     ) -> Result<Sandbox> {
+        // Git finds the objects while the container starts.
+        let pack = self.repo.pack(commit, &commit.tree, &[])?;
+        let mut sandbox = self.start_empty(prepared, lock, gateway)?;
         let _timer = timings::start(Phase::Sandbox);
-        let (sandbox, pack) = thread::scope(|scope| {
-            let pack = scope.spawn(|| self.repo.pack(commit, &commit.tree, &[]));
-            let sandbox = match &self.image {
-                Some(image) => {
-                    scope.spawn(surroundings::pem);
-                    let gateway = Arc::new(gateway);
-                    guest_binary::retrying(|| {
-                        self.start_container(image, prepared, lock, gateway.clone())
-                    })
-                }
-                None => self.start_here(gateway.into()),
-            };
-            (sandbox, pack.join().expect("packing does not panic"))
-        });
-        let mut sandbox = sandbox?;
-        sandbox.send_checkout(commit, &commit.tree, &pack?)?;
+        sandbox.send_checkout(commit, &commit.tree, pack)?;
         Ok(sandbox)
+    }
+
+    fn start_empty(
+        self: &Arc<Self>,
+        prepared: Option<&str>,
+        lock: Option<&SpecLock>,
+        gateway: Gateway,
+    ) -> Result<Sandbox> {
+        let _timer = timings::start(Phase::Sandbox);
+        let gateway = Arc::new(gateway);
+        let Some(image) = &self.image else { return self.start_here(gateway) };
+        thread::scope(|scope| {
+            scope.spawn(surroundings::pem);
+            guest_binary::retrying(|| self.start_container(image, prepared, lock, gateway.clone()))
+        })
     }
 
     fn start_container(

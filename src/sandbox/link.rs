@@ -1,6 +1,6 @@
 //! The host's end of the stream to one guest, and the guest's lifetime.
 
-use std::io;
+use std::io::{self, BufReader, ErrorKind, Read};
 use std::process::Child;
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -69,13 +69,36 @@ impl Link {
         &self,
         request: &Request,
         blob: &[u8],
-        mut on_part: impl FnMut(Vec<u8>, &Channel) -> Result<()>,
+        on_part: impl FnMut(Vec<u8>, &Channel) -> Result<()>,
     ) -> Result<(Reply, Vec<u8>)> {
+        self.replies(self.ask(request, blob)?, on_part)
+    }
+
+    /// For a request that is followed by more than should be held in memory.
+    pub fn upload(&self, request: &Request, content: impl Read) -> Result<()> {
+        let channel = self.ask(request, &[])?;
+        match io::copy(&mut BufReader::with_capacity(64 << 10, content), &mut &channel) {
+            // A guest that stops reading says why in its reply.
+            Err(cause) if cause.kind() != ErrorKind::BrokenPipe => return Err(self.lost(cause)),
+            _ => channel.end_writing(),
+        }
+        self.replies(channel, |_, _| Err(super::out_of_turn())).map(drop)
+    }
+
+    fn ask(&self, request: &Request, blob: &[u8]) -> Result<Channel> {
         let channel = self.mux.open().map_err(|cause| self.lost(cause))?;
         let running_time =
             if let Request::Run(program) = request { program.timeout } else { Duration::ZERO };
         channel.give_up_after(running_time + PATIENCE);
         protocol::send(&channel, request, blob).map_err(|cause| self.lost(cause))?;
+        Ok(channel)
+    }
+
+    fn replies(
+        &self,
+        channel: Channel,
+        mut on_part: impl FnMut(Vec<u8>, &Channel) -> Result<()>,
+    ) -> Result<(Reply, Vec<u8>)> {
         // One more byte makes the guest end the program that it runs.
         let stop = || drop(io::Write::write(&mut &channel, &[0]));
         process::stoppable(stop, || {

@@ -34,7 +34,7 @@ pub use layout::Layout;
 pub use protocol::{End, Program};
 pub use seed::{HomeFile, SpecLock};
 
-use crate::git::{Commit, Oid, Repo};
+use crate::git::{Commit, Oid, Pack, Repo};
 use crate::timings::{self, Phase};
 use crate::{console, error, text};
 use gateway::Gateway;
@@ -112,12 +112,13 @@ impl Sandbox {
         }
         let _timer = timings::start(Phase::Sandbox);
         let pack = self.site.repo.pack(head, tree, &self.known)?;
-        self.send_checkout(head, tree, &pack)
+        self.send_checkout(head, tree, pack)
     }
 
-    fn send_checkout(&mut self, head: &Commit, tree: &Oid, pack: &[u8]) -> Result<()> {
+    fn send_checkout(&mut self, head: &Commit, tree: &Oid, pack: Pack) -> Result<()> {
         let (locked, wanted) = (self.locked.clone(), tree.clone());
-        self.call(&Request::Checkout { head: head.id.clone(), tree: wanted, locked }, pack)?;
+        self.link
+            .upload(&Request::Checkout { head: head.id.clone(), tree: wanted, locked }, pack)?;
         self.attach(tree)?;
         self.known = vec![head.tree.clone(), tree.clone()];
         self.checked_out = Some((head.id.clone(), tree.clone()));
@@ -145,7 +146,7 @@ impl Sandbox {
     /// The files as they are now, checked and stored on the host.
     pub fn snapshot(&mut self) -> Result<Oid> {
         let _timer = timings::start(Phase::Sandbox);
-        let known = self.known.last().expect("a sandbox starts with a checkout").clone();
+        let known = self.known.last().expect("a checkout comes first").clone();
         let (Reply::Tree(tree), pack) = self.call(&Request::Snapshot { known }, &[])? else {
             return Err(out_of_turn());
         };

@@ -22,7 +22,7 @@ pub enum Request {
     },
     /// The blob is a tar of files for the home folder.
     Put,
-    /// The blob is a pack. Files that are neither in `tree` nor ignored are removed.
+    /// A pack follows, to the end of the channel. Files that are neither in `tree` nor ignored are removed.
     Checkout {
         head: Oid,
         tree: Oid,

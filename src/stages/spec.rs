@@ -39,15 +39,14 @@ pub fn run(job: &Job, branches: &mut Branches, request: &Request) -> Result<Endi
         Err(_) if drafting.is_worth_keeping => (State::Drafted, ""),
         Err(_) => return Err(finished.expect_err("it is an error")),
     };
-    let commit = drafting.commit(state, account)?;
-    let objections = job.objections(Track::Spec, &commit)?;
-    if !objections.is_empty() {
-        return Err(wording::not_pushed(&objections));
-    }
-    // The container's removal and the forge's work take about as long as each other.
-    let author = drafting.author.take();
+    let (author, commit) = (drafting.author.take(), drafting.commit(state, account)?);
     std::thread::scope(|scope| {
+        // The container's removal takes about as long as all that is left.
         scope.spawn(|| drop(author));
+        let objections = job.objections(Track::Spec, &commit)?;
+        if !objections.is_empty() {
+            return Err(wording::not_pushed(&objections));
+        }
         if state == State::Reviewed && one_pr::suits(job, [branch, work], &commit)? {
             return one_pr::start(job, work, commit);
         }
@@ -215,10 +214,10 @@ impl<'a> Drafting<'a> {
             Some(sandbox) => sandbox,
             // Answers and repairs keep the map that the branch has.
             none if self.branch.head.is_some() && self.before.tree == head.tree => {
-                none.insert(job.launcher.start(head, None)?)
+                none.insert(job.launcher.start_empty(head)?)
             }
             none => {
-                let start = || job.launcher.start(head, None);
+                let start = || job.launcher.start_empty(head);
                 none.insert(explore::during(job, &mut self.tree, self.request, start)?)
             }
         };

@@ -88,7 +88,7 @@ fn answer(
             return Ok((Reply::Ended(end), stderr));
         }
         Request::Checkout { head, tree, locked } => {
-            workspace.checkout(&blob, &head, &tree, &locked)?
+            workspace.checkout(channel.as_ref(), &head, &tree, &locked)?
         }
         Request::IgnoreUntracked => workspace.ignore_untracked()?,
         Request::Knock { ports } => {

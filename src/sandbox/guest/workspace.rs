@@ -1,8 +1,9 @@
 //! Turns packs into the workspace's files, and the files back into a pack.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::process::Output;
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -13,6 +14,7 @@ use crate::git::Oid;
 use crate::process::Process;
 use crate::sandbox::layout::Layout;
 use crate::sandbox::protocol::Attachment;
+use crate::text;
 
 /// What running the tests leaves behind, even in a project that forgot to ignore it.
 const BY_PRODUCTS: &str =
@@ -39,7 +41,7 @@ impl Workspace {
 
     pub fn checkout(
         &mut self,
-        pack: &[u8],
+        pack: impl Read,
         head: &Oid,
         tree: &Oid,
         locked: &[Utf8PathBuf],
@@ -55,7 +57,7 @@ impl Workspace {
         if !self.shallow.contains(head.as_str()) {
             self.shallow += &format!("{head}\n");
         }
-        self.git(&["index-pack", "--stdin"])?.stdin(pack).bytes()?;
+        self.take_in(pack)?;
         if first && !locked.is_empty() {
             // These files are already there, and belong to root.
             let owner = fs::metadata(self.layout.workspace().join(&locked[0]))?.uid();
@@ -72,9 +74,7 @@ impl Workspace {
 
     pub fn store(&self, attachment: &Attachment, content: &[u8]) -> Result<()> {
         match attachment {
-            Attachment::Module { .. } => {
-                self.git(&["index-pack", "--stdin"])?.stdin(content).bytes().map(drop)
-            }
+            Attachment::Module { .. } => self.take_in(content),
             Attachment::Large { key, .. } => {
                 // The same content under another path is there already.
                 let mut new = fs::File::options();
@@ -127,6 +127,15 @@ impl Workspace {
             let path = entry?.path();
             fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path))?;
         }
+        Ok(())
+    }
+
+    fn take_in(&self, mut pack: impl Read) -> Result<()> {
+        let mut git = self.git(&["index-pack", "--stdin"])?.stream()?;
+        // A git that stops reading explains itself below.
+        let _ = io::copy(&mut pack, git.stdin.as_mut().expect("stdin is piped"));
+        let Output { status, stderr, .. } = git.wait_with_output()?;
+        ensure!(status.success(), "`git index-pack` failed: {}", text::decode(&stderr).trim());
         Ok(())
     }
 
