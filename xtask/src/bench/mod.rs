@@ -1,10 +1,14 @@
 //! `cargo xtask bench`: one file a benchmark. Each figure is a ratio of two times from one run.
 
+mod calls;
+mod commands;
 mod event;
 mod gateway;
+mod generated;
 mod lint;
 mod map;
 mod stages;
+mod tasks;
 mod verify;
 
 use std::{
@@ -18,6 +22,9 @@ use clap::ValueEnum;
 
 use crate::checks::build_asdlc;
 
+/// For a figure that is only there to compare with.
+const NO_TARGET: f64 = f64::INFINITY;
+
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Name {
     /// One change, 1,000 changes and 10,000
@@ -26,6 +33,12 @@ pub enum Name {
     Stages,
     /// The spec stage on 1,000 to 100,000 files
     Scale,
+    /// What a further task costs, on 1,000 and 10,000 files
+    Tasks,
+    /// Every local command, on 1,000 and 10,000 files
+    Commands,
+    /// Model calls and prompt bytes, by stage
+    Calls,
     /// The host's peak memory on 100,000 files
     Memory,
     /// The code map of 10,000 files, cold and warm
@@ -55,6 +68,9 @@ pub fn run(names: &[Name]) -> Result<()> {
         let figures = match name {
             Name::Stages => stages::run(&asdlc),
             Name::Scale => stages::scale(&asdlc),
+            Name::Tasks => tasks::run(&asdlc),
+            Name::Commands => commands::run(&asdlc),
+            Name::Calls => calls::run(&asdlc),
             Name::Memory => stages::memory(&asdlc),
             Name::Event => event::run(&asdlc),
             Name::Lint => lint::run(&asdlc),
@@ -104,6 +120,16 @@ pub fn time(command: &mut Command) -> Result<Duration> {
 }
 
 impl Figure {
+    fn new(
+        what: &'static str,
+        time: Duration,
+        against: &'static str,
+        baseline: Duration,
+        limit: f64,
+    ) -> Figure {
+        Figure { what, time, against, baseline, limit }
+    }
+
     fn ratio(&self) -> f64 {
         self.time.div_duration_f64(self.baseline)
     }
@@ -117,9 +143,7 @@ impl fmt::Display for Figure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { what, time, against, baseline, limit } = self;
         let (ratio, verdict) = (self.ratio(), if self.is_met() { "met" } else { "MISSED" });
-        write!(
-            out,
-            "{what}: {ratio:.2}x {against} ({time:.2?} against {baseline:.2?}); at most {limit}x: {verdict}"
-        )
+        write!(out, "{what}: {ratio:.2}x {against} ({time:.2?} against {baseline:.2?})")?;
+        if *limit == NO_TARGET { Ok(()) } else { write!(out, "; at most {limit}x: {verdict}") }
     }
 }

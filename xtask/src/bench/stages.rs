@@ -1,8 +1,7 @@
 //! Whole stages in a real container, with an agent that answers at once.
 
 use std::{
-    fmt::Write as _,
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader},
     process::{Command, Stdio},
     thread,
     time::{Duration, Instant},
@@ -17,22 +16,18 @@ use xtask::{
     world::{Sample, World},
 };
 
-use super::{Figure, medians, time};
+use super::{Figure, NO_TARGET, generated, medians, time};
 
 const BARE: &str = "`docker run --rm IMAGE true`";
 const HOST_MEMORY_LIMIT_MB: u64 = 100;
 
 /// Writes a spec with one open question, in whichever change it is asked about.
 const AUTHOR: &str = r#"
-[[reply]]
-role = "spec"
-run = '''
 [ "$ASDLC_CHANGE" != stalled ] || sleep 600
 cd "openspec/changes/$ASDLC_CHANGE" && mkdir -p specs/retry
 printf '## Why\nA timeout fails the whole checkout, although a second try would work.\n## What Changes\n- Retry.\n' >proposal.md
 printf '## ADDED Requirements\n### Requirement: Retry\nIt SHALL retry.\n#### Scenario: Retries\n- **WHEN** it times out\n- **THEN** it retries\n' >specs/retry/spec.md
 echo '- [OPEN] Q1: How often?' >clarifications.md
-'''
 "#;
 
 pub fn run(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
@@ -42,16 +37,25 @@ pub fn run(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
     let mut on_github = Bench::new(World::on_github(asdlc, Sample::Python), 1_000, 1)?;
     let image = image::tag()?;
     let mut bare = || time(Command::new("docker").args(["run", "--rm", &image, "true"]));
-    let [bare, tiny, round_trip, whole] = medians(
-        7,
-        [&mut bare, &mut || hundred.spec(), &mut || thousand.spec(), &mut || on_github.spec()],
+    let mut scripted = Bench::local(asdlc, 1_000, 1)?;
+    scripted.world.git(&["reset", "--hard"]);
+    let [bare, tiny, round_trip, whole, script] = medians(
+        15,
+        [
+            &mut bare,
+            &mut || hundred.spec(),
+            &mut || thousand.spec(),
+            &mut || on_github.spec(),
+            &mut || scripted.round_trip_by_script(&image),
+        ],
     )?;
     let [gone] = medians(3, [&mut || hundred.container_gone_after_kill()])?;
     Ok(vec![
-        figure("spec on plain git, 1,000 files", round_trip, BARE, bare, 2.5),
-        figure("spec that asks on GitHub, 1,000 files", whole, BARE, bare, 4.0),
-        figure("spec, 1,000 files", round_trip, "100 files", tiny, 10.0),
-        figure("container gone after SIGKILL", gone, "the limit", Duration::from_secs(2), 1.0),
+        Figure::new("spec on plain git, 1,000 files", round_trip, BARE, bare, 2.5),
+        Figure::new("spec that asks on GitHub, 1,000 files", whole, BARE, bare, 4.0),
+        Figure::new("a script's round trip, 1,000 files", script, BARE, bare, NO_TARGET),
+        Figure::new("spec, 1,000 files", round_trip, "100 files", tiny, 10.0),
+        Figure::new("container gone after SIGKILL", gone, "the limit", Duration::from_secs(2), 1.0),
     ])
 }
 
@@ -62,8 +66,8 @@ pub fn scale(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
     let [small, medium, large] =
         medians(3, [&mut || small.spec(), &mut || long.spec(), &mut || huge.spec()])?;
     Ok(vec![
-        figure("spec, 10,000 files and 20,000 commits", medium, "1,000 files", small, 10.0),
-        figure("spec, 100,000 files", large, "10,000 files", medium, 10.0),
+        Figure::new("spec, 10,000 files and 20,000 commits", medium, "1,000 files", small, 10.0),
+        Figure::new("spec, 100,000 files", large, "10,000 files", medium, 10.0),
     ])
 }
 
@@ -79,16 +83,6 @@ pub fn memory(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
     Ok(Vec::new())
 }
 
-fn figure(
-    what: &'static str,
-    time: Duration,
-    against: &'static str,
-    baseline: Duration,
-    limit: f64,
-) -> Figure {
-    Figure { what, time, against, baseline, limit }
-}
-
 struct Bench {
     world: World,
     changes: usize,
@@ -101,34 +95,11 @@ impl Bench {
     }
 
     fn new(mut world: World, files: usize, commits: usize) -> Result<Bench> {
-        world.use_command_agent(&Script::inline(AUTHOR));
+        world.use_command_agent(&Script::inline(&format!(
+            "[[reply]]\nrole = 'spec'\nrun = '''{AUTHOR}'''"
+        )));
         world.use_image(&image::build()?);
-        let mut import =
-            world.program("git").args(["fast-import", "--quiet"]).stdin(Stdio::piped()).spawn()?;
-        let mut stream = std::io::BufWriter::new(import.stdin.take().context("stdin is piped")?);
-        for commit in 0..commits {
-            writeln!(
-                stream,
-                "commit refs/heads/main\ncommitter developer <> {} +0000\ndata 0",
-                1_800_000_000 + commit
-            )?;
-            let touched = if commit == 0 { 0..files } else { commit % files..commit % files + 1 };
-            if commit == 0 {
-                writeln!(stream, "from refs/heads/main^0")?;
-            }
-            for file in touched {
-                let source = module(file, commit);
-                let path =
-                    format!("services/area_{}/part_{}/module_{file}.py", file / 1000, file / 25);
-                writeln!(stream, "M 100644 inline {path}\ndata {}\n{source}", source.len())?;
-            }
-        }
-        drop(stream);
-        ensure!(import.wait()?.success(), "git could not import the generated repository");
-        world.git(&["gc", "--quiet"]);
-        if !world.git(&["remote"]).is_empty() {
-            world.git(&["push", "origin", "main"]);
-        }
+        generated::grow(&world, files, commits)?;
         Ok(Bench { world, changes: 0 })
     }
 
@@ -144,6 +115,30 @@ impl Bench {
 
     fn spec(&mut self) -> Result<Duration> {
         time(&mut self.start_change())
+    }
+
+    /// What one would write without asdlc: copy the checkout in, commit there, and fetch a bundle.
+    fn round_trip_by_script(&mut self, image: &str) -> Result<Duration> {
+        self.changes += 1;
+        let (branch, bundle) = (format!("spec/{}", self.changes), self.world.root().join("bundle"));
+        let commit = format!(
+            "ASDLC_CHANGE=retry; mkdir -p openspec/changes/retry; ({AUTHOR}) && git add --all && \
+             git -c user.name=agent -c user.email=agent@localhost commit -qm Spec && \
+             git bundle create -q /tmp/bundle HEAD^!"
+        );
+        let started = Instant::now();
+        let docker = |args: &[&str]| {
+            self.world.run_command(self.world.program("docker").args(args)).success().stdout.clone()
+        };
+        let id = docker(&["create", "--interactive", "--network=none", image, "cat"]);
+        let id = id.trim();
+        docker(&["cp", ".", &format!("{id}:/workspace")]);
+        docker(&["start", id]);
+        docker(&["exec", "--workdir=/workspace", id, "sh", "-c", &commit]);
+        docker(&["cp", &format!("{id}:/tmp/bundle"), bundle.as_str()]);
+        self.world.git(&["fetch", "--quiet", bundle.as_str(), &format!("HEAD:{branch}")]);
+        docker(&["rm", "--force", id]);
+        Ok(started.elapsed())
     }
 
     fn peak_megabytes(&mut self) -> Result<u64> {
@@ -185,18 +180,4 @@ impl Bench {
         }
         Ok(killed.elapsed())
     }
-}
-
-/// About 2 kB, and different for every file and version.
-fn module(number: usize, version: usize) -> String {
-    let mut source = format!("\"\"\"Module {number}, version {version}.\"\"\"\n");
-    for step in 0..14 {
-        let mixed = (number * 7919 + step * 104_729) % 99_991;
-        let _ = write!(
-            source,
-            "\n\ndef step_{mixed}(order: dict[str, int]) -> int:\n    \"\"\"Weigh field {step}.\"\"\"\n    \
-             return order.get(\"field_{step}\", {number}) * {mixed} + len(order)\n"
-        );
-    }
-    source
 }
