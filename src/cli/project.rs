@@ -9,6 +9,7 @@ use xshell::{Shell, cmd};
 use crate::change::{CHANGES_DIR, ChangeId};
 use crate::openspec::tasks::{self, Task};
 use crate::openspec::{self, Disk, archive};
+use crate::paths::Portable;
 use crate::process::Process;
 use crate::{error, text};
 
@@ -26,7 +27,7 @@ impl Project {
         // A source folder may be called openspec too, so one with OpenSpec's layout comes first.
         let nearest_with = |names: &[&str]| {
             let mut ancestors = here.ancestors();
-            ancestors.find(|dir| names.iter().any(|it| dir.join("openspec").join(it).exists()))
+            ancestors.find(|dir| names.iter().any(|it| dir.slash("openspec").slash(it).exists()))
         };
         let root = nearest_with(&["changes", "specs", "config.yaml", "config.yml"])
             .or_else(|| nearest_with(&["."]));
@@ -43,13 +44,13 @@ impl Project {
     }
 
     pub fn tasks(&self, id: &ChangeId) -> Vec<Task> {
-        let bytes = std::fs::read(self.root.join(id.file("tasks.md"))).unwrap_or_default();
+        let bytes = std::fs::read(self.root.slash(id.file("tasks.md"))).unwrap_or_default();
         tasks::parse(&text::decode(&bytes))
     }
 
     /// Writes a file whole, unless one is there. Says whether it did.
     pub fn create(&self, path: &Utf8Path, content: &[u8]) -> Result<bool> {
-        let target = self.root.join(path);
+        let target = self.root.slash(path);
         if target.symlink_metadata().is_ok() {
             return Ok(false);
         }
@@ -99,7 +100,7 @@ impl Project {
     }
 
     pub fn is_active(&self, id: &ChangeId) -> bool {
-        self.root.join(id.dir()).symlink_metadata().is_ok_and(|it| it.is_dir())
+        self.root.slash(id.dir()).symlink_metadata().is_ok_and(|it| it.is_dir())
     }
 
     /// Without git, or outside a repository, there is no branch.
@@ -113,7 +114,7 @@ impl Project {
     fn not_active(&self, name: &str) -> anyhow::Error {
         let files = self.files();
         if let Some(id) = ChangeId::existing(name) {
-            if self.root.join(id.dir()).is_symlink() {
+            if self.root.slash(id.dir()).is_symlink() {
                 let message = format!("{} is a symbolic link, which cannot be a change", id.dir());
                 return error::usage(message, "Replace the link with the folder itself.");
             }

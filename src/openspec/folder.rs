@@ -7,6 +7,7 @@ use super::source::{self, Entry, File, Kind, Source};
 use super::{markdown, metadata, rules};
 use crate::change::{CHANGES_DIR, ChangeId};
 use crate::finding::Finding;
+use crate::paths::Portable;
 
 /// How deep below a folder OpenSpec looks for changes that were nested by mistake.
 const NESTING_DEPTH: usize = 3;
@@ -48,14 +49,14 @@ pub fn misspelled(dir: &Utf8Path, entries: &[Entry], name: &str) -> Option<Findi
     };
     let entry = entries.iter().find(|entry| entry.name != name && is_meant(&entry.name))?;
     let message = format!("`{}` is not read: the name must be `{name}`", entry.name);
-    Some(rules::FILE_NAME.at(dir.join(&entry.name), 1, message))
+    Some(rules::FILE_NAME.at(dir.slash(&entry.name), 1, message))
 }
 
 impl ChangeFolder {
     pub fn read(source: &impl Source, id: &ChangeId) -> Self {
         let (dir, mut unreadable) = (id.dir(), Vec::new());
         let entries = source::entries(source, &dir).map_err(|it| unreadable.push(it));
-        let specs = dir.join("specs");
+        let specs = dir.slash("specs");
         let (mut deltas, mut other_spec_files) = (Vec::new(), Vec::new());
         for path in source::files_below(source, &specs, &mut unreadable) {
             match capability_of(&path, &specs).map(str::to_owned) {
@@ -66,7 +67,7 @@ impl ChangeFolder {
                 },
             }
         }
-        let metadata = File::read(source, dir.join(metadata::FILE_NAME));
+        let metadata = File::read(source, dir.slash(metadata::FILE_NAME));
         let metadata = metadata.map_err(|it| unreadable.push(it)).unwrap_or_default();
         let entries = entries.unwrap_or_default();
         ChangeFolder {
@@ -87,9 +88,9 @@ impl ChangeFolder {
         match entry.map(|entry| entry.kind) {
             None => Ok(None),
             Some(Kind::Other) => {
-                Err(rules::UNREADABLE.at(self.dir.join(name), 1, "this is not an ordinary file"))
+                Err(rules::UNREADABLE.at(self.dir.slash(name), 1, "this is not an ordinary file"))
             }
-            Some(_) => File::read(source, self.dir.join(name)),
+            Some(_) => File::read(source, self.dir.slash(name)),
         }
     }
 
@@ -128,7 +129,7 @@ fn nested_change(
     const SIGNS: [&str; 5] = [metadata::FILE_NAME, "proposal.md", "design.md", "tasks.md", "specs"];
     let mut folders = entries.iter().filter(|it| it.kind == Kind::Folder && !it.is_hidden());
     folders.find_map(|folder| {
-        let dir = dir.join(&folder.name);
+        let dir = dir.slash(&folder.name);
         let entries = source.list(&dir).ok()?;
         if entries.iter().any(|entry| SIGNS.contains(&entry.name.as_str())) {
             return Some(dir);

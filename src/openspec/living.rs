@@ -48,7 +48,12 @@ pub fn requirements_section(lines: &[Line]) -> Option<Range<usize>> {
 
 impl LivingSpec {
     pub fn read(source: &impl Source, capability: &str) -> Result<Option<Self>, Finding> {
-        Ok(File::read(source, path_of(capability))?.map(LivingSpec::parse))
+        // A disk that ignores case would also open `Spec.md`, which git and Linux do not.
+        let is_listed = |file: &File| {
+            let listed = file.path.parent().and_then(|folder| source.list(folder).ok());
+            listed.is_none_or(|all| all.iter().any(|it| file.path.ends_with(&it.name)))
+        };
+        Ok(File::read(source, path_of(capability))?.filter(is_listed).map(LivingSpec::parse))
     }
 
     pub fn from_text(path: Utf8PathBuf, text: String) -> Self {

@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::rules;
 use crate::finding::Finding;
+use crate::paths::Portable;
 use crate::text;
 
 pub trait Source: Sync {
@@ -50,12 +51,12 @@ impl Disk {
 
 impl Source for Disk {
     fn read(&self, path: &Utf8Path) -> io::Result<Cow<'_, [u8]>> {
-        fs::read(self.root.join(path)).map(Cow::Owned)
+        fs::read(self.root.slash(path)).map(Cow::Owned)
     }
 
     fn list(&self, folder: &Utf8Path) -> io::Result<Vec<Entry>> {
         let mut entries = Vec::new();
-        for entry in fs::read_dir(self.root.join(folder))? {
+        for entry in fs::read_dir(self.root.slash(folder))? {
             let entry = entry?;
             let kind = match entry.file_type()? {
                 kind if kind.is_dir() => Kind::Folder,
@@ -136,8 +137,8 @@ pub(super) fn files_below(
     let mut files = Vec::new();
     for entry in listed.iter().flatten().filter(|entry| !entry.is_hidden()) {
         match entry.kind {
-            Kind::File => files.push(folder.join(&entry.name)),
-            Kind::Folder => files.extend(files_below(source, &folder.join(&entry.name), problems)),
+            Kind::File => files.push(folder.slash(&entry.name)),
+            Kind::Folder => files.extend(files_below(source, &folder.slash(&entry.name), problems)),
             Kind::Other => {}
         }
     }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{Call, Harness, Heard, Launch, action, string};
 use crate::agent::native::{self, Native};
+use crate::paths::Portable;
 use crate::sandbox::HomeFile;
 use crate::sandbox::gateway::Provider;
 use crate::sandbox::image::{Source, Tool};
@@ -69,7 +70,7 @@ impl Harness for Claude {
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY",
             1,
         );
-        launch.set("CLAUDE_CONFIG_DIR", call.layout.home().join(self.folder()));
+        launch.set("CLAUDE_CONFIG_DIR", call.layout.home().slash(self.folder()));
         launch.files.push(HomeFile::new(".claude/settings.json", call.config.to_string()));
         launch
     }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Call, Harness, Heard, Launch, PLACEHOLDER, overlaid, string};
 use crate::agent::native::{self, Native};
+use crate::paths::Portable;
 use crate::sandbox::HomeFile;
 use crate::sandbox::gateway::Provider;
 use crate::sandbox::image::{Source, Tool};
@@ -71,7 +72,7 @@ impl Harness for Codex {
         if let Some(schema) = call.schema {
             let schema = strict(serde_json::from_str(schema).expect("the schemas are JSON"));
             launch.files.push(HomeFile::new(SCHEMA_FILE, schema.to_string()));
-            launch.option("--output-schema", Some(call.layout.home().join(SCHEMA_FILE)));
+            launch.option("--output-schema", Some(call.layout.home().slash(SCHEMA_FILE)));
         }
         launch.option("resume", call.session);
         launch.words("-");
@@ -88,7 +89,7 @@ impl Harness for Codex {
         }
         let config = toml_edit::ser::to_string(&overlaid(call.config, ours));
         launch.files.push(HomeFile::new(".codex/config.toml", config.expect("it came from TOML")));
-        launch.set("CODEX_HOME", call.layout.home().join(self.folder()));
+        launch.set("CODEX_HOME", call.layout.home().slash(self.folder()));
         launch
     }
 

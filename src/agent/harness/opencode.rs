@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Call, Harness, Heard, Launch, PLACEHOLDER, action, overlaid, string};
 use crate::agent::native::{self, Native};
+use crate::paths::Portable;
 use crate::sandbox::gateway::Provider;
 use crate::sandbox::image::{Source, Tool};
 use crate::secret::Secret;
@@ -70,8 +71,8 @@ impl Harness for OpenCode {
         launch.option("--session", call.session);
         launch.set("OPENCODE_DISABLE_PROJECT_CONFIG OPENCODE_DISABLE_AUTOUPDATE", 1);
         launch.set("OPENCODE_DISABLE_MODELS_FETCH OPENCODE_DISABLE_LSP_DOWNLOAD", 1);
-        launch.set("XDG_CONFIG_HOME", call.layout.home().join(".config"));
-        launch.set("XDG_DATA_HOME", call.layout.home().join(".local/share"));
+        launch.set("XDG_CONFIG_HOME", call.layout.home().slash(".config"));
+        launch.set("XDG_DATA_HOME", call.layout.home().slash(".local/share"));
         // Its plan agent still runs shell commands.
         if call.schema.is_some() {
             let reading = r#"{"*":"deny","read":"allow","grep":"allow","glob":"allow"}"#;

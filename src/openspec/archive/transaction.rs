@@ -190,6 +190,10 @@ impl Transaction {
                 scratch.sync_all()
             }
             Step::MakeFolder(_) => fs::create_dir_all(path),
+            // Windows would let the folder replace the file.
+            Step::Move { from, .. } if self.root.slash(from).is_dir() && path.is_file() => {
+                Err(io::ErrorKind::AlreadyExists.into())
+            }
             Step::Move { from, .. } => fs::rename(self.root.slash(from), path),
             Step::Delete(_) => match fs::remove_file(path) {
                 Err(cause) if is_absent(&cause) => Ok(()),

@@ -11,6 +11,7 @@ use crate::openspec::metadata::{self, SKIP_SPECS, Switch};
 use crate::openspec::requirement::fold;
 use crate::openspec::source::{File, Source};
 use crate::openspec::{living, markdown, rules};
+use crate::paths::Portable;
 
 pub fn check(source: &impl Source, folder: &ChangeFolder) -> Vec<Finding> {
     let mut findings = folder.unreadable.clone();
@@ -18,7 +19,7 @@ pub fn check(source: &impl Source, folder: &ChangeFolder) -> Vec<Finding> {
     let is_explained = !findings.is_empty();
     findings.extend(folder.deltas.iter().flat_map(check_file));
 
-    let path = || folder.dir.join(metadata::FILE_NAME);
+    let path = || folder.dir.slash(metadata::FILE_NAME);
     let skip = metadata::switch(source, folder.metadata.as_ref(), SKIP_SPECS);
     findings.extend(match &skip {
         Switch::Off => None,
@@ -36,13 +37,13 @@ pub fn check(source: &impl Source, folder: &ChangeFolder) -> Vec<Finding> {
     let is_excused = is_explained || matches!(skip, Switch::On { .. });
     if !is_excused && folder.deltas.iter().all(|spec| spec.delta.is_empty()) {
         let message = "the change adds, modifies, removes and renames no requirement";
-        findings.push(rules::NO_DELTAS.at(folder.dir.join("specs"), 1, message));
+        findings.push(rules::NO_DELTAS.at(folder.dir.slash("specs"), 1, message));
     }
     findings
 }
 
 fn misplaced(source: &impl Source, folder: &ChangeFolder, path: &Utf8Path) -> Option<Finding> {
-    let line = if path == folder.dir.join("specs/spec.md") {
+    let line = if path == folder.dir.slash("specs/spec.md") {
         1
     } else if path.extension()?.eq_ignore_ascii_case("md") {
         match File::read(source, path.to_owned()) {

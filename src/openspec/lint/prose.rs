@@ -8,6 +8,7 @@ use crate::openspec::requirement::{is_normative, is_step, name_in_header};
 use crate::openspec::source::{File, Source};
 use crate::openspec::templates::REQUIRED_SECTIONS;
 use crate::openspec::{clarifications, delta, metadata, proposal, rules};
+use crate::paths::Portable;
 
 const PROPOSAL: &str = "proposal.md";
 const DESIGN: &str = "design.md";
@@ -18,7 +19,7 @@ const NAMES: [&str; 6] =
 pub fn check(source: &impl Source, folder: &ChangeFolder) -> Vec<Finding> {
     let mut findings = Vec::from_iter(NAMES.iter().filter_map(|name| folder.misspelled(name)));
     if !folder.entries.iter().any(|entry| entry.name.eq_ignore_ascii_case(PROPOSAL)) {
-        let path = folder.dir.join(PROPOSAL);
+        let path = folder.dir.slash(PROPOSAL);
         findings.push(rules::PROPOSAL_SECTIONS.at(path, 1, "the change has no proposal"));
     }
     for name in [PROPOSAL, DESIGN, CLARIFICATIONS] {
