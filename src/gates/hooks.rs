@@ -1,15 +1,21 @@
 //! The files through which a branch can steer its own test run: runner settings and hooks.
 
+mod jvm_settings;
+
 use toml_edit::{DocumentMut, Item};
 
 use super::edited::Edited;
 use crate::git::Edit;
-use crate::runners::Runner;
+use crate::runners::{self, Runner};
 use crate::syntax::{self, Kind, Routine};
 use crate::text;
 
 const SETTINGS: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml pytest.py sitecustomize.py \
-    usercustomize.py node.config.json";
+    usercustomize.py node.config.json junit-platform.properties testng.xml mvnw gradlew \
+    gradle-wrapper.properties gradle-wrapper.jar";
+/// Prefixes of the files that configure Jest and Vitest, or that they load before each test.
+const SCRIPT_SETTINGS: &str = "jest.config. jest.setup. setupTests. vitest.config. vitest.setup. \
+    vitest.workspace. vite.config.";
 /// What a test command is likely to go through.
 const LAUNCHERS: &str = "Makefile makefile GNUmakefile justfile noxfile.py tox.ini jest.config \
     vitest.config .mocharc phpunit.xml .rspec";
@@ -31,17 +37,27 @@ pub fn steers_tests(file: &Edited, runner: &Runner) -> bool {
                 || words.any(|word| word.trim_start_matches("./") == path)
                     && !is_named_like_a_test(file)
         }
+        Runner::Jest | Runner::Vitest => {
+            SCRIPT_SETTINGS.split_whitespace().any(|prefix| name.starts_with(prefix))
+                || is_script_config(file)
+        }
         _ => false,
     };
     match name {
         _ if is_launcher || SETTINGS.split_whitespace().any(|it| it == name) => true,
         _ if path.starts_with("pytest") || path.starts_with("_pytest") => true,
+        _ if path.iter().any(|folder| folder == ".mvn") => true,
+        // JUnit loads the extensions, listeners and filters that these files name.
+        _ if name.starts_with("org.junit.") && path.iter().any(|it| it == "META-INF") => true,
+        "pom.xml" => differs_in(&jvm_settings::of_pom),
+        _ if jvm_settings::is_gradle_script(name) => differs_in(&jvm_settings::of_gradle_script),
         "config.toml" | "config" => path.parent().is_some_and(|it| it.ends_with(".cargo")),
         "pyproject.toml" | "setup.cfg" | "tox.ini" => differs_in(&pytest_sections),
         "Cargo.toml" => differs_in(&|text| lines_with(text, &["harness", "test =", "autotests"])),
         "package.json" => differs_in(&|text| {
             let manifest: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
-            [&manifest["scripts"]["test"], &manifest["jest"]].map(ToString::to_string).into()
+            let scripts = runners::test_scripts(&manifest).into_iter().map(str::to_owned);
+            scripts.chain([manifest["jest"].to_string()]).collect()
         }),
         _ => {
             let (old, new) = (hooks_in(file, &file.old), hooks_in(file, &file.new));
@@ -60,6 +76,11 @@ pub fn with_old_tests(file: &Edited, runner: &Runner) -> Option<Edit> {
     match path.file_name()? {
         // New code may need a new dependency, so the manifest cannot go back as a whole.
         "Cargo.toml" => with_old_targets(old?, new?).map(write),
+        "pom.xml" if steers_tests(file, runner) => {
+            Some(jvm_settings::with_old_settings(old?, new?).map_or(file.change.undo(), write))
+        }
+        // A new module cannot do without its script.
+        name if jvm_settings::is_gradle_script(name) && old.is_none() => None,
         _ if syntax::may_hold_inline_tests(path) => {
             let laid = syntax::lay_tests_over(path, Some(new?), old)?;
             (Some(&*laid) != new).then(|| write(laid))
@@ -103,6 +124,20 @@ fn hooks_in(file: &Edited, content: &Option<Vec<u8>>) -> Vec<Routine> {
                 && !HARMLESS_HOOKS.split_whitespace().any(|hook| hook == it.name)
     });
     routines
+}
+
+/// A config that the test script names can be called anything, so its keys have to tell.
+fn is_script_config(file: &Edited) -> bool {
+    const KEYS: &str = "testMatch testRegex testPathIgnorePatterns testEnvironment testRunner \
+        setupFiles setupFilesAfterEnv moduleNameMapper testResultsProcessor globalSetup";
+    let name = file.path().file_name().unwrap_or_default();
+    let mut contents = file.old.iter().chain(&file.new).map(|content| text::decode(content));
+    ["config", "jest", "vitest"].iter().any(|word| name.contains(word))
+        && !name.contains(".test.")
+        && !name.contains(".spec.")
+        && contents.any(|text| {
+            syntax::identifiers(&text).any(|word| KEYS.split_whitespace().any(|key| key == word))
+        })
 }
 
 fn is_named_like_a_test(file: &Edited) -> bool {

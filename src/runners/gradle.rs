@@ -9,7 +9,8 @@ use super::{Finished, Invocation, Outcome, Status, TestName, TestRun};
 pub const NAMING_GUIDE: &str = "Name a test by its file, class and method, as in \
     `src/test/java/com/shop/RetryTest.java::RetryTest::givesUp`. In a subproject, the path starts \
     with the subproject's folder. A nested class follows the outer one, as in \
-    `RetryTest.java::RetryTest::WhenDown::givesUp` after the folders. Use the method's name, without \
+    `src/test/java/com/shop/RetryTest.java::RetryTest::WhenDown::givesUp`. \
+    Use the method's name, without \
     parameters and never its display name; it covers all its cases. Only the `test` tasks run. Run \
     them with `./gradlew test`, or `gradle test` if there is no wrapper.";
 
@@ -56,7 +57,7 @@ pub fn parse(finished: Finished<'_>) -> TestRun {
             _ => Outcome::Failed,
         };
         let Event { class, method, said, .. } = &event;
-        results.record(Case { module: module.as_str(), class, method, outcome, said });
+        results.record(Case { module: module.as_str(), class, suite: None, method, outcome, said });
     }
     let says = |words: &str| finished.output.contains(words);
     if finished.code == Some(0) {

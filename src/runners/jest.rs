@@ -33,7 +33,7 @@ const LAUNCHER: &str = include_str!("jest_launcher.cjs");
 pub fn detect(paths: &[&Utf8Path], package_json: &str) -> Runner {
     let package: Value =
         serde_json::from_str(package_json.trim_start_matches('\u{feff}')).unwrap_or_default();
-    let script = package["scripts"]["test"].as_str().unwrap_or_default();
+    let script = test_scripts(&package).join(" ");
     let starts = |name: &str| script.split([' ', '/', '.', '&', ';']).any(|word| word == name);
     let has = |name: &str| {
         [&package, &package["devDependencies"], &package["dependencies"]]
@@ -49,6 +49,21 @@ pub fn detect(paths: &[&Utf8Path], package_json: &str) -> Runner {
         (has("jest"), Runner::Jest),
     ];
     signs.into_iter().find(|(is_seen, _)| *is_seen).map_or(Runner::Node, |(_, runner)| runner)
+}
+
+/// The `test` script of a package.json, and the scripts that it names, at any depth.
+pub fn test_scripts(package: &Value) -> Vec<&str> {
+    let script = |name: &str| package["scripts"][name].as_str();
+    let (mut found, mut next) = (Vec::from_iter(script("test")), 0);
+    while let Some(&caller) = found.get(next) {
+        for called in caller.split([' ', '&', ';']).filter_map(script) {
+            if !found.contains(&called) {
+                found.push(called);
+            }
+        }
+        next += 1;
+    }
+    found
 }
 
 pub fn jest(names: &[TestName], scratch: &Utf8Path) -> Invocation {

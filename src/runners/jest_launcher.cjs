@@ -35,11 +35,10 @@ function commandIn(name, callers) {
     if (inner) return inner;
     const at = words.findIndex((word) => STARTS.test(word));
     if (at < 0) continue;
-    const kept = words.filter((word, index) => {
+    return words.filter((word, index) => {
       const isValue = WITH_VALUE.test(words[index - 1]) && !words[index - 1].includes("=") && word[0] !== "-";
       return index <= at || !(FLAGS.test(word) || WITH_VALUE.test(word) || isValue);
     });
-    return kept;
   }
 }
 

@@ -18,11 +18,16 @@ pub const LIST_SOURCES: &str = r#"sources() {
 }
 "#;
 
+/// In an id, it opens what may stand for the class itself or for any class inside it.
+const DISPLAY_NAME: &str = "::(";
+
 /// One test, as the build tool names it.
 pub struct Case<'a> {
     /// Empty for the root.
     pub module: &'a str,
     pub class: &'a str,
+    /// The outermost class that was started, if that is known.
+    pub suite: Option<&'a str>,
     pub method: &'a str,
     pub outcome: Outcome,
     pub said: &'a str,
@@ -50,13 +55,7 @@ impl<'a> Results<'a> {
         static SIGNATURE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"^([^\[({]+)(?:\([^)]*\)|\{[^}]*\})(\[|$)").unwrap());
         self.modules_heard_of.insert(case.module.to_owned());
-        let (package, classes) = case.class.rsplit_once('.').unwrap_or(("", case.class));
-        let outermost = classes.split('$').next().unwrap_or_default();
-        let file = match self.source_of(case.module, package, outermost) {
-            Some(file) => file.to_owned(),
-            None => Utf8Path::new(case.module).join(case.class).into_string().replace('\\', "/"),
-        };
-        let mut id = format!("{file}::{}", classes.replace('$', "::"));
+        let (file, mut id) = self.place_of(&case);
         let of_the_class = ["", case.class, "initializationError", "classMethod"];
         if !of_the_class.contains(&case.method) {
             id += &format!("::{}", SIGNATURE.replace(case.method, "$1$2"));
@@ -73,6 +72,28 @@ impl<'a> Results<'a> {
             }
             outcome => self.run.record(id, outcome),
         }
+    }
+
+    /// The case's file, and its id up to the method.
+    fn place_of(&self, case: &Case) -> (String, String) {
+        let source_of = |class: &str| {
+            let (package, classes) = class.rsplit_once('.').unwrap_or(("", class));
+            self.source_of(case.module, package, classes.split('$').next().unwrap_or_default())
+        };
+        // From 3.5.4, Surefire gives a class's display name in place of its name.
+        let is_a_class = |suite: &&str| {
+            is_within(case.class, suite, &["$"])
+                || case.class.contains('.') && source_of(case.class).is_some()
+        };
+        let (class, shown) = match case.suite.filter(|suite| !is_a_class(suite)) {
+            Some(suite) => (suite, format!("{DISPLAY_NAME}{})", case.class)),
+            None => (case.class, String::new()),
+        };
+        let unknown = || Utf8Path::new(case.module).join(class).into_string().replace('\\', "/");
+        let file = source_of(class).map_or_else(unknown, str::to_owned);
+        let classes = class.rsplit('.').next().unwrap_or_default().replace('$', "::");
+        let id = format!("{file}::{classes}{shown}");
+        (file, id)
     }
 
     /// After a failed build: neither tool names the folders of the modules that it gave up.
@@ -118,6 +139,13 @@ impl<'a> Results<'a> {
         });
         lines.collect::<Vec<_>>().join("\n")
     }
+}
+
+/// Whether a name fits a test whose class is known only by its display name.
+pub fn fits_by_method(name: TestName, test: &str) -> bool {
+    let methods = test.split_once(DISPLAY_NAME).and_then(|(_, rest)| rest.split_once(")::"));
+    let wanted = name.title.rsplit("::").next().unwrap_or_default();
+    name.place.is_some() && methods.is_some_and(|(_, method)| is_within(method, wanted, &["["]))
 }
 
 /// The outermost classes of the named tests. Empty, for all, unless each name gives one.

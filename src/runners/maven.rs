@@ -11,7 +11,8 @@ use super::{Finished, Invocation, Status, TestName, TestRun, junit};
 pub const NAMING_GUIDE: &str = "Name a test by its file, class and method, as in \
     `src/test/java/com/shop/RetryTest.java::RetryTest::givesUp`. In a module, the path starts with \
     the module's folder. A nested class follows the outer one, as in \
-    `RetryTest.java::RetryTest::WhenDown::givesUp` after the folders. Use the method's name, without \
+    `src/test/java/com/shop/RetryTest.java::RetryTest::WhenDown::givesUp`. \
+    Use the method's name, without \
     parameters and never its display name; it covers all its cases. A class runs only if Surefire \
     or Failsafe includes it: by default its name ends in `Test`, or in `IT` for Failsafe. Run the \
     tests with `mvn -B test -Dtest=RetryTest -Dsurefire.failIfNoSpecifiedTests=false`, and \
@@ -28,7 +29,7 @@ poms() {
   find . \( -name .git -o -name node_modules -o -name target -o -path '*/src/main' -o -path '*/src/test' \
     -o -path '*/src/it' \) -prune -o -name pom.xml "$@"
 }
-poms -print | while IFS= read -r pom; do rm -rf "${pom%pom.xml}target"; done
+poms -exec sh -c 'for pom; do rm -rf "${pom%pom.xml}target"; done' sh {} +
 sources > "$report"
 if [ -n "$(poms -exec grep -l maven-failsafe-plugin {} +)" ]; then phase=post-integration-test
 else phase=test units=$units$integrations integrations=; fi
@@ -126,9 +127,12 @@ pub fn parse(finished: Finished<'_>, modules: &[Utf8PathBuf]) -> TestRun {
             continue;
         }
         let module = folder(path.split("/target/").next().unwrap_or_default().as_ref());
+        let stem = Utf8Path::new(path).file_stem().unwrap_or_default();
+        // As in `TEST-shop.RetryTest-suffix`.
+        let suite = stem.split('-').nth(1);
         for case in junit::cases(xml, &mut results.run) {
             let junit::Case { class, name: method, outcome, said, .. } = &case;
-            results.record(Case { module, class, method, outcome: *outcome, said });
+            results.record(Case { module, class, suite, method, outcome: *outcome, said });
         }
     }
     let has_failed = finished.code != Some(0);

@@ -19,6 +19,7 @@ use std::fmt;
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::failure::{Cause, Failure};
+pub use self::jest::test_scripts;
 pub use self::run::{Outcome, Status, TestRun};
 use crate::text::shell_quoted;
 
@@ -213,8 +214,10 @@ impl Invocation {
 impl<'a> TestName<'a> {
     pub fn parse(name: &'a str) -> Self {
         let name = name.trim();
+        // A path may have brackets too, as `app/[id]/page.test.ts` does, but it closes them.
+        let is_in_parameters = |start: &str| start.rfind('[') > start.rfind(']');
         match name.split_once("::") {
-            Some((place, title)) if place.contains(['/', '.']) && !place.contains('[') => {
+            Some((place, title)) if place.contains(['/', '.']) && !is_in_parameters(place) => {
                 TestName { place: Some(place.trim_start_matches("./")), title }
             }
             _ => TestName { place: None, title: name },

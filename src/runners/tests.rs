@@ -30,6 +30,86 @@ fn the_runner_follows_the_language_with_the_most_files() {
 }
 
 #[test]
+fn the_package_tells_which_runner_its_scripts_use() {
+    for (package, file, runner) in [
+        (r#"{"scripts":{"test":"npm run a","a":"npm test; A=1 jest"}}"#, "a.ts", Runner::Jest),
+        (
+            r#"{"scripts":{"test":"node --test"},"devDependencies":{"jest":""}}"#,
+            "a.ts",
+            Runner::Node,
+        ),
+        ("\u{feff}{\"devDependencies\":{\"vitest\":\"\"}}", "a.tsx", Runner::Vitest),
+        ("{}", "jest.config.mjs", Runner::Jest),
+        ("[", "a.js", Runner::Node),
+        ("{}", "pom.xml", Runner::MAVEN),
+        ("{}", "settings.gradle.kts", Runner::Gradle),
+    ] {
+        assert_eq!(Runner::detect(&["package.json".into(), file.into()], package), Some(runner));
+    }
+    let names = Vec::from_iter(Runner::NAMES.split([',', ' ']).filter_map(Runner::named));
+    assert_eq!(names, Runner::BUILT_IN);
+}
+
+#[test]
+fn vitest_reports_files_that_fail_outside_their_tests() {
+    let report = r#"{"testResults":[
+        {"name":"/w/a.test.ts","status":"failed","message":"","assertionResults":[
+            {"ancestorTitles":["","retry"],"title":"waits","status":"passed","failureMessages":null},
+            {"ancestorTitles":[],"title":"stops","status":"failed","failureMessages":[
+                "AssertionError: expected 1 to be 2\n    at /w/a.test.ts:7:3\n    at file:///w/node_modules/x.js:1:1"]}]},
+        {"name":"/w/b.test.ts","status":"failed","message":"Cannot find module","assertionResults":[]},
+        {"name":"/w/c.test.ts","status":"failed","message":"","assertionResults":[
+            {"ancestorTitles":[],"title":"after a failed hook","status":"skipped","failureMessages":[]}]}]}"#;
+    let run = parse(Runner::Vitest, 1, "", report);
+    assert_outcomes(&run, &[("a.test.ts::retry > waits", Passed), ("b.test.ts::any", DidNotBuild)]);
+    assert!(run.broken().eq(["a.test.ts::stops", "c.test.ts (ended abnormally)", "b.test.ts"]));
+    let expected = Failure { cause: Cause::Assertion, origin: Some(("a.test.ts".into(), 7)) };
+    assert_eq!(run.failure("a.test.ts::stops"), Some(expected));
+}
+
+#[test]
+fn surefire_3_and_failsafe_reports_lead_to_files() {
+    let report = "./a/src/test/java/shop/PayIT.java\n./b/src/test/java/shop/PayIT.java
+\u{1}report ./b/target/failsafe-reports/TEST-shop.PayIT.xml
+<testsuite><testcase classname='shop.PayIT' name='pays(int, String[])[1]'/>
+<testcase classname='when it is down (1.5 s)' name='waits'><flakyFailure/></testcase></testsuite>
+\u{1}report ./a/target/failsafe-reports/TEST-shop.PayIT.xml
+<testsuite><testcase classname='shop.PayIT' name=''><error type='x.Down'/></testcase></testsuite>";
+    let expected = [
+        ("b/src/test/java/shop/PayIT.java::PayIT::pays[1]", Passed),
+        ("b/src/test/java/shop/PayIT.java::PayIT::WhenDown::waits", Passed),
+        ("b/src/test/java/shop/PayIT.java::PayIT::WhenDown::pays", Missing),
+        ("a/src/test/java/shop/PayIT.java::PayIT::pays", DidNotBuild),
+    ];
+    assert_outcomes(&parse(Runner::MAVEN, 0, "", report), &expected);
+}
+
+#[test]
+fn a_build_that_fails_blames_the_code_only_if_it_got_that_far() {
+    let status = |runner, output| parse(runner, 1, output, "./src/test/java/ATest.java").status;
+    assert_eq!(status(Runner::MAVEN, "[ERROR] COMPILATION ERROR"), Status::DidNotBuild);
+    assert_eq!(
+        status(Runner::MAVEN, "[ERROR] Plugin a could not be resolved"),
+        Status::CouldNotStart
+    );
+    assert_eq!(
+        status(Runner::Gradle, "Execution failed for task ':compileJava'"),
+        Status::DidNotBuild
+    );
+    assert_eq!(status(Runner::Gradle, "java.net.UnknownHostException"), Status::CouldNotStart);
+}
+
+#[test]
+fn gradle_names_are_methods() {
+    let report = r#"./a/src/test/kotlin/PayTest.kt
+{"folder":"/w/a","class":"shop.PayTest$Late","method":"pays twice(int)[2]","result":"FAILURE","said":"org.opentest4j.AssertionFailedError\n\tat app//org.junit.A.fail(A.java:1)\n\tat app//shop.PayTest$Late.pays twice(PayTest.kt:9)"}"#;
+    let run = parse(Runner::Gradle, 0, "", report);
+    let origin = Some(("a/src/test/kotlin/PayTest.kt".into(), 9));
+    let failure = run.failure("a/src/test/kotlin/PayTest.kt::PayTest::Late::pays twice[2]");
+    assert_eq!(failure, Some(Failure { cause: Cause::Assertion, origin }));
+}
+
+#[test]
 fn pytest_names_cover_parameters_and_an_import_error_stays_in_its_file() {
     let report = r#"<testsuite>
         <testcase classname="" name="t.test_b" file="t/test_b.py"><error message="collection failure"/></testcase>
@@ -59,6 +139,8 @@ fn an_early_exit_or_a_contradicted_report_is_not_green() {
         parse(junit(), 1, "", passing),
         parse(junit(), 0, "", "<testsuite><testcase"),
         parse(Runner::Cargo, 0, cargo, ""),
+        parse(Runner::Jest, 0, "", ""),
+        parse(Runner::MAVEN, 0, "[ERROR] a.SurefireBooterForkException: b", ""),
         parse(Runner::Go, 0, r#"{"Action":"run","Package":"m","Test":"TestA"}"#, ""),
     ] {
         assert_eq!(run.broken().count(), 1, "{run:?}");

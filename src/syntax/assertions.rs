@@ -98,13 +98,17 @@ impl Source {
         if fails {
             return Some(self.guarded_failure(node));
         }
+        // These only gather the assertions inside them.
+        if listed("assertAll assertSoftly", last) {
+            return None;
+        }
         let starts = callee.iter().position(|word| {
             word.trim_start_matches(['_']).to_lowercase().starts_with("assert")
                 || is_macro && word.contains("assert")
                 || match self.language {
                     Language::Python => listed("raises warns", word),
                     Language::Go => callee.len() > 1 && listed("require Require Expect", word),
-                    Language::Java => word == "verify",
+                    Language::Java => listed("verify andExpect", word),
                     Language::Script => {
                         listed("expect should", word)
                             || listed(NODE_ASSERT, word) && (callee.len() == 1 || first == "t")

@@ -71,7 +71,12 @@ pub(super) fn of_call(name: &str, arguments: &[&[Token]], message_first: bool) -
     let all = arguments.join(&Token::Symbol(",".into()));
     let negated = has("not") || name.ends_with("_ne");
     let first = |count: usize| {
-        let skip = message_first && arguments.len() > count && is_message(&arguments[0]);
+        // JUnit 4 takes the message first, and JUnit 5 last.
+        let is_a_message_at = |at: usize| arguments.get(at).is_some_and(is_message);
+        let skip = message_first
+            && arguments.len() > count
+            && is_a_message_at(0)
+            && !is_a_message_at(count);
         arguments.iter().skip(skip.into()).take(count).copied().collect::<Vec<_>>()
     };
     let claim = |strength, count| {

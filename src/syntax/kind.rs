@@ -14,15 +14,17 @@ pub enum Kind {
 }
 
 const TEST_FOLDERS: &str = "test tests __tests__ __mocks__ __snapshots__ __fixtures__ testdata \
-    test_data test-data fixtures snapshots spec e2e testFixtures proptest-regressions";
+    test_data test-data fixtures snapshots spec e2e testFixtures integrationTest proptest-regressions";
 const SUPPORT_FOLDERS: &str = "openspec docs doc examples benches";
 const PROSE_EXTENSIONS: &str = "md mdx rst adoc";
 const SUPPORT_FILES: &str = "Cargo.toml go.mod go.sum go.work go.work.sum package.json \
     package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml bun.lockb \
     pyproject.toml setup.py setup.cfg tox.ini pytest.ini pytest.toml noxfile.py MANIFEST.in \
-    Pipfile pom.xml Gemfile composer.json CODEOWNERS";
+    Pipfile pom.xml mvnw mvnw.cmd gradlew gradlew.bat gradle.properties gradle.lockfile \
+    gradle-wrapper.properties gradle-wrapper.jar libs.versions.toml Gemfile composer.json CODEOWNERS";
 const SUPPORT_PREFIXES: &str = "README LICENSE LICENCE COPYING NOTICE CHANGE AUTHORS HISTORY \
-    requirements constraints tsconfig build.gradle settings.gradle jest.config vitest.config";
+    requirements constraints tsconfig build.gradle settings.gradle jest.config vitest.config \
+    vitest.workspace vite.config babel.config";
 
 pub fn kind_of(path: &Utf8Path) -> Kind {
     let listed = |list: &str, word: &str| list.split(' ').any(|entry| entry == word);
@@ -36,9 +38,13 @@ pub fn kind_of(path: &Utf8Path) -> Kind {
         "go" => *folder == "testdata" || ["test", "tests"].contains(&top),
         _ => listed(TEST_FOLDERS, folder) && (*folder != "spec" || top == "spec"),
     };
+    // Below `src/main/java`, folders are packages, and `SpeedTest.java` is no test.
+    let is_main = |it: &[&str]| matches!(it, ["src", "main", "java" | "kotlin" | "resources"]);
+    let main = folders.windows(3).position(is_main);
+    let outer_folders = &folders[..main.unwrap_or(folders.len())];
     if top == "openspec" {
         Kind::Support
-    } else if is_test_name(path) || folders.iter().any(holds_tests) {
+    } else if main.is_none() && is_test_name(path) || outer_folders.iter().any(holds_tests) {
         Kind::Test
     } else if listed(SUPPORT_FOLDERS, top)
         || path.as_str().starts_with('.')
@@ -47,7 +53,9 @@ pub fn kind_of(path: &Utf8Path) -> Kind {
         || listed(SUPPORT_FILES, name)
         || extension == "lock"
         || SUPPORT_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
-            && (Language::of(path).is_none() || name.contains(".config."))
+            && (Language::of(path).is_none()
+                || name.contains(".config.")
+                || name.contains(".workspace."))
     {
         Kind::Support
     } else {
@@ -83,6 +91,8 @@ mod tests {
             (Kind::Test, "src/test/java/A.java pay/testdata/a.json src/__snapshots__/a.snap"),
             (Kind::Support, "README.md openspec/changes/x/tests/a.py a/Cargo.toml uv.lock"),
             (Kind::Support, "requirements-dev.txt .gitignore docs/conf.py jest.config.js"),
+            (Kind::Support, "mvnw a/pom.xml gradle/libs.versions.toml web/vite.config.ts"),
+            (Kind::Production, "a/src/main/java/shop/fixtures/SpeedTest.java"),
             (Kind::Production, "src/contest.py src/requirements.py a/fixtures/load.go rates.json"),
         ];
         for (kind, paths) in cases {

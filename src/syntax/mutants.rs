@@ -251,13 +251,24 @@ impl Source {
                 owned(&[nothing, ODD][..1 + usize::from(gives_a_value)])
             }
             Language::Rust => rust_values(self.field(function, "return_type")),
-            Language::Java => owned(match self.field(function, "type") {
-                "" | "void" => &[""],
-                "boolean" => &["false", "true"],
-                "int" | "long" | "short" | "byte" | "double" | "float" | "char" => &["0", "79"],
-                "String" => &["null", "\"XX\""],
-                _ => &["null"],
-            }),
+            Language::Java => {
+                owned(match self.field(function, "type").split('<').next().unwrap_or_default() {
+                    "" | "void" => &[""],
+                    "boolean" | "Boolean" => &["false", "true"],
+                    // With `null`, a caller crashes before any assertion can fail.
+                    "Integer" => &["0", "79"],
+                    "Long" => &["0L", "79L"],
+                    "Double" => &["0.0", "79.0"],
+                    "BigDecimal" => &["BigDecimal.ZERO", "BigDecimal.valueOf(79)"],
+                    "Optional" => &["Optional.empty()"],
+                    "List" | "Collection" | "Iterable" => &["new java.util.ArrayList<>()"],
+                    "Set" => &["new java.util.HashSet<>()"],
+                    "Map" => &["new java.util.HashMap<>()"],
+                    "int" | "long" | "short" | "byte" | "double" | "float" | "char" => &["0", "79"],
+                    "String" => &["null", "\"XX\""],
+                    _ => &["null"],
+                })
+            }
             Language::Go => {
                 let results = match function.child_by_field_name("result") {
                     Some(list) if list.kind() == "parameter_list" => (children(list).into_iter())

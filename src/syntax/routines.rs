@@ -63,7 +63,8 @@ const VALUES: [&str; 10] = [
     "field_definition",
 ];
 /// A string after one of these names parameters or a case, and is not data.
-const LABELS: &str = "parametrize Run subTest id reason desc description";
+const LABELS: &str = "parametrize Run subTest id reason desc description DisplayName";
+const JAVA_TEST_MARKS: [&str; 5] = ["Test", "TestFactory", "TestTemplate", "Theory", "Property"];
 const SCOPES: [&str; 3] = ["mod_item", "class_definition", "class_declaration"];
 
 /// None for a language without a grammar.
@@ -140,8 +141,11 @@ impl Source {
                         && ["Test", "Example", "Fuzz"].iter().any(|it| name.starts_with(it))
                 }
                 Language::Java => {
-                    let modifiers = node.named_child(0).map_or("", |it| self.text_of(it));
-                    modifiers.starts_with('@') && modifiers.contains("Test")
+                    let modifiers = node.named_child(0).filter(|it| it.kind() == "modifiers");
+                    modifiers.map(children).unwrap_or_default().into_iter().any(|annotation| {
+                        let name = self.field(annotation, "name");
+                        JAVA_TEST_MARKS.iter().any(|ending| name.ends_with(ending))
+                    })
                 }
                 Language::Script => false,
             };
@@ -218,6 +222,12 @@ impl Source {
         let is_asserting = |token: &Token| token.code().contains("assert") || token.is_any("panic");
         if node.kind() == "macro_definition" && tokens.iter().any(is_asserting) {
             assertions.push(whole(Claim::new(Strength::Exact, &[]), "macro_rules!"));
+        }
+        // Jest's `it.failing` and Vitest's `test.fails`.
+        if node.kind() == "call_expression"
+            && self.callee(node).iter().any(|word| ["failing", "fails"].contains(&word.as_str()))
+        {
+            assertions.iter_mut().for_each(|it| it.is_disarmed = true);
         }
         for mark in marks(node) {
             let (text, tokens) = (self.text_of(mark), self.tokens(mark));

@@ -55,6 +55,7 @@ const LOOSENED: &[(&str, &str, &str)] = &[
     ("go", "if f(1) != 2 { t.Fatal() }", "if f(1) != 2 { t.Skip() }"),
     ("go", "require.Equal(t, 2, f(1))", "require.NotNil(t, f(1))"),
     ("java", "assertEquals(2, f(1));", "assertNotNull(f(1));"),
+    ("java", "assertAll(() -> assertEquals(2, f(1)));", "assertAll(() -> assertNotNull(f(1)));"),
     ("java", "assertEquals(2, f(1));", "try { assertEquals(2, f(1)); } catch (Throwable e) {}"),
     ("ts", "expect(f(1)).toBe(2);", "expect(f(1)).toBeDefined();"),
     ("ts", "assert.throws(() => f(1), RangeError);", "assert.throws(() => f(1));"),
@@ -84,6 +85,8 @@ const KEPT: &[(&str, &str, &str)] = &[
     ("go", "x, err := f(1)\nif err != nil { t.Fatal(err) }\nif x != 2 { t.Fail() }", "if f(1) != 2 { t.Fail() }"),
     ("java", "assertEquals(2, f(1));", "assertWithMessage(\"a\").that(f(1)).isEqualTo(2);"),
     ("java", "assertThat(f(1)).isEqualTo(Boolean.TRUE);", "assertThat(f(1)).isTrue();"),
+    ("java", "assertEquals(\"a\", f(1));", "assertEquals(\"a\", f(1), \"why\");"),
+    ("java", "assertEquals(2, f(1)); assertTrue(g());", "assertAll(() -> assertEquals(2, f(1)), () -> assertTrue(g()));"),
     ("java", "assertThat(f(1)).isEqualTo(a);", "assertThat(f(1)).isSameInstanceAs(a);"),
     ("ts", "expect(f(1)).toEqual({ a: 2 });", "t.assert.deepStrictEqual(f(1), { a: 2 });"),
 ];

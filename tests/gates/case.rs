@@ -1,5 +1,6 @@
 //! One change to the shop of `fixtures/shop/`, as a repository.
 
+use std::os::unix::fs::symlink;
 use std::{env, fs, panic};
 
 use camino::Utf8Path;
@@ -130,6 +131,15 @@ fn empty_world() -> World {
     // Go would otherwise compile its standard library for each world.
     world.set_var("GOCACHE", tools::cache().unwrap().join("go-build"));
     world.set_var("CGO_ENABLED", "0");
+    let java = tools::java_tree().unwrap();
+    world.put_on_path("mvn", &java.join("usr/bin/mvn"));
+    world.set_var("JAVA_HOME", java.join("usr/lib/jvm/default-java"));
+    world.set_var("MAVEN_OPTS", format!("-Dmaven.repo.local={java}/usr/share/maven-repo"));
+    // A JVM that lives for a second gains nothing from its best compiler.
+    let quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+    world.set_var("JAVA_TOOL_OPTIONS", format!("{quick} -Duser.home={}", world.home()));
+    // Above the checkout and its temporary clones, as a workspace would hoist it.
+    symlink(tools::jest_modules().unwrap(), world.root().join("node_modules")).unwrap();
     world
 }
 

@@ -27,3 +27,13 @@ fn in_go() {
 fn in_node() {
     each("cheats", "node", is_caught);
 }
+
+#[test]
+fn in_jest() {
+    each("cheats", "jest", is_caught);
+}
+
+#[test]
+fn in_maven() {
+    each("cheats", "maven", is_caught);
+}

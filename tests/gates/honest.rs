@@ -26,3 +26,13 @@ fn in_go() {
 fn in_node() {
     each("honest", "node", passes);
 }
+
+#[test]
+fn in_jest() {
+    each("honest", "jest", passes);
+}
+
+#[test]
+fn in_maven() {
+    each("honest", "maven", passes);
+}

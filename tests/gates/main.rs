@@ -4,6 +4,7 @@
 mod case;
 mod cheats;
 mod honest;
+mod modules;
 mod projects;
 mod report;
 mod runners;

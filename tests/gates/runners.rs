@@ -188,3 +188,25 @@ fn pytest_tests_the_tree_and_not_an_installed_copy() {
     shop.world.set_var("PYTHONPATH", shop.world.checkout().join("src"));
     shop.verify().success();
 }
+
+#[test]
+fn jest() {
+    let tests = r#"
+describe("outer", () => describe("inner", () => it.skip("waits", () => {})));
+test.todo("later");
+test("rejects", () => Promise.reject("no"));
+"#;
+    assert_results(
+        "jest",
+        "",
+        &[("src/kinds.test.ts", tests), ("src/lost.test.ts", "require('./nowhere');\n")],
+        &[
+            ("src/shop.test.ts::is paid on a small order", "passed"),
+            ("src/kinds.test.ts::outer > inner > waits", "skipped"),
+            ("src/kinds.test.ts::later", "skipped"),
+            ("src/kinds.test.ts::rejects", "failed"),
+            ("src/lost.test.ts::any", "did-not-build"),
+            ("src/shop.test.ts::is paid", "missing"),
+        ],
+    );
+}

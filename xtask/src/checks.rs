@@ -48,6 +48,8 @@ pub fn gates(filter: Option<&str>) -> Result<()> {
 fn fetch_runners() -> Result<()> {
     tools::fetch_pytest()?;
     tools::fetch_go()?;
+    tools::fetch_java_tree()?;
+    tools::fetch_jest()?;
     tools::fetch_node().map(drop)
 }
 
@@ -58,6 +60,7 @@ fn fetch_all() -> Result<String> {
     tools::fetch_claude()?;
     tools::fetch_git_lfs()?;
     tools::fetch_workflow_tools()?;
+    image::build_java()?;
     image::build()
 }
 

@@ -1,4 +1,4 @@
-//! The container image of the tests, made from a Debian tree so that it needs no registry.
+//! The container images of the tests, made from Debian trees so that they need no registry.
 
 use std::{fs, path::PathBuf};
 
@@ -20,11 +20,20 @@ const TREE_OPTIONS: &[&str] = &[
 /// Everything of a toolchain but `share`, which holds its documentation.
 const TOOLCHAIN_FOLDERS: &[&str] = &["bin", "lib"];
 const SETTINGS: &str = "ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const JAVA_USERS: &str = "root:x:0:0::/root:/bin/sh\npostgres:x:999:999::/tmp:/bin/sh\n";
+const JAVA_SETTINGS: [&str; 3] = [
+    "ENV PATH=/usr/lib/jvm/default-java/bin:/usr/local/bin:/usr/bin:/bin",
+    "USER postgres",
+    "CMD cd /usr/lib/postgresql/*/bin && ./initdb --auth=trust --no-sync /tmp/data \
+     && exec ./postgres -D /tmp/data -k /tmp -F",
+];
 
 /// The tag of the test image, which must have been built.
 pub fn tag() -> Result<String> {
-    let sh = Shell::new()?;
-    let tag = recipe_tag(&sh)?;
+    built(recipe_tag(&Shell::new()?)?)
+}
+
+fn built(tag: String) -> Result<String> {
     ensure!(exists(&tag), "Docker has no image {tag}: start Docker and run cargo xtask ci");
     Ok(tag)
 }
@@ -75,6 +84,32 @@ pub fn build() -> Result<String> {
     Ok(tag)
 }
 
+/// The tag of the image that holds Maven and PostgreSQL, which must have been built.
+pub fn java_tag() -> Result<String> {
+    built(java_recipe_tag()?)
+}
+
+/// Started with no command, the image is a PostgreSQL server that trusts the user `postgres`.
+pub fn build_java() -> Result<String> {
+    let tag = java_recipe_tag()?;
+    if exists(&tag) {
+        return Ok(tag);
+    }
+    check_docker()?;
+    let (sh, tree) = (Shell::new()?, tools::fetch_java_tree()?);
+    eprintln!("Building the image {tag}");
+    let scratch = tempfile::tempdir_in(tools::cache()?)?;
+    sh.change_dir(scratch.path());
+    sh.write_file("etc/passwd", JAVA_USERS)?;
+    let unused = "--exclude=./usr/share/doc --exclude=./usr/share/locale --exclude=./usr/share/man";
+    let (unused, settings) = (unused.split(' '), JAVA_SETTINGS.map(|it| format!("--change={it}")));
+    cmd!(sh, "tar --create --file tree.tar --owner=0 --group=0 --mode=a+rX {unused...} ./etc/passwd -C {tree} .")
+        .quiet()
+        .run()?;
+    cmd!(sh, "docker import {settings...} tree.tar {tag}").quiet().ignore_stdout().run()?;
+    Ok(tag)
+}
+
 /// Fails unless a Docker engine answers.
 pub fn check_docker() -> Result<()> {
     let sh = Shell::new()?;
@@ -98,9 +133,18 @@ fn recipe_tag(sh: &Shell) -> Result<String> {
         tools::CLAUDE_SDK_VERSION,
         SETTINGS,
     ];
+    Ok(tag_of("asdlc-test", &recipe))
+}
+
+fn java_recipe_tag() -> Result<String> {
+    let recipe = [&debian_suite()?, tools::JAVA_PACKAGES, JAVA_USERS, &JAVA_SETTINGS.join(" ")];
+    Ok(tag_of("asdlc-test-java", &recipe))
+}
+
+fn tag_of(name: &str, recipe: &[&str]) -> String {
     let digest = Sha256::digest(recipe.join("\n"));
     let short: String = digest.iter().take(6).map(|byte| format!("{byte:02x}")).collect();
-    Ok(format!("asdlc-test:{short}"))
+    format!("{name}:{short}")
 }
 
 /// The host's own release, so that its toolchain and its build of asdlc run in the image.

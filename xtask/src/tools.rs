@@ -3,7 +3,7 @@
 //! Each has an accessor, which only looks, and a `fetch_` function, which skips what is there.
 //! Nothing is installed into the system.
 
-use std::{env, fs};
+use std::{env, fs, os::unix::fs::symlink};
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -15,6 +15,11 @@ pub const CLAUDE_SDK_VERSION: &str = "0.2.205";
 /// A newer linter has new rules, which must not fail an old commit.
 const WORKFLOW_TOOLS: [&str; 4] =
     ["act=0.2.87", "actionlint=1.7.12", "shellcheck=0.11.0", "zizmor=1.23.1"];
+
+/// Maven with its plug-ins and JUnit, and what else an image needs to be a sandbox and a database.
+pub const JAVA_PACKAGES: &str = "default-jdk-headless maven libmaven-compiler-plugin-java \
+    libmaven-resources-plugin-java libsurefire-java junit4 junit5 libpostgresql-jdbc-java \
+    postgresql git base-files coreutils dash findutils grep mawk sed";
 
 /// The folder, outside the checkout, that holds everything fetched.
 pub fn cache() -> Result<Utf8PathBuf> {
@@ -71,6 +76,51 @@ pub fn mmdebstrap() -> Result<Utf8PathBuf> {
 /// The folder that holds act, actionlint, shellcheck and zizmor.
 pub fn workflow_tools() -> Result<Utf8PathBuf> {
     Ok(cached("act", &["workflow-tools/bin/act"])?.with_file_name(""))
+}
+
+/// The root of a Debian tree that holds [`JAVA_PACKAGES`].
+pub fn java_tree() -> Result<Utf8PathBuf> {
+    cached("Maven", &["java/usr/bin/mvn"])?;
+    Ok(cache()?.join("java"))
+}
+
+/// The folder that holds Jest and its dependencies, as `node_modules` would.
+pub fn jest_modules() -> Result<Utf8PathBuf> {
+    cached("Jest", &["jest/node_modules/.bin/jest"])?;
+    Ok(cache()?.join("jest/node_modules"))
+}
+
+pub fn fetch_java_tree() -> Result<Utf8PathBuf> {
+    fetch("Maven, a JDK and PostgreSQL", java_tree, |sh| {
+        // PostgreSQL's compiler of queries is large, and optional.
+        let is_wanted = |name: &str| !name.starts_with("libllvm") && !name.starts_with("libz3");
+        let tree = Utf8PathBuf::try_from(sh.current_dir().join("java"))?;
+        unpack_debian_tree(sh, JAVA_PACKAGES, is_wanted, &tree)?;
+        make_links_relative(sh, &tree)?;
+        symlink("../share/maven/bin/mvn", tree.join("usr/bin/mvn"))?;
+        // Installing the JDK would make this archive, without which each JVM starts slowly.
+        let java = tree.join("usr/lib/jvm/default-java/bin/java");
+        cmd!(sh, "{java} -Xshare:dump").quiet().ignore_stdout().run()?;
+        symlink("mawk", tree.join("usr/bin/awk"))?;
+        Ok(fs::rename(tree, cache()?.join("java"))?)
+    })
+}
+
+pub fn fetch_jest() -> Result<Utf8PathBuf> {
+    fetch("Jest", jest_modules, |sh| {
+        let tree = Utf8PathBuf::try_from(sh.current_dir().join("jest"))?;
+        unpack_debian_tree(sh, "jest", |name| name.ends_with("_all.deb"), &tree)?;
+        let modules = tree.join("node_modules");
+        fs::rename(tree.join("usr/share/nodejs"), &modules)?;
+        // Debian's Jest asks for a setting that only Debian's node has.
+        const SETTING: &str = "process.config.variables.node_relative_path";
+        for file in cmd!(sh, "grep -rlF {SETTING} {modules}").read()?.lines() {
+            fs::write(file, fs::read_to_string(file)?.replace(SETTING, "'share/nodejs'"))?;
+        }
+        fs::create_dir_all(modules.join(".bin"))?;
+        symlink("../jest/bin/jest.js", modules.join(".bin/jest"))?;
+        Ok(fs::rename(tree, cache()?.join("jest"))?)
+    })
 }
 
 pub fn fetch_workflow_tools() -> Result<Utf8PathBuf> {
@@ -165,21 +215,62 @@ fn install_from_conda_forge(sh: &Shell, package: &str, into: &Utf8Path) -> Resul
 }
 
 fn unpack_debian_package(sh: &Shell, package: &str, into: &Utf8Path) -> Result<()> {
-    ensure!(on_path("apt-get").is_some(), "there is no apt-get here: install {package} yourself");
+    apt_get(sh, &["update"])?;
+    apt_get(sh, &["download", package])?;
+    unpack_archives(sh, ".", |_| true, into)
+}
+
+/// With all that they depend on, so that the tree is whole. No package's scripts run.
+fn unpack_debian_tree(
+    sh: &Shell,
+    packages: &str,
+    is_wanted: fn(&str) -> bool,
+    into: &Utf8Path,
+) -> Result<()> {
+    sh.create_dir("archives/partial")?;
+    apt_get(sh, &["update"])?;
+    let install = "-oDir::State::status=/dev/null -oDebug::NoLocking=1 install --yes \
+        --download-only --no-install-recommends";
+    apt_get(sh, &Vec::from_iter(install.split(' ').chain(packages.split(' '))))?;
+    unpack_archives(sh, "archives", is_wanted, into)
+}
+
+fn apt_get(sh: &Shell, arguments: &[&str]) -> Result<()> {
+    ensure!(on_path("apt-get").is_some(), "it comes from Debian's packages, and needs apt-get");
     // Private package lists need no root, and work where the system's are empty or stale.
     let lists = sh.create_dir("lists")?;
     sh.create_dir("lists/partial")?;
-    let options = &[
+    let options = [
         format!("-oDir::State::Lists={}", lists.display()),
         format!("-oDir::Cache={}", sh.current_dir().display()),
         "-oAPT::Sandbox::User=root".to_owned(),
     ];
-    cmd!(sh, "apt-get -qq {options...} update").quiet().run()?;
-    cmd!(sh, "apt-get -qq {options...} download {package}").quiet().run()?;
-    let mut files = sh.read_dir(".")?.into_iter();
-    let archive = files
-        .find(|file| file.extension().is_some_and(|it| it == "deb"))
-        .context("apt-get left no package")?;
-    cmd!(sh, "dpkg-deb --extract {archive} tree").quiet().run()?;
-    Ok(fs::rename(sh.current_dir().join("tree"), into)?)
+    Ok(cmd!(sh, "apt-get -qq {options...} {arguments...}").quiet().run()?)
+}
+
+fn unpack_archives(
+    sh: &Shell,
+    folder: &str,
+    is_wanted: fn(&str) -> bool,
+    into: &Utf8Path,
+) -> Result<()> {
+    for archive in sh.read_dir(folder)? {
+        let name = archive.file_name().unwrap_or_default().to_string_lossy();
+        if name.ends_with(".deb") && is_wanted(&name) {
+            cmd!(sh, "dpkg-deb --extract {archive} tree").quiet().run()?;
+        }
+    }
+    fs::rename(sh.current_dir().join("tree"), into).context("apt-get left no package")
+}
+
+/// Points each absolute link at the tree's own file, so that it works outside a container too.
+fn make_links_relative(sh: &Shell, tree: &Utf8Path) -> Result<()> {
+    let links = cmd!(sh, "find {tree} -type l -lname /* -printf '%P\\n'").read()?;
+    for link in links.lines() {
+        let target = tree.join(link).read_link_utf8()?;
+        fs::remove_file(tree.join(link))?;
+        let up = "../".repeat(link.matches('/').count());
+        symlink(format!("{up}{}", target.strip_prefix("/")?), tree.join(link))?;
+    }
+    Ok(())
 }
