@@ -269,7 +269,8 @@ pub fn origin(url: &str) -> Option<String> {
     Some(format!("{scheme}://{}", authority.strip_suffix(port).unwrap_or(&authority)))
 }
 
-fn resolve(from: &str, location: &str) -> String {
+/// Where a redirect from `from` leads.
+pub fn resolve(from: &str, location: &str) -> String {
     let own = origin(from).unwrap_or_default();
     match location {
         _ if origin(location).is_some() => location.to_owned(),

@@ -68,7 +68,7 @@ impl Launcher {
             origin: Origin::itself(repo),
             base: None,
             agents: Vec::new(),
-            egress: Arc::new(Egress::new(named)),
+            egress: Arc::new(Egress::new(named, &settings.registries)),
             site: Mutex::default(),
             sweep: OnceLock::new(),
         }
@@ -93,6 +93,7 @@ impl Launcher {
 
     /// A sandbox in which the project builds: setup has run on `base`, which it now holds.
     pub fn start_and_set_up(&self, base: &Commit, lock: Option<&SpecLock>) -> Result<Sandbox> {
+        self.egress.registries.require_tokens()?;
         let site = self.site(base)?;
         let project = Project::new(&self.repo, &base.tree)?;
         let commands = site.recipe.commands(&project)?;
@@ -132,7 +133,7 @@ impl Launcher {
         let (place, network) = (self.repo.dir(), self.settings.sandbox.network);
         let tag = cache::tag_for(&format!(
             "{:?}",
-            (place, network, commands, inputs, variables, files, maven)
+            (place, network, commands, inputs, variables, files, maven, &self.settings.registries)
         ));
         if let Some(hosts) = cache::find(&tag)? {
             console::progress("setup: reusing the last one, whose inputs were the same");
@@ -151,6 +152,7 @@ impl Launcher {
 
     fn gateway(&self) -> Gateway {
         let trust = match self.settings.sandbox.network {
+            _ if self.isolation == Isolation::None => Trust::Unconfined,
             Network::Gateway => Trust::Listed,
             Network::Bridge => Trust::Open,
         };
@@ -233,8 +235,12 @@ impl Site {
             return self.start_container(image, prepared, lock, gateway);
         }
         let mut sandbox = Sandbox::new(self.clone(), link, Layout::container(), gateway, port);
-        let Surroundings { env, files } =
-            Surroundings::of_container(&sandbox.layout, settings.network, port);
+        let Surroundings { env, files } = Surroundings::of_container(
+            &sandbox.layout,
+            settings.network,
+            port,
+            &sandbox.gateway.egress.registries,
+        );
         sandbox.put(&files)?;
         (sandbox.env, sandbox.locked) = (env, lock.map(SpecLock::paths).unwrap_or_default());
         Ok(sandbox)
@@ -242,10 +248,15 @@ impl Site {
 
     fn start_here(self: &Arc<Self>, gateway: Arc<Gateway>) -> Result<Sandbox> {
         guest::check_host()?;
-        let (child, _dir, layout) = local::start()?;
+        let (child, _dir, layout) = local::start(&self.settings.registries)?;
         let link = Link::new(child, Remains::Folder { _dir }, gateway.clone());
         let (port, _) = link.greet(Vec::new(), Vec::new())?;
-        Ok(Sandbox::new(self.clone(), link, layout, gateway, port))
+        let Surroundings { env, files } =
+            Surroundings::of_clone(&layout, port, &gateway.egress.registries);
+        let mut sandbox = Sandbox::new(self.clone(), link, layout, gateway, port);
+        sandbox.put(&files)?;
+        sandbox.env = env;
+        Ok(sandbox)
     }
 
     fn start_services(&self, sandbox: &Sandbox) -> Result<Option<Services>> {
@@ -271,7 +282,12 @@ impl Site {
             }
             false => "Mend `sandbox.setup`. `sandbox.packages` adds system packages.",
         };
-        Err(error::usage(text::tail(&output, 5000), next_step))
+        let logins =
+            self.image.as_ref().map(|_| Mirrors::of_user().advice(&self.settings.registries));
+        Err(error::usage(
+            text::tail(&output, 5000),
+            next_step.to_owned() + &logins.unwrap_or_default(),
+        ))
     }
 
     /// Lets an agent add a dependency even where setup had nothing to download.

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::config::Host;
+use crate::config::{Host, Registry};
 use crate::{secret, text};
 
 const PIP_KEYS: [&str; 3] = ["index-url", "extra-index-url", "trusted-host"];
@@ -15,6 +15,9 @@ const VARIABLES: &str = "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST PIP_
     UV_DEFAULT_INDEX UV_INDEX UV_INDEX_URL UV_EXTRA_INDEX_URL NPM_CONFIG_REGISTRY YARN_REGISTRY \
     YARN_NPM_REGISTRY_SERVER COREPACK_NPM_REGISTRY RUSTUP_DIST_SERVER GOPROXY GOSUMDB GONOSUMDB \
     GONOPROXY GOPRIVATE GOINSECURE";
+
+static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://[^/\s]*@").unwrap());
+const BASIC: &str = "user = \"YOUR_USER_NAME\"\n";
 
 #[derive(Debug, Default)]
 pub struct Mirrors {
@@ -26,6 +29,8 @@ pub struct Mirrors {
     pub hosts: Vec<Host>,
     /// Files of certificates that those tools trust.
     pub bundles: Vec<PathBuf>,
+    /// The addresses whose logins were left out, each with what else its `[[registries]]` needs.
+    logins: BTreeMap<String, String>,
 }
 
 impl Mirrors {
@@ -39,6 +44,26 @@ impl Mirrors {
             Mirrors::read(&set.collect(), &std::env::home_dir().unwrap_or_default(), read)
         });
         &ALL
+    }
+
+    /// What to write for each login that `registries` do not stand in for yet.
+    pub fn advice(&self, registries: &[Registry]) -> String {
+        let is_lacking = |url: &str| registries.iter().all(|it| it.claim_on(url).is_none());
+        let table = |(at, (url, more)): (usize, (&String, &String))| {
+            let number = registries.len() + at + 1;
+            format!(
+                "\n[[registries]]\nurl = {url:?}\ntoken_env = \"REGISTRY_{number}_TOKEN\"\n{more}"
+            )
+        };
+        let lacking = self.logins.iter().filter(|(url, _)| is_lacking(url));
+        match lacking.enumerate().map(table).collect::<String>().trim_end() {
+            "" => String::new(),
+            tables => format!(
+                "\nThe logins in your package managers' settings stay out of the container. For each \
+                 that the project needs, put its token or password in a variable, and add to \
+                 asdlc's config.toml:\n{tables}"
+            ),
+        }
     }
 
     fn read(
@@ -62,8 +87,9 @@ impl Mirrors {
             entries(&read(file)).iter().for_each(|(name, value)| mirrors.take(name, value));
         }
         mirrors.take_npm(&read(named("NPM_CONFIG_USERCONFIG", home.join(".npmrc"))));
+        let cargo = |name: &str| read(named("CARGO_HOME", home.join(".cargo")).join(name));
         for name in ["config.toml", "config"] {
-            mirrors.take_cargo(&read(named("CARGO_HOME", home.join(".cargo")).join(name)));
+            mirrors.take_cargo(&cargo(name), &cargo(&name.replace("config", "credentials")));
         }
         mirrors.take_maven(&read(home.join(".m2/settings.xml")));
         env.iter().for_each(|(name, value)| mirrors.take(name, value));
@@ -104,17 +130,30 @@ impl Mirrors {
             if is_registry && let Some(url) = self.portable(value) {
                 *self.files.entry(".npmrc").or_default() += &format!("{key}={url}\n");
             }
+            match key.strip_prefix("//").and_then(|key| key.rsplit_once(':')) {
+                Some((place, "_authToken")) => self.note_login(&format!("https://{place}"), ""),
+                Some((place, "_auth" | "_password")) => {
+                    self.note_login(&format!("https://{place}"), BASIC)
+                }
+                _ => {}
+            }
             self.bundles.extend((key == "cafile").then(|| value.into()));
         }
     }
 
-    fn take_cargo(&mut self, content: &str) {
-        let config: Value = toml_edit::de::from_str(content).unwrap_or_default();
+    fn take_cargo(&mut self, content: &str, credentials: &str) {
+        let [config, credentials]: [Value; 2] =
+            [content, credentials].map(|it| toml_edit::de::from_str(it).unwrap_or_default());
         self.bundles.extend(config["http"]["cainfo"].as_str().map(PathBuf::from));
         let mut kept = json!({});
         for (table, key) in [("source", "registry"), ("registries", "index")] {
             for (name, entry) in config[table].as_object().into_iter().flatten() {
                 if let Some(url) = entry[key].as_str().and_then(|url| self.portable(url)) {
+                    let logins =
+                        [&entry["token"], &entry["credential-provider"], &credentials[table][name]];
+                    if logins.iter().any(|it| !it.is_null()) {
+                        self.note_login(&url, &format!("manager = \"cargo\"\nname = {name:?}\n"));
+                    }
                     kept[table][name][key] = url.into();
                 }
             }
@@ -133,11 +172,14 @@ impl Mirrors {
 
     fn take_maven(&mut self, content: &str) {
         let Ok(settings) = roxmltree::Document::parse(content) else { return };
-        for mirror in settings.descendants().filter(|node| node.has_tag_name("mirror")) {
-            let field = |name: &str| {
-                let text = mirror.children().find(|node| node.has_tag_name(name))?.text()?;
-                Some(text.trim().replace('&', "&amp;").replace('<', "&lt;"))
-            };
+        let all = |tag: &'static str| settings.descendants().filter(move |it| it.has_tag_name(tag));
+        for source in all("mirror").chain(all("repository")) {
+            let has_login = all("server").any(|it| child(it, "id") == child(source, "id"));
+            child(source, "url").filter(|_| has_login).inspect(|url| self.note_login(url, BASIC));
+        }
+        for mirror in all("mirror") {
+            let field =
+                |name| Some(child(mirror, name)?.replace('&', "&amp;").replace('<', "&lt;"));
             let url = field("url").and_then(|url| self.portable(&url));
             if let (Some(id), Some(of), Some(url)) = (field("id"), field("mirrorOf"), url) {
                 self.maven += &format!(
@@ -147,9 +189,20 @@ impl Mirrors {
         }
     }
 
+    fn note_login(&mut self, url: &str, more: &str) {
+        let url = LOGIN.replace(url.trim_start_matches("sparse+"), "://");
+        if Host::of_url(&url).is_some() && secret::find(&url, &secret::of_host()).is_empty() {
+            self.logins.insert(url.into_owned(), more.to_owned());
+        }
+    }
+
     /// `value` without logins, unless it is of no use elsewhere or still looks secret.
     fn portable(&mut self, value: &str) -> Option<String> {
-        static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://[^/\s]*@").unwrap());
+        for url in value.split([' ', ',', '|']).filter(|it| LOGIN.is_match(it)) {
+            // uv writes `name=URL`.
+            let named = url.split_once('=').filter(|(name, _)| !name.contains(':'));
+            self.note_login(named.map_or(url, |(_, url)| url), BASIC);
+        }
         let value = LOGIN.replace_all(value, "://").into_owned();
         let is_local = value.starts_with('/') || value.contains("file:");
         if is_local || !secret::find(&value, &secret::of_host()).is_empty() {
@@ -159,6 +212,10 @@ impl Mirrors {
         self.hosts.extend(urls.filter_map(|url| Some(Host::of_url(url)?.0)));
         Some(value)
     }
+}
+
+fn child<'a>(parent: roxmltree::Node<'a, '_>, tag: &str) -> Option<&'a str> {
+    Some(parent.children().find(|node| node.has_tag_name(tag))?.text()?.trim())
 }
 
 /// `key = value` lines. An indented line without a key continues the one above.
@@ -197,7 +254,7 @@ mod tests {
                  [registries.acme]\nindex = 'sparse+https://cargo.test/'\ntoken = 'hush'\n"
             }
             "/h/.m2/settings.xml" => {
-                "<settings><servers><server><password>hush</password></server></servers><mirrors>\
+                "<settings><servers><server><id>m</id><password>hush</password></server></servers><mirrors>\
                  <mirror><id>m</id><mirrorOf>*</mirrorOf><url>https://mvn.test/</url></mirror></mirrors></settings>"
             }
             _ => return None,
@@ -218,6 +275,24 @@ mod tests {
         assert_eq!(mirrors.bundles, [Path::new("/ca.pem")]);
         let hosts = Vec::from_iter(mirrors.hosts.iter().map(Host::to_string)).join(" ");
         assert!(hosts.ends_with("npm.test:443 cargo.test:443 mvn.test:443 uv.test:81"), "{hosts}");
+    }
+
+    #[test]
+    fn each_login_that_is_left_out_becomes_an_entry_to_write() {
+        let mirrors = Mirrors::read(&BTreeMap::new(), "/h".as_ref(), settings);
+        let advice = mirrors.advice(&[Registry::for_test("https://go.test", "")]);
+        let tables = advice.split_once("config.toml:\n").unwrap().1;
+        let written: BTreeMap<String, Vec<Registry>> = toml_edit::de::from_str(tables).unwrap();
+        assert_eq!(
+            Vec::from_iter(written["registries"].iter().map(|it| &it.url)),
+            [
+                "https://cargo.test/",
+                "https://mvn.test/",
+                "https://npm.test/",
+                "https://pip.test/simple"
+            ]
+        );
+        assert!(tables.contains("name = \"acme\"") && tables.matches("user = ").count() == 2);
     }
 
     proptest! {

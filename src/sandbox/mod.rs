@@ -14,6 +14,7 @@ mod launcher;
 mod layout;
 mod link;
 mod local;
+mod managers;
 mod mirrors;
 mod mux;
 mod protocol;

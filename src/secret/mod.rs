@@ -1,10 +1,12 @@
 //! Credentials: kept out of messages by their type, and found in text by their shape.
 
+mod mask;
 mod scan;
 mod shapes;
 
 use std::sync::Mutex;
 
+pub use mask::Mask;
 pub use scan::{Found, find, redact};
 
 /// A shorter value, such as `ollama`, stands in for a key and is also an ordinary word.

@@ -46,7 +46,7 @@ impl Index {
     }
 }
 
-fn wheel(name: &str) -> Vec<u8> {
+pub fn wheel(name: &str) -> Vec<u8> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     let info = format!("{name}-1.0.dist-info");
     for (path, content) in [

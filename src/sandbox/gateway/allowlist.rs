@@ -19,6 +19,8 @@ pub enum Trust {
     Listed,
     /// `network = "bridge"`.
     Open,
+    /// `--no-container`: the programs run on this machine, and could reach the same directly.
+    Unconfined,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -58,6 +60,7 @@ impl Allowlist {
                     || is_named(host.name.clone())
                     || self.learned.contains(&(host.clone(), Reach::Private))
             }
+            Reach::Local if trust == Trust::Unconfined => true,
             // Whoever owns a name can point it here, so the address itself has to be named.
             Reach::Local => {
                 is_named(address.to_string()) || host.is_loopback() && is_named(host.name.clone())

@@ -3,6 +3,8 @@
 use std::io::{self, BufRead, Read, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use ureq::http::HeaderMap;
+
 const MAX_HEAD: u64 = 64 << 10;
 const MAX_BODY: u64 = 32 << 20;
 /// For all requests together, however many connections the sandbox opens.
@@ -54,6 +56,11 @@ impl Request {
                 return Ok(());
             }
         }
+    }
+
+    pub fn headers_where(&self, passes: impl Fn(&str) -> bool) -> Vec<(&str, &str)> {
+        let kept = self.headers.iter().filter(|(name, _)| passes(name));
+        kept.map(|(name, value)| (name.as_str(), value.as_str())).collect()
     }
 
     fn header(&self, name: &str) -> Option<&str> {
@@ -114,10 +121,7 @@ pub fn respond<'a>(
     mut body: impl Read,
     mut observe: impl FnMut(&[u8]),
 ) -> io::Result<()> {
-    let mut head =
-        format!("HTTP/1.1 {status} \r\nconnection: close\r\ntransfer-encoding: chunked\r\n");
-    head.extend(headers.into_iter().map(|(name, value)| format!("{name}: {value}\r\n")));
-    client.write_all((head + "\r\n").as_bytes())?;
+    send_head(&mut client, status, headers.into_iter().chain([("transfer-encoding", "chunked")]))?;
     let mut buffer = vec![0; 60 << 10];
     loop {
         let count = body.read(&mut buffer)?;
@@ -129,6 +133,22 @@ pub fn respond<'a>(
             return Ok(());
         }
     }
+}
+
+pub fn send_head<'a>(
+    mut client: impl Write,
+    status: u16,
+    headers: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> io::Result<()> {
+    let mut head = format!("HTTP/1.1 {status} \r\nconnection: close\r\n");
+    head.extend(headers.into_iter().map(|(name, value)| format!("{name}: {value}\r\n")));
+    client.write_all((head + "\r\n").as_bytes())
+}
+
+/// The headers of a server's reply that are text, and whose names pass.
+pub fn headers_where(all: &HeaderMap, passes: impl Fn(&str) -> bool) -> Vec<(&str, &str)> {
+    let kept = all.iter().filter(|(name, _)| passes(name.as_str()));
+    kept.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?))).collect()
 }
 
 #[cfg(test)]

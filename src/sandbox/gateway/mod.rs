@@ -1,12 +1,14 @@
 //! The sandbox's only way out. It runs on the host, and serves one request a connection.
 
 mod allowlist;
+mod authority;
 mod budget;
 pub(super) mod http;
 mod meter;
 mod model;
 mod provider;
 mod proxy;
+mod registry;
 pub(super) mod upstream;
 
 use std::io::{self, BufReader};
@@ -18,6 +20,8 @@ pub use meter::Usage;
 pub use model::{Login, ModelService};
 pub use provider::Provider;
 pub(super) use proxy::Egress;
+pub(super) use registry::Registries;
+pub use registry::check_registries;
 
 use super::mux::Channel;
 use http::Request;

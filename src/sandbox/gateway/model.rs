@@ -3,18 +3,15 @@
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use jiff::Timestamp;
 use ureq::http::{HeaderMap, Response};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::budget::{Budget, Halt};
 use super::http::{self, Request};
 use super::meter::Meter;
 use super::provider::Provider;
-use super::upstream::{self, Scheme};
-use crate::config::Host;
+use super::upstream;
 use crate::secret::Secret;
 
 /// A longer wait than this is a quota, not a busy moment.
@@ -73,9 +70,7 @@ impl ModelService {
         self.has_answered.store(true, Ordering::Relaxed);
         let (head, mut body) = reply.into_parts();
         let status = head.status.as_u16();
-        let headers = head.headers.iter().filter(|(name, _)| passes_out(name.as_str()));
-        let headers =
-            headers.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+        let headers = http::headers_where(&head.headers, passes_out);
 
         if !head.status.is_success() {
             let said = body.with_config().limit(64 << 10).lossy_utf8(true).read_to_string();
@@ -105,8 +100,8 @@ impl ModelService {
         let Login { provider, key_variable, key, headers: custom, .. } = &self.login;
         let (key_header, scheme) = provider.key_header(key_variable);
         let is_custom = |name: &str| custom.iter().any(|(it, _)| it.eq_ignore_ascii_case(name));
-        let mut upstream = self.client.get_or_init(|| client_for(url)).post(url);
-        for (name, value) in request.headers.iter().filter(|(name, _)| passes_in(name)) {
+        let mut upstream = self.client.get_or_init(|| upstream::client_for(url, None)).post(url);
+        for (name, value) in request.headers_where(passes_in) {
             upstream = upstream.header(name, value);
         }
         for (name, value) in custom {
@@ -138,19 +133,6 @@ impl ModelService {
         let status = if self.login.provider == Provider::Anthropic { 403 } else { 400 };
         http::refuse(client, status, &self.budget.halt(halt).to_string())
     }
-}
-
-fn client_for(url: &str) -> ureq::Agent {
-    let scheme = if url.starts_with("http:") { Scheme::Http } else { Scheme::Https };
-    let roots = upstream::certificates().iter().map(|der| Certificate::from_der(der));
-    let config = ureq::Agent::config_builder()
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .proxy(Host::of_url(url).and_then(|(host, _)| upstream::proxy_for(&host, scheme)))
-        .timeout_connect(Some(Duration::from_secs(30)))
-        .timeout_global(Some(Duration::from_secs(60 * 60)))
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::from(roots)).build());
-    config.build().into()
 }
 
 /// No header that names an account, a project or a key is among these.

@@ -8,12 +8,13 @@ use std::thread;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ureq::Proxy;
+use ureq::{Agent, Proxy};
 
 use super::allowlist::{Allowlist, Learned, Reach, Trust};
 use super::http::{self, Request};
+use super::registry::Registries;
 use super::upstream::{self, Scheme};
-use crate::config::{Host, HostPattern, POLICY_PATH};
+use crate::config::{Host, HostPattern, POLICY_PATH, Registry};
 use crate::console;
 use crate::sandbox::mux::Channel;
 
@@ -28,6 +29,7 @@ type Lesson = Box<dyn FnOnce(&Arc<Egress>) + Send>;
 
 /// The way out for all sandboxes of one run.
 pub struct Egress {
+    pub registries: Registries,
     list: Mutex<Allowlist>,
     before_first_block: Mutex<Option<Lesson>>,
     blocked: Mutex<BTreeSet<String>>,
@@ -40,9 +42,14 @@ enum Route {
 }
 
 impl Egress {
-    pub fn new(named: Vec<HostPattern>) -> Egress {
+    pub fn new(named: Vec<HostPattern>, registries: &[Registry]) -> Egress {
         let list = Allowlist { named, learned: Learned::new() }.into();
-        Egress { list, before_first_block: Mutex::default(), blocked: Mutex::default() }
+        Egress {
+            registries: Registries::new(registries),
+            list,
+            before_first_block: Mutex::default(),
+            blocked: Mutex::default(),
+        }
     }
 
     pub fn learned(&self) -> Learned {
@@ -58,13 +65,16 @@ impl Egress {
         *self.before_first_block.lock().unwrap() = Some(Box::new(lesson));
     }
 
-    /// A line for each host that was blocked, which says how to allow it.
+    /// A line for each host that was blocked and each registry that failed, which says what to do.
     pub fn blocked(&self) -> String {
         self.blocked.lock().unwrap().iter().map(|line| format!("\n{line}")).collect()
     }
 
     pub fn loopback_hosts(&self) -> Vec<Host> {
-        self.list.lock().unwrap().named.iter().filter_map(HostPattern::loopback).collect()
+        let list = self.list.lock().unwrap();
+        let registries =
+            self.registries.all.iter().map(|it| it.host.clone()).filter(Host::is_loopback);
+        list.named.iter().filter_map(HostPattern::loopback).chain(registries).collect()
     }
 
     pub(super) fn serve(
@@ -82,9 +92,23 @@ impl Egress {
         let Some((host, path)) = found else {
             return http::refuse(client, 400, "that is not the name of a host");
         };
+        match (self.registries.at(&host), scheme) {
+            (Some(registry), Scheme::Https) => {
+                return self.serve_tunnel(registry, (reader, client), trust);
+            }
+            (Some(registry), Scheme::Http) if !registry.is_https() => {
+                request.read_body(&mut reader)?;
+                return self.serve_registry(registry, path, &request, client, trust);
+            }
+            _ => {}
+        }
         let connected = match self.route(&host, scheme, trust) {
             Ok(Ok(route)) => self.connect(&host, &route, trust).map(|server| (server, route)),
-            Ok(Err(entry)) => return http::refuse(client, 403, &self.report(&host, &entry)),
+            Ok(Err(entry)) => {
+                let reason = how_to_allow(&host, &entry);
+                self.note(&reason);
+                return http::refuse(client, 403, &reason);
+            }
             Err(cause) => Err(cause),
         };
         let (mut server, route) = match connected {
@@ -128,6 +152,19 @@ impl Egress {
         })
     }
 
+    /// A client that reaches the host of `url` under the same rules, or why there is none.
+    pub(super) fn client_for(self: &Arc<Self>, url: &str, trust: Trust) -> Result<Agent, String> {
+        let (host, _) = Host::of_url(url).ok_or("blocked: an address without a host's name")?;
+        let route = (self.route(&host, Scheme::of_url(url), trust))
+            .map_err(|cause| format!("unreachable: {host}: {cause}"))?
+            .map_err(|entry| how_to_allow(&host, &entry))?;
+        self.learn_from(&host, route.addresses(&host).first().map(SocketAddr::ip), trust);
+        Ok(upstream::client_for(
+            url,
+            matches!(route, Route::Direct(_)).then(|| route.addresses(&host)),
+        ))
+    }
+
     /// The inner error is the entry of `allow_hosts` that is lacking.
     fn route(
         self: &Arc<Self>,
@@ -166,7 +203,7 @@ impl Egress {
 
     fn connect(&self, host: &Host, route: &Route, trust: Trust) -> io::Result<TcpStream> {
         let addresses: Vec<SocketAddr> = match route {
-            Route::Direct(all) => all.iter().map(|it| SocketAddr::new(*it, host.port)).collect(),
+            Route::Direct(_) => route.addresses(host),
             Route::Through(proxy) => {
                 format!("{}:{}", proxy.host(), proxy.port()).to_socket_addrs()?.collect()
             }
@@ -177,26 +214,43 @@ impl Egress {
         server.set_nodelay(true)?;
         server.set_read_timeout(Some(IDLE_PATIENCE))?;
         server.set_write_timeout(Some(IDLE_PATIENCE))?;
-        if trust == Trust::Setup {
-            let reach = match route {
-                Route::Direct(_) => Reach::of(server.peer_addr()?.ip()),
-                Route::Through(_) => host.address().map_or(Reach::Public, Reach::of),
-            };
-            self.learn([(host.clone(), reach)].into());
-        }
+        let dialled = server.peer_addr()?.ip();
+        self.learn_from(host, matches!(route, Route::Direct(_)).then_some(dialled), trust);
         Ok(server)
     }
 
-    fn report(&self, host: &Host, entry: &str) -> String {
-        let line = format!(
-            "blocked: {host}. To allow it, add to {POLICY_PATH} under [sandbox]: allow_hosts = [\"{entry}\"]"
-        );
-        let mut blocked = self.blocked.lock().unwrap();
-        if blocked.len() < MAX_REPORTED && blocked.insert(line.clone()) {
-            console::progress(&line);
+    /// `address` is unknown where a company's proxy resolves the name.
+    fn learn_from(&self, host: &Host, address: Option<IpAddr>, trust: Trust) {
+        if trust == Trust::Setup {
+            let reach = address.or(host.address()).map_or(Reach::Public, Reach::of);
+            self.learn([(host.clone(), reach)].into());
         }
-        line
     }
+
+    /// Tells the user once.
+    pub(super) fn note(&self, line: &str) {
+        let mut blocked = self.blocked.lock().unwrap();
+        if blocked.len() < MAX_REPORTED && blocked.insert(line.to_owned()) {
+            console::progress(line);
+        }
+    }
+}
+
+impl Route {
+    fn addresses(&self, host: &Host) -> Vec<SocketAddr> {
+        let Route::Direct(all) = self else { return Vec::new() };
+        all.iter().map(|it| SocketAddr::new(*it, host.port)).collect()
+    }
+}
+
+fn how_to_allow(host: &Host, entry: &str) -> String {
+    format!(
+        "blocked: {host}. To allow it, add to {POLICY_PATH} under [sandbox]: allow_hosts = [\"{entry}\"]"
+    )
+}
+
+pub(super) fn is_for_this_hop(header: &str) -> bool {
+    OWN_HEADERS.contains(&header) || header.starts_with("proxy-")
 }
 
 fn plain_head(request: &Request, host: &Host, path: &str, route: &Route) -> String {
@@ -208,10 +262,8 @@ fn plain_head(request: &Request, host: &Host, path: &str, route: &Route) -> Stri
     };
     let (method, path) = (&request.method, path.strip_prefix('/').unwrap_or(path));
     let mut head = format!("{method} {site}/{path} HTTP/1.1\r\nhost: {authority}\r\n{login}");
-    for (name, value) in &request.headers {
-        if !OWN_HEADERS.contains(&name.as_str()) && !name.starts_with("proxy-") {
-            head += &format!("{name}: {value}\r\n");
-        }
+    for (name, value) in request.headers_where(|name| !is_for_this_hop(name)) {
+        head += &format!("{name}: {value}\r\n");
     }
     if !request.body.is_empty() || !matches!(method.as_str(), "GET" | "HEAD") {
         head += &format!("content-length: {}\r\n", request.body.len());

@@ -1,9 +1,16 @@
 //! What the host itself needs in order to get out: a company's proxy, and its certificates.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::LazyLock;
+use std::time::Duration;
 
-use ureq::{Proxy, ProxyProtocol};
+use ureq::config::Config;
+use ureq::http::Uri;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
+use ureq::{Agent, Proxy, ProxyProtocol};
 
 use crate::config::Host;
 use crate::sandbox::mirrors::Mirrors;
@@ -23,6 +30,47 @@ const BUNDLE_VARIABLES: [&str; 7] = [
 pub enum Scheme {
     Http,
     Https,
+}
+
+impl Scheme {
+    pub fn of_url(url: &str) -> Scheme {
+        if url.starts_with("http:") { Scheme::Http } else { Scheme::Https }
+    }
+}
+
+/// A client for the host of `url`. With `addresses`, it dials those and resolves nothing.
+pub fn client_for(url: &str, addresses: Option<Vec<SocketAddr>>) -> Agent {
+    let roots = certificates().iter().map(|der| Certificate::from_der(der));
+    let config = Agent::config_builder()
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .allow_non_standard_methods(true)
+        .proxy(Host::of_url(url).and_then(|(host, _)| proxy_for(&host, Scheme::of_url(url))))
+        .timeout_connect(Some(Duration::from_secs(30)))
+        .timeout_global(Some(Duration::from_secs(60 * 60)))
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::from(roots)).build())
+        .build();
+    match addresses {
+        Some(all) => Agent::with_parts(config, DefaultConnector::new(), Resolved(all)),
+        None => config.into(),
+    }
+}
+
+#[derive(Debug)]
+struct Resolved(Vec<SocketAddr>);
+
+impl Resolver for Resolved {
+    fn resolve(
+        &self,
+        _: &Uri,
+        _: &Config,
+        _: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        const ROOM: usize = 16;
+        let mut all = self.empty();
+        self.0.iter().take(ROOM).for_each(|address| all.push(*address));
+        if all.is_empty() { Err(ureq::Error::HostNotFound) } else { Ok(all) }
+    }
 }
 
 /// The HTTP proxy that the user's variables name, whatever the host.
