@@ -12,7 +12,7 @@ use crate::config::{Layer, Layers, POLICY_PATH, Settings, TestService};
 use crate::error::{self, Exit, Failure};
 use crate::git::Repo;
 use crate::process::Process;
-use crate::sandbox::docker;
+use crate::sandbox::{docker, gateway};
 use crate::stages::Workplace;
 use crate::{console, gates};
 
@@ -47,6 +47,9 @@ pub fn run(format: Format) -> Result<Exit> {
         let runner = verify::head(repo).and_then(|head| gates::runner_for(repo, &settings, &head));
         checks.push(Check::of("tests", runner.map(|runner| runner.to_string())));
         checks.extend(services(repo, &settings).transpose().map(|it| Check::of("services", it)));
+    }
+    if !settings.registries.is_empty() {
+        checks.push(Check::of("registries", gateway::check_registries(&settings.registries)));
     }
     let engine =
         Check::of("engine", docker::check_engine().map(|version| format!("Docker {version}")));
