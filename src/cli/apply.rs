@@ -8,9 +8,10 @@ use super::{Format, json};
 use crate::config::{Layer, Layers};
 use crate::error::{self, Exit};
 use crate::git::{Oid, Repo};
+use crate::projects::Projects;
 use crate::sandbox::Isolation;
 use crate::stages::{Run, Workplace};
-use crate::{console, gates, openspec};
+use crate::{console, openspec};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -79,8 +80,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
             for scenario in openspec::scenarios(&project.files(), &id) {
                 console::data(format_args!("  - Scenario: {}\n  - Test: its name", scenario.name));
             }
-            if let Ok(runner) = gates::runner_for(&place.repo, &job.settings, &job.base.tip) {
-                console::data(format_args!("\n{}", runner.naming_guide()));
+            if let Ok(projects) = Projects::of(&place.repo, &job.settings, &job.base.tip.tree) {
+                console::data(format_args!("\n{}", projects.naming_guide()));
             }
         }
         None => console::data(format_args!(

@@ -9,12 +9,13 @@ use super::{Format, json, policy, verify};
 use crate::agent::Agents;
 use crate::change::ChangeId;
 use crate::config::{Layer, Layers, POLICY_PATH, Settings, TestService};
+use crate::console;
 use crate::error::{self, Exit, Failure};
 use crate::git::Repo;
 use crate::process::Process;
+use crate::projects::Projects;
 use crate::sandbox::{docker, gateway};
 use crate::stages::Workplace;
-use crate::{console, gates};
 
 /// For `git merge-tree --write-tree`.
 const OLDEST_GIT: [u32; 2] = [2, 38];
@@ -44,8 +45,8 @@ pub fn run(format: Format) -> Result<Exit> {
         }
     };
     if let Some(repo) = &repo {
-        let runner = verify::head(repo).and_then(|head| gates::runner_for(repo, &settings, &head));
-        checks.push(Check::of("tests", runner.map(|runner| runner.to_string())));
+        let found = verify::head(repo).and_then(|head| Projects::of(repo, &settings, &head.tree));
+        checks.push(Check::of("tests", found.map(|projects| projects.to_string())));
         checks.extend(services(repo, &settings).transpose().map(|it| Check::of("services", it)));
     }
     if !settings.registries.is_empty() {

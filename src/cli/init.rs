@@ -1,30 +1,28 @@
 //! `asdlc init`
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde_json::json;
 
 use super::project::Project;
 use super::{Format, json};
+use crate::config::Layers;
 use crate::error::Exit;
 use crate::init::{Ci, GITLAB_JOBS_PATH, GITLAB_PIPELINE_PATH};
-use crate::runners::Runner;
+use crate::projects::{Listing, Projects};
 use crate::stages::Workplace;
 use crate::{console, forge, init, text};
 
 pub fn run(format: Format) -> Result<Exit> {
     let repo = Workplace::checkout()?;
-    let listing =
-        repo.git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?.line()?;
-    let runner =
-        Runner::detect(&listing.split_terminator('\0').map(Utf8Path::new).collect::<Vec<_>>(), "");
+    let projects = Projects::new(&Layers::default().settings(), Listing::of_work_tree(&repo)?).ok();
     let project = Project { root: repo.dir().to_owned() };
 
     let is_gitlab = Workplace::current_address()?.as_ref().map(forge::is_gitlab).transpose()?;
     let ci = if is_gitlab == Some(true) { Ci::GitLab } else { Ci::GitHub };
 
     let (mut created, mut kept) = (Vec::<Utf8PathBuf>::new(), Vec::new());
-    for (path, content) in init::files(runner.as_ref(), ci) {
+    for (path, content) in init::files(projects.as_ref(), ci) {
         let has_twin = matches!(path.extension(), Some("yml" | "yaml"))
             && ["yml", "yaml"]
                 .iter()
@@ -43,7 +41,7 @@ pub fn run(format: Format) -> Result<Exit> {
     }
 
     if format == Format::Json {
-        let runner = runner.map(|runner| runner.to_string());
+        let runner = projects.as_ref().and_then(Projects::sole_runner).map(ToString::to_string);
         json::print(json!({ "ok": true, "created": created, "kept": kept, "runner": runner }));
     } else if created.is_empty() {
         console::data("Everything is in place already.");

@@ -10,13 +10,14 @@ use xshell::{Shell, cmd};
 
 use super::project::Project;
 use super::{Format, json, policy};
-use crate::config::{Layer, Layers};
+use crate::config::{Layer, Layers, Test};
 use crate::error::{self, Exit};
 use crate::process::Process;
-use crate::runners::{Finished, Outcome, Runner, Selection, Status, TestRun};
+use crate::projects::{Launch, Listing, Projects, Scope};
+use crate::runners::{Finished, Outcome, Selection, Status, TestRun};
 use crate::sandbox::guest::matching_files;
 use crate::stages::Workplace;
-use crate::{console, gates, openspec, text};
+use crate::{console, openspec, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,13 +58,18 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     let committed = policy::committed(&repo, args.base.as_deref())?;
     let policy = committed.as_ref().and_then(|it| it.content.as_deref());
     let settings = Layers::of_user(Layer::default())?.with_policy(policy)?.settings();
-    let runner = gates::runner_for(&repo, &settings, &super::verify::head(&repo)?)?;
-    let run = run_in_place(
-        &runner,
-        &Selection::Named(names),
-        &project.root,
-        settings.test.timeout.into(),
-    )?;
+    let listing = || Listing::of_work_tree(&repo);
+    let mut scope = Scope::new(Projects::new(&settings, listing()?)?);
+    scope.add_holders(&names);
+    if names.iter().any(|name| scope.may_miss(name)) {
+        scope.widen("it may hold a named test");
+    }
+    let mut parts = Vec::new();
+    for launch in scope.launches(&Selection::Named(names), listing)? {
+        let run = run_in_place(&launch, &project.root, &settings.test)?;
+        parts.push((launch.folder, run.into()));
+    }
+    let run = TestRun::joined(parts, &project.root);
 
     let row = |name: String, names: Vec<String>| {
         let tests: Vec<Tested> =
@@ -103,22 +109,16 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
 }
 
 /// In the work tree, with its unsaved edits and its build cache. So it is never evidence.
-fn run_in_place(
-    runner: &Runner,
-    selection: &Selection,
-    root: &Utf8Path,
-    timeout: Duration,
-) -> Result<TestRun> {
+fn run_in_place(launch: &Launch, root: &Utf8Path, settings: &Test) -> Result<TestRun> {
     let scratch = tempfile::tempdir()?;
     let (sh, merged) = (Shell::new()?, r#"exec "$@" 2>&1"#);
     sh.change_dir(root);
     let mut said = String::new();
-    for invocation in
-        runner.invocations(selection, &Utf8PathBuf::try_from(scratch.path().to_owned())?)
-    {
+    for invocation in launch.invocations(&Utf8PathBuf::try_from(scratch.path().to_owned())?) {
         let (argv, started) = (&invocation.argv, std::time::SystemTime::now());
-        let ran = Process::new(cmd!(sh, "sh -c {merged} sh {argv...}").envs(invocation.env))
-            .deadline(timeout)
+        let env = settings.env.0.iter().cloned().chain(invocation.env);
+        let ran = Process::new(cmd!(sh, "sh -c {merged} sh {argv...}").envs(env))
+            .deadline(settings.timeout.into())
             .output()?;
         // An older report is the user's file: it is neither read nor removed. File times are coarse.
         let is_fresh = |path: &_| {
@@ -131,7 +131,7 @@ fn run_in_place(
             reports.push(text::decode(&std::fs::read(path)?).into_owned());
         }
         let output = &text::decode(&ran.stdout);
-        let run = runner.parse(Finished {
+        let run = launch.parse(Finished {
             code: ran.code,
             timed_out: false,
             output,
@@ -144,7 +144,7 @@ fn run_in_place(
         said = run.output;
     }
     Err(error::usage(
-        format!("`{runner}` could not start: {said}"),
+        format!("`{}` could not start: {said}", launch.runner),
         "Install it, or activate the environment that has it.",
     ))
 }

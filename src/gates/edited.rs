@@ -10,6 +10,7 @@ use crate::syntax::{self, Kind, Language};
 /// Larger files are data or generated, and count only as changed.
 const MAX_BYTES: usize = 1 << 20;
 
+#[derive(Clone)]
 pub struct Edited {
     pub change: FileChange,
     pub kind: Kind,

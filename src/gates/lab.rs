@@ -5,22 +5,29 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::config::{POLICY_PATH, Settings};
+use crate::config::Settings;
 use crate::git::{Commit, Oid, Repo};
-use crate::runners::{Finished, Runner, Selection, Status, TestRun};
+use crate::paths::Portable;
+use crate::projects::{Launch, Listing, Projects, Scope};
+use crate::runners::{Finished, Outcome, Runner, Selection, Status, TestRun};
 use crate::sandbox::{End, Launcher, Program, Sandbox, SpecLock};
 use crate::timings::{self, Phase};
-use crate::{console, error};
 
 pub struct Lab {
     pub sandbox: Sandbox,
-    pub runner: Runner,
+    /// As the base branch has them.
+    pub projects: Projects,
+    /// The projects that run. It stays the same for the trees that are to be compared.
+    pub scope: Scope,
+    /// The tree that a change starts from.
+    pub fork: Oid,
     /// What git in the sandbox shows as HEAD.
     pub head: Commit,
     pub timeout: Duration,
-    runs: HashMap<(Oid, Selection), Arc<TestRun>>,
+    /// By tree, the projects that one start of a runner covered, and tests.
+    runs: HashMap<(Oid, Vec<Utf8PathBuf>, Selection), Arc<TestRun>>,
     /// Globs of compiled files that could be taken for those of another tree.
     stale: BTreeSet<String>,
 }
@@ -30,43 +37,71 @@ impl Lab {
     pub fn start(
         launcher: &Launcher,
         settings: &Settings,
-        runner: Runner,
+        projects: Projects,
         base: &Commit,
         lock: Option<&SpecLock>,
     ) -> Result<Lab> {
-        let sandbox = launcher.start_and_set_up(base, lock)?;
-        let timeout = settings.test.timeout.into();
         Ok(Lab {
-            sandbox,
-            runner,
+            sandbox: launcher.start_and_set_up(base, lock)?,
+            scope: Scope::new(projects.clone()),
+            projects,
+            fork: base.tree.clone(),
             head: base.clone(),
-            timeout,
+            timeout: settings.test.timeout.into(),
             runs: HashMap::new(),
             stale: BTreeSet::new(),
         })
     }
 
-    /// The same tests never run twice on the same tree.
-    pub fn test(&mut self, tree: &Oid, selection: &Selection) -> Result<Arc<TestRun>> {
-        self.test_within(tree, selection, self.timeout)
+    /// From now on, the projects run that `tree` affects or that hold one of `names`.
+    pub fn focus(&mut self, tree: &Oid, names: &[String]) -> Result<()> {
+        self.scope = Scope::of_change(&self.projects, self.sandbox.base().0, &self.fork, tree)?;
+        self.scope.add_holders(names);
+        Ok(())
     }
 
-    /// For a tree that may well hang, such as new tests on old code.
+    /// Takes in every project if one of `names` may be in those that `run` left out.
+    pub fn widen_for(&mut self, run: &TestRun, names: &[String]) -> bool {
+        let is_missed = |name: &&String| run.outcome_of(name) == Outcome::Missing;
+        let missed = names.iter().filter(|name| self.scope.may_miss(name)).find(is_missed);
+        missed.inspect(|name| self.scope.widen(&format!("it may hold {name}"))).is_some()
+    }
+
+    /// Focuses on `tree`, and tests it.
+    pub fn test(&mut self, tree: &Oid, selection: &Selection) -> Result<Arc<TestRun>> {
+        let names = if let Selection::Named(names) = selection { &names[..] } else { &[] };
+        self.focus(tree, names)?;
+        let run = self.test_within(tree, selection, self.timeout)?;
+        match self.widen_for(&run, names) {
+            true => self.test_within(tree, selection, self.timeout),
+            false => Ok(run),
+        }
+    }
+
+    /// In the present scope. The same tests never run twice on the same tree. A short `timeout`
+    /// is for a tree that may well hang, such as new tests on old code.
     pub fn test_within(
         &mut self,
         tree: &Oid,
         selection: &Selection,
         timeout: Duration,
     ) -> Result<Arc<TestRun>> {
-        let key = (tree.clone(), selection.clone());
-        let whole = self.runs.get(&(tree.clone(), Selection::All));
-        let whole = whole.filter(|run| run.status == Status::Ran);
-        if let Some(run) = self.runs.get(&key).or(whole) {
-            return Ok(run.clone());
-        }
-        let run = Arc::new(self.test_afresh(tree, selection, timeout.min(self.timeout))?);
-        self.runs.insert(key, run.clone());
-        Ok(run)
+        self.in_each_project(tree, selection, |lab, launch| {
+            let key = |selection| (tree.clone(), launch.projects.clone(), selection);
+            let whole = lab.runs.get(&key(Selection::All)).filter(|run| run.status == Status::Ran);
+            if let Some(run) = lab.runs.get(&key(launch.selection.clone())).or(whole) {
+                return Ok(run.clone());
+            }
+            let run = lab.launch(tree, launch, timeout.min(lab.timeout))?;
+            lab.runs.insert(key(launch.selection.clone()), run.clone());
+            Ok(run)
+        })
+    }
+
+    pub fn has_tested(&self, tree: &Oid) -> bool {
+        let tested = self.runs.keys().filter(|key| key.0 == *tree && key.2 == Selection::All);
+        let tested: BTreeSet<&Utf8PathBuf> = tested.flat_map(|key| &key.1).collect();
+        self.scope.iter().all(|project| tested.contains(&project.path))
     }
 
     /// Runs them whether or not they ran before, as telling a flaky test needs.
@@ -75,11 +110,29 @@ impl Lab {
         tree: &Oid,
         selection: &Selection,
         timeout: Duration,
-    ) -> Result<TestRun> {
+    ) -> Result<Arc<TestRun>> {
+        self.in_each_project(tree, selection, |lab, launch| lab.launch(tree, launch, timeout))
+    }
+
+    fn in_each_project(
+        &mut self,
+        tree: &Oid,
+        selection: &Selection,
+        run: impl Fn(&mut Lab, &Launch) -> Result<Arc<TestRun>>,
+    ) -> Result<Arc<TestRun>> {
+        let listing = || Listing::of_tree(self.sandbox.base().0, tree);
+        let mut parts = Vec::new();
+        for launch in self.scope.launches(selection, listing)? {
+            parts.push((launch.folder.clone(), run(self, &launch)?));
+        }
+        Ok(TestRun::joined(parts, &self.sandbox.layout.workspace()))
+    }
+
+    fn launch(&mut self, tree: &Oid, launch: &Launch, timeout: Duration) -> Result<Arc<TestRun>> {
         self.sandbox.checkout(&self.head, tree)?;
         let (scratch, workspace) = (self.sandbox.layout.scratch(), self.sandbox.layout.workspace());
         let mut last = None;
-        for invocation in self.runner.invocations(selection, &scratch) {
+        for invocation in launch.invocations(&scratch) {
             // A report that was there before could be the author's own work.
             let leftovers = invocation.reports.iter().chain(&self.stale);
             self.sandbox.take(&leftovers.cloned().collect::<Vec<_>>())?;
@@ -96,66 +149,45 @@ impl Lab {
             };
             let (timed_out, reports) =
                 (ran.end == End::TimedOut, &self.sandbox.take(&invocation.reports)?);
-            let mut run = self.runner.parse(Finished {
-                code,
-                timed_out,
-                output,
-                reports,
-                workspace: &workspace,
-            });
+            let mut run =
+                launch.parse(Finished { code, timed_out, output, reports, workspace: &workspace });
             run.elapsed = started.elapsed();
+            if was_killed(&ran.end, output) {
+                run.remark(&format!("A process {}.", End::Killed));
+            } else if timed_out && timeout == self.timeout {
+                run.remark(&format!("`test.timeout` allows {} seconds.", timeout.as_secs()));
+            }
             if last.insert(run).status != Status::CouldNotStart {
                 break;
             }
         }
-        Ok(last.expect("every runner has an invocation"))
+        Ok(Arc::new(last.expect("every runner has an invocation")))
     }
 
     /// Python trusts bytecode whose source has the same size and second, and setup may have
     /// written some. Call this for each file that differs between the trees to be tested.
     pub fn expect_change_of(&mut self, path: &Utf8Path) {
         if let (Some("py"), Some(module)) = (path.extension(), path.file_stem()) {
-            let cache = path.with_file_name("__pycache__").join(module);
+            let cache = path.sibling("__pycache__").slash(module);
             self.stale.insert(format!("{}.*.pyc", globset::escape(cache.as_str())));
         }
     }
+}
 
-    /// The whole suite on a commit of the base branch.
-    pub fn baseline(&mut self, base: &Commit) -> Result<Arc<TestRun>> {
-        if !self.runs.contains_key(&(base.tree.clone(), Selection::All)) {
-            console::progress(format_args!("tests: running `{}` on the base", self.runner));
-        }
-        self.test(&base.tree, &Selection::All)
+/// The kernel picks the largest process, which is often the runner's child. Then only what cargo,
+/// go, node or Maven says about it tells.
+fn was_killed(end: &End, output: &str) -> bool {
+    let signs = ["SIGKILL", "signal: killed", "Exit Code: 137", "exit value 137"];
+    match end {
+        End::Killed | End::Code(137) => true,
+        End::Code(1..) => signs.iter().any(|sign| output.contains(sign)),
+        _ => false,
     }
 }
 
-/// The runner that the settings name, or else the one that the base branch's files call for.
+/// The runner of the base branch's first project.
 pub fn runner_for(repo: &Repo, settings: &Settings, base: &Commit) -> Result<Runner> {
-    let mend = |message: String| {
-        error::usage(
-            message,
-            format!(
-                "In {POLICY_PATH} on the base branch, under [test], set `runner` to pytest, cargo, \
-                 go or node, or set `command` and `junit`."
-            ),
-        )
-    };
-    let test = &settings.test;
-    match (&test.command, &test.junit, &test.runner) {
-        (Some(command), Some(junit), _) => {
-            Ok(Runner::Command { command: command.clone(), junit: junit.to_vec() })
-        }
-        (Some(_), None, _) => {
-            Err(mend("`test.command` gives no per-test results without `test.junit`".into()))
-        }
-        (None, _, Some(name)) => {
-            Runner::named(name).ok_or_else(|| mend(format!("`{name}` is not a test runner")))
-        }
-        (None, _, None) => {
-            let files = repo.files(&base.tree, &[])?;
-            let paths: Vec<&Utf8Path> = files.iter().map(|(path, _)| path.as_path()).collect();
-            Runner::detect(&paths, "")
-                .ok_or_else(|| mend("cannot tell how this repository's tests run".into()))
-        }
-    }
+    let projects = Projects::of(repo, settings, &base.tree)?;
+    let runner = projects.iter().find_map(|project| project.runner.clone());
+    Ok(runner.expect("some project has a runner"))
 }

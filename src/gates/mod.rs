@@ -26,6 +26,7 @@ mod secrets;
 mod sides;
 mod spec_lint;
 mod spec_tamper;
+mod steering;
 mod subject;
 mod symlinks;
 mod tasks_complete;
@@ -43,6 +44,7 @@ pub use archived::{Archived, archive};
 pub use evidence::{Before, Proof};
 pub use lab::{Lab, runner_for};
 pub use own_spec::{Candidate, Demand};
+pub use project_checks::judge as judge_check;
 pub use purpose::{Proposed, Purpose};
 pub use report::{GateResult, Report, Status};
 pub use risk_escape::how_to_sign_off;
@@ -119,7 +121,8 @@ pub fn verify(subject: &Subject, lab: &mut Lab) -> Result<Report> {
         results.push(GateResult::new(gate.id, verdict));
     }
     results.sort_by_key(|result| GATES.iter().position(|gate| gate.id == result.id));
-    Ok(Report::new(subject, trial.evidence, results))
+    let projects = lab.scope.standings(subject.repo, &subject.head.tree)?;
+    Ok(Report { projects, ..Report::new(subject, trial.evidence, results) })
 }
 
 /// These take moments, so a failure is announced while the tests still run.

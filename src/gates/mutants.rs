@@ -9,10 +9,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use similar::{DiffTag, TextDiff};
 
 use super::edited::{self, Edited};
-use super::{Subject, hooks};
+use super::{Subject, steering};
 use crate::change::sha256_hex;
 use crate::git::{Edit, Mode, Oid};
-use crate::runners::Runner;
+use crate::projects::Projects;
 use crate::syntax::{self, Kind, Language, Mutation, Purpose, Routine};
 use crate::text;
 
@@ -79,11 +79,11 @@ impl File {
 }
 
 /// Of the changed files of one kind, in the sample's order.
-pub fn of_changes(files: &[Edited], kind: Kind, runner: &Runner) -> Vec<Mutant> {
+pub fn of_changes(files: &[Edited], kind: Kind, projects: &Projects) -> Vec<Mutant> {
     let is_wanted = |file: &&Edited| {
         file.kind == kind
             && (kind != Kind::Production || file.changes_production_code())
-            && !hooks::steers_tests(file, runner)
+            && steering::steered(file, projects).is_empty()
     };
     let mut mutants: Vec<Mutant> = files.iter().filter(is_wanted).flat_map(of_change).collect();
     mutants.sort_by(|one, other| one.key.cmp(&other.key));

@@ -3,6 +3,7 @@
 use super::test_strength::SURVIVOR;
 use super::{Proof, Report, Status};
 use crate::finding::Finding;
+use crate::projects::Standing;
 use crate::review::fenced;
 use crate::runners::Outcome;
 use crate::text;
@@ -10,6 +11,7 @@ use crate::text::one_line;
 
 /// A forge takes only so much text, and what is cut first is what comes last.
 const MAX_EVIDENCE: usize = 20_000;
+const MAX_PROJECTS: usize = 5_000;
 const MAX_FINDINGS: usize = 20_000;
 
 impl Report {
@@ -32,6 +34,7 @@ impl Report {
                 None => "  no test is named".to_owned(),
             }));
         }
+        lines.extend(self.projects.iter().map(|it| format!("Project {}: {}", it.path, fate(it))));
         if !lines.is_empty() {
             lines.push(String::new());
         }
@@ -59,6 +62,14 @@ impl Report {
         let head = "| Gate | Result | What asdlc saw |\n|---|---|---|";
         sections.push(format!("### Gates\n\n{head}\n{}", rows.collect::<String>()));
 
+        if !self.projects.is_empty() {
+            let mut projects: Vec<&Standing> = self.projects.iter().collect();
+            projects.sort_by_key(|project| !project.ran);
+            let rows = projects.iter().map(|it| row([&code(&it.path), &fate(it)]));
+            let rows = text::head(&rows.collect::<String>(), MAX_PROJECTS).into_owned();
+            sections.push(format!("### Projects\n\n| Project | Its tests |\n|---|---|\n{rows}"));
+        }
+
         let findings = self.gates.iter().flat_map(|gate| &gate.findings);
         let (survivors, mut findings): (Vec<&Finding>, Vec<&Finding>) =
             findings.partition(|finding| finding.rule == SURVIVOR);
@@ -76,6 +87,10 @@ impl Report {
         }
         sections.join("\n")
     }
+}
+
+fn fate(project: &Standing) -> String {
+    format!("{}, since {}", if project.ran { "ran" } else { "did not run" }, project.reason)
 }
 
 fn row<const N: usize>(cells: [&str; N]) -> String {
@@ -144,6 +159,17 @@ mod tests {
                 ),
                 proof("Waits", None, None, Outcome::Missing),
             ],
+            projects: [
+                ("api", false, "the change does not affect it"),
+                ("web", true, "it changed"),
+            ]
+            .map(|(path, ran, reason)| Standing {
+                path: path.into(),
+                runner: None,
+                ran,
+                reason: reason.into(),
+            })
+            .into(),
             gates: vec![GateResult::new("test-strength", verdict)],
         };
         insta::assert_snapshot!(report.markdown(), @r"
@@ -159,6 +185,13 @@ mod tests {
         | Gate | Result | What asdlc saw |
         |---|---|---|
         | `test-strength` | pass | 1 survived |
+
+        ### Projects
+
+        | Project | Its tests |
+        |---|---|
+        | `web` | ran, since it changed |
+        | `api` | did not run, since the change does not affect it |
 
         ### Survivors
 

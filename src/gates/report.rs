@@ -6,6 +6,7 @@ use super::{Proof, Subject, Verdict};
 use crate::change::ChangeId;
 use crate::finding::Finding;
 use crate::git::Oid;
+use crate::projects::Standing;
 use crate::secret;
 
 #[derive(Clone, Debug, Serialize)]
@@ -16,6 +17,9 @@ pub struct Report {
     pub commit: Oid,
     pub tree: Oid,
     pub evidence: Vec<Proof>,
+    /// Empty unless this is a monorepo.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub projects: Vec<Standing>,
     pub gates: Vec<GateResult>,
 }
 
@@ -44,6 +48,7 @@ impl Report {
             commit: subject.head.id.clone(),
             tree: subject.head.tree.clone(),
             evidence,
+            projects: Vec::new(),
             gates,
         }
     }

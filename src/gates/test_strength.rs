@@ -30,7 +30,7 @@ pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict>
         return Ok(Verdict::Skipped("no named test passes, so there is none to try".into()));
     }
     console::progress("tests: running the named tests on mutants");
-    let changed = mutants::of_changes(&trial.files, Kind::Production, &lab.runner);
+    let changed = mutants::of_changes(&trial.files, Kind::Production, &lab.scope.projects);
     let tests = names.iter().map(|name| Named::new(name, trial)).collect();
     let mut hunt = Hunt { subject, trial, lab, tests, tried: BTreeMap::new(), slowest: None };
 
@@ -218,7 +218,8 @@ impl Hunt<'_> {
         if !is_done(&self.tests)
             && (self.tests[index].strength.is_some() || self.tests[index].code.is_empty())
         {
-            let mut far = mutants::of_changes(&self.trial.files, Kind::Support, &self.lab.runner);
+            let mut far =
+                mutants::of_changes(&self.trial.files, Kind::Support, &self.lab.scope.projects);
             if called.is_empty() {
                 far.extend(mutants::of_entry_points(self.subject)?);
             }

@@ -9,8 +9,9 @@ use anyhow::Result;
 use super::lineage::{Lineage, Loss, LossKind};
 use super::test_suite::MAX_LISTED;
 use super::trial::ids_of;
-use super::{Lab, Subject, Trial, Verdict, hooks};
+use super::{Lab, Subject, Trial, Verdict, steering};
 use crate::finding::Finding;
+use crate::projects::{Project, Projects};
 use crate::runners::{Outcome, Runner, Selection, Status, TestRun};
 use crate::syntax::{Purpose, Routine};
 use crate::{console, text};
@@ -23,7 +24,7 @@ pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict>
         let findings = vec![Finding::error(ID, &summary, "Raise `test.timeout`.")];
         return Ok(Verdict::Checked { summary, findings });
     }
-    let mut findings = steering(trial, &lab.runner);
+    let mut findings = steering_edits(trial, &lab.scope.projects);
     let replay = replay(subject, trial, lab)?;
     let losses = Lineage::new(trial, &replay).losses(!findings.is_empty());
     let mut judged: Vec<Finding> = losses.iter().map(|loss| judge(loss, trial, subject)).collect();
@@ -39,14 +40,12 @@ pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict>
     Ok(Verdict::Checked { summary, findings })
 }
 
-fn steering(trial: &Trial, runner: &Runner) -> Vec<Finding> {
-    let hides_failures = !matches!(runner, Runner::Command { .. })
-        && trial
-            .red
-            .as_ref()
-            .is_some_and(|red| red.exit_code == Some(0) && red.broken().next().is_some());
-    let files = trial.files.iter().filter(|file| hooks::steers_tests(file, runner));
-    let finding = || match hides_failures {
+fn steering_edits(trial: &Trial, projects: &Projects) -> Vec<Finding> {
+    let hides_failures = |project: &&Project| {
+        !matches!(project.runner, Some(Runner::Command { .. }))
+            && trial.red.as_ref().is_some_and(|red| red.hides_failures(&project.home))
+    };
+    let finding = |steered: &[&Project]| match steered.iter().any(hides_failures) {
         true => Finding::error(
             ID,
             "with this edit, the runner reports success although tests fail",
@@ -54,7 +53,9 @@ fn steering(trial: &Trial, runner: &Runner) -> Vec<Finding> {
         ),
         false => Finding::warning(ID, "this edit changes how the tests run", "Read it in review."),
     };
-    files.map(|file| finding().in_file(file.path())).collect()
+    let files = trial.files.iter().map(|file| (file, steering::steered(file, projects)));
+    let files = files.filter(|(_, steered)| !steered.is_empty());
+    files.map(|(file, steered)| finding(&steered).in_file(file.path())).collect()
 }
 
 /// The base's tests on the change's production code.
@@ -76,7 +77,7 @@ fn replay(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<TestRun> {
     };
     if replay.ids_with(Outcome::Failed).any(is_unexplained) {
         console::progress("tests: running them again, to tell flaky tests from broken ones");
-        replay.forgive(&lab.test_afresh(tree, &Selection::All, trial.patience())?);
+        replay.forgive(&*lab.test_afresh(tree, &Selection::All, trial.patience())?);
     }
     Ok(replay)
 }

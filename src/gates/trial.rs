@@ -9,10 +9,11 @@ use regex::Regex;
 
 use super::edited::{self, Edited};
 use super::plan::Plan;
-use super::{Lab, Proof, Sides, Subject, evidence, hooks, test_suite};
+use super::{Lab, Proof, Sides, Subject, evidence, steering, test_suite};
 use crate::console;
 use crate::git::Oid;
-use crate::runners::{Cause, Failure, Outcome, Runner, Selection, TestName, TestRun};
+use crate::projects::Projects;
+use crate::runners::{Cause, Failure, Outcome, Selection, TestName, TestRun};
 use crate::syntax::{self, Kind, Purpose, Routine, Suite};
 
 /// How often the suite runs again before a failure is the change's fault.
@@ -26,9 +27,9 @@ pub struct Trial {
     pub new_tests: Suite,
     /// The base's tests, hooks and runner settings with the change's production code.
     pub replay_tree: Oid,
-    /// The whole suite on the base.
+    /// The affected projects' whole suites on the base.
     pub before: Arc<TestRun>,
-    /// The whole suite on the change. A flaky test has passed here.
+    /// The same on the change. A flaky test has passed here.
     pub after: TestRun,
     pub flaky: Vec<String>,
     /// The named tests that pass now, on the base's production code.
@@ -41,16 +42,16 @@ pub struct Trial {
 impl Trial {
     pub fn hold(subject: &Subject, lab: &mut Lab) -> Result<Trial> {
         subject.changes.iter().for_each(|change| lab.expect_change_of(&change.path));
-        let runner = lab.runner.clone();
+        let plan = Plan::of(subject);
+        lab.fork = subject.base.tree.clone();
+        lab.focus(&subject.head.tree, &plan.tests())?;
+        let projects = lab.scope.projects.clone();
         let (reading, runs) = thread::scope(|scope| {
-            let reading = scope.spawn(|| Reading::of(subject, &runner));
-            let runs = lab.baseline(&subject.base).and_then(|before| {
-                console::progress(format_args!("tests: running `{runner}` on the change"));
-                Ok((before, lab.test(&subject.head.tree, &Selection::All)?))
-            });
+            let reading = scope.spawn(|| Reading::of(subject, &plan, &projects));
+            let runs = before_and_after(subject, lab, &plan.tests());
             (reading.join().expect("reading does not panic"), runs)
         });
-        let (Reading { plan, files, old_tests, new_tests, red_tree, replay_tree }, (before, after)) =
+        let (Reading { files, old_tests, new_tests, red_tree, replay_tree }, (before, after)) =
             (reading?, runs?);
         let mut trial = Trial {
             plan,
@@ -161,9 +162,31 @@ impl Trial {
     }
 }
 
+/// The whole suites of the affected projects, on the base and on the change.
+fn before_and_after(
+    subject: &Subject,
+    lab: &mut Lab,
+    names: &[String],
+) -> Result<(Arc<TestRun>, Arc<TestRun>)> {
+    loop {
+        let mut on = |side: &str, tree: &Oid| {
+            if !lab.has_tested(tree) {
+                console::progress(format_args!("tests: running {} on the {side}", lab.scope));
+            }
+            lab.test_within(tree, &Selection::All, lab.timeout)
+        };
+        let (before, after) = (on("base", &subject.base.tree)?, on("change", &subject.head.tree)?);
+        let is_empty = after.results.is_empty() && test_suite::obstacle(&after).is_none();
+        if is_empty && !lab.scope.is_whole() {
+            lab.scope.widen("the affected projects have no tests");
+        } else if !lab.widen_for(&after, names) {
+            return Ok((before, after));
+        }
+    }
+}
+
 /// All that can be worked out while the first tests run.
 struct Reading {
-    plan: Plan,
     files: Vec<Edited>,
     old_tests: Suite,
     new_tests: Suite,
@@ -172,14 +195,14 @@ struct Reading {
 }
 
 impl Reading {
-    fn of(subject: &Subject, runner: &Runner) -> Result<Reading> {
+    fn of(subject: &Subject, plan: &Plan, projects: &Projects) -> Result<Reading> {
         let Subject { repo, base, head, changes, .. } = subject;
-        let (plan, files) = (Plan::of(subject), Edited::all(subject)?);
-        let (old_tests, new_tests) = read_tests(subject, &files, &plan)?;
+        let files = Edited::all(subject)?;
+        let (old_tests, new_tests) = read_tests(subject, &files, plan)?;
         let red_tree = Sides::of(repo, changes)?.tests_over(repo, &base.tree)?;
-        let undone = files.iter().filter_map(|file| hooks::with_old_tests(file, runner));
+        let undone = files.iter().filter_map(|file| steering::with_old_tests(file, projects));
         let replay_tree = repo.edit(&head.tree, undone)?;
-        Ok(Reading { plan, files, old_tests, new_tests, red_tree, replay_tree })
+        Ok(Reading { files, old_tests, new_tests, red_tree, replay_tree })
     }
 }
 

@@ -5,7 +5,8 @@ use camino::Utf8PathBuf;
 use crate::agent::Role;
 use crate::config::POLICY_PATH;
 use crate::openspec::{SPECS_DIR, templates};
-use crate::runners::Runner;
+use crate::projects::Projects;
+use crate::text;
 
 pub const WORKFLOW_PATH: &str = ".github/workflows/asdlc.yml";
 pub const GITLAB_JOBS_PATH: &str = ".gitlab/asdlc.yml";
@@ -29,9 +30,14 @@ pub enum Ci {
     GitLab,
 }
 
-pub fn files(runner: Option<&Runner>, ci: Ci) -> Vec<(Utf8PathBuf, String)> {
-    let runner = match runner {
-        Some(runner) => format!("runner = \"{runner}\""),
+pub fn files(projects: Option<&Projects>, ci: Ci) -> Vec<(Utf8PathBuf, String)> {
+    let runner = match projects.map(|projects| (projects, projects.sole_runner())) {
+        Some((_, Some(runner))) => format!("runner = \"{runner}\""),
+        Some((projects, None)) => format!(
+            "# The projects are detected on each run; now they are: {}.\n\
+             # A runner here would make them one. [[projects]] lists them by hand.",
+            text::one_line(&projects.to_string())
+        ),
         None => "# No runner was detected.\n# runner = \"pytest\"".to_owned(),
     };
     let mut files = vec![

@@ -1,10 +1,13 @@
 //! What one run of a test runner showed, and how a name from `tasks.md` finds its results.
 
+mod joined;
+
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
 use super::{Failure, Finished, TestName, cargo, command, go, node, pytest};
@@ -28,6 +31,8 @@ pub struct TestRun {
     pub exit_code: Option<i32>,
     naming: Naming,
     workspace: Utf8PathBuf,
+    /// In a monorepo, each run that this one joins, and the folder that it started in.
+    parts: Vec<(Utf8PathBuf, Arc<TestRun>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +69,11 @@ impl TestRun {
     /// A name that covers several tests has passed only if all of them have.
     pub fn outcome_of(&self, name: &str) -> Outcome {
         let covered = self.ids_of(name).into_iter().map(|id| self.results[id]).max();
-        covered.unwrap_or_else(|| {
+        let of_parts = || self.parts_for(name).map(|(_, run, name)| run.outcome_of(name)).max();
+        covered.or_else(of_parts).unwrap_or_else(|| {
+            if !self.parts.is_empty() {
+                return Outcome::Missing;
+            }
             let name = TestName::parse(name);
             let in_unbuilt_unit =
                 self.ids_with(Outcome::DidNotBuild).any(|unit| match self.naming {
@@ -81,6 +90,9 @@ impl TestRun {
 
     /// The results that fit a name best.
     pub fn ids_of(&self, name: &str) -> Vec<&str> {
+        if !self.parts.is_empty() {
+            return self.ids_in_parts(name);
+        }
         let distance = match self.naming {
             Naming::Pytest => pytest::distance,
             Naming::Cargo => cargo::distance,
@@ -122,6 +134,9 @@ impl TestRun {
 
     /// The test that `id` is a case of, or else `id` itself.
     pub fn family_of<'i>(&self, id: &'i str) -> &'i str {
+        if let Some((run, inner)) = self.part_with(id) {
+            return &id[..id.len() - inner.len() + run.family_of(inner).len()];
+        }
         let start = id.find("::").unwrap_or(0);
         let case = match self.naming {
             Naming::Pytest => id[start..].find('['),
@@ -144,7 +159,24 @@ impl TestRun {
         for (id, outcome) in &again.results {
             self.results.entry(id.clone()).or_insert(*outcome);
         }
+        for ((_, part), (_, repeated)) in self.parts.iter_mut().zip(&again.parts) {
+            Arc::make_mut(part).forgive(repeated);
+        }
         flaky
+    }
+
+    /// Whether the runner that started in `folder` reported failures, and yet ended with success.
+    pub fn hides_failures(&self, folder: &Utf8Path) -> bool {
+        self.exit_code == Some(0) && self.broken().next().is_some()
+            || self.parts.iter().any(|(start, run)| start == folder && run.hides_failures(folder))
+    }
+
+    /// Adds a likely cause to all that explains a failure.
+    pub fn remark(&mut self, remark: &str) {
+        let abnormal = self.failures.iter_mut().filter(|(id, _)| id.ends_with(ABNORMAL_END));
+        for text in abnormal.map(|(_, said)| said).chain([&mut self.output]) {
+            *text += &format!("\n{remark}");
+        }
     }
 
     pub(super) fn new(naming: Naming, output: &str) -> Self {
@@ -157,6 +189,7 @@ impl TestRun {
             exit_code: None,
             naming,
             workspace: Utf8PathBuf::new(),
+            parts: Vec::new(),
         }
     }
 

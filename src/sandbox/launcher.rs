@@ -13,7 +13,7 @@ use super::link::{Link, Remains};
 use super::mirrors::Mirrors;
 use super::protocol::Request;
 use super::services::Services;
-use super::setup::{self, Project, Recipe, cache};
+use super::setup::{Project, Recipe, cache};
 use super::surroundings::{self, Surroundings};
 use super::{
     End, Isolation, Layout, Program, Ran, Sandbox, SpecLock, docker, guest, guest_binary, local,
@@ -168,13 +168,13 @@ impl Launcher {
         let (repo, settings) = (self.repo.clone(), self.settings.clone());
         let base = self.base.as_ref().unwrap_or(first).clone();
         let project = Project::new(&self.repo, &base.tree)?;
+        let recipe = Recipe::new(&settings, self.isolation, &project);
         let mut image = None;
         if self.isolation == Isolation::Container {
             self.sweep.get_or_init(|| thread::spawn(docker::sweep));
-            let toolchains = setup::toolchains(&project);
+            let toolchains = recipe.toolchains.clone();
             image = Some(Image::new(&settings.sandbox, (&repo, &base), &self.agents, toolchains)?);
         }
-        let recipe = Recipe::new(&settings, self.isolation, &project);
         let attachments = Attachments::new(&repo, self.origin.clone(), &base, &project)?;
         Ok(site.insert(Arc::new(Site { repo, base, settings, image, recipe, attachments })).clone())
     }

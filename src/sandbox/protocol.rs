@@ -134,8 +134,11 @@ impl Program {
 impl std::fmt::Display for End {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
+            // 137 is how a shell reports a child that was killed.
+            End::Killed | End::Code(137) => f.write_str(
+                "was killed, perhaps for lack of memory (`sandbox.memory` sets the limit)",
+            ),
             End::Code(code) => write!(f, "exited with code {code}"),
-            End::Killed => f.write_str("was killed, perhaps for lack of memory"),
             End::TimedOut => f.write_str("timed out"),
             End::NotStarted(reason) => write!(f, "could not start ({reason})"),
         }

@@ -3,16 +3,16 @@
 use anyhow::Result;
 
 use super::publish::Label;
-use super::tdd::{Cycle, Finish};
+use super::tdd::{self, Cycle, Finish};
 use super::{Branch, Due, Ending, Job, Outcome, Stage, plan, repair, wording};
 use crate::agent::Session;
 use crate::change::Track;
-use crate::config::POLICY_PATH;
-use crate::gates::{self, Lab};
+use crate::gates::Lab;
 use crate::git::{Commit, Message};
+use crate::openspec;
+use crate::projects::Projects;
 use crate::review::{Comment, Marker};
-use crate::runners::Status;
-use crate::{error, openspec, text};
+use crate::sandbox::{End, Program};
 
 const QUESTION: &str = "question";
 
@@ -50,29 +50,18 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
         Some(_) => {}
     }
     job.agents()?;
-    let runner = gates::runner_for(job.repo, &job.settings, &job.base.tip)?;
+    let projects = Projects::of(job.repo, &job.settings, &job.base.tip.tree)?;
     let mut lab =
-        Lab::start(&job.launcher, &job.settings, runner, &job.base.tip, Some(&job.lock()?))?;
+        Lab::start(&job.launcher, &job.settings, projects, &job.base.tip, Some(&job.lock()?))?;
     let start = branch.start(job).clone();
     let must_merge = !job.repo.is_ancestor(job.approved_spec()?, &start.id)?;
-    let fork = if must_merge {
-        job.base.tip.clone()
-    } else {
-        job.repo.merge_base(&job.base.tip.id, &start.id)?
-    };
-    let baseline = lab.baseline(&fork)?;
-    if matches!(baseline.status, Status::CouldNotStart | Status::TimedOut) {
-        return Err(error::usage(
-            format!(
-                "`{}` does not run to its end on {}:\n{}",
-                lab.runner,
-                job.base.branch,
-                text::tail(&baseline.output, 2000)
-            ),
-            format!(
-                "Give the sandbox the project's tools (`sandbox.image`, `sandbox.setup`), or mend [test] in {POLICY_PATH}."
-            ),
-        ));
+    if !must_merge {
+        lab.fork = job.repo.merge_base(&job.base.tip.id, &start.id)?.tree;
+    }
+    // A missing runner should cost no model call, and the suite may take long.
+    let probe = lab.sandbox.run(Program::shell(&lab.projects.probe(), lab.timeout))?;
+    if probe.end != End::Code(0) {
+        return Err(tdd::cannot_start(job, &probe.output));
     }
     prepare(job, branch, &mut lab, must_merge)?;
 
@@ -93,8 +82,7 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
 
         let later_tests = open.flat_map(|task| task.tests.clone()).collect();
         let session = Session::default();
-        let mut cycle =
-            Cycle { job, branch, lab: &mut lab, baseline: &baseline, task, later_tests, session };
+        let mut cycle = Cycle { job, branch, lab: &mut lab, task, later_tests, session };
         let finish = cycle.run();
         if finish.is_err()
             && job.is_halted()
@@ -136,8 +124,7 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
 /// killed run cannot leave a new spec under an old plan.
 fn prepare(job: &Job, branch: &mut Branch, lab: &mut Lab, must_merge: bool) -> Result<()> {
     let start = branch.start(job).clone();
-    let amended_since = Some(&start).filter(|_| must_merge && branch.head.is_some());
-    let amended_since = if lacks_spec(job, &start)? { amended_since } else { None };
+    let amended_since = (branch.head.is_some() && lacks_spec(job, &start)?).then_some(&start);
     let mut head = if must_merge {
         repair::merge_base_branch(job, &mut lab.sandbox, &start)?
     } else {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Job, wording};
-use crate::agent::{Role, Session};
+use crate::agent::{Prompt, Role, Session};
 use crate::console;
 use crate::error;
 use crate::finding::Finding;
@@ -11,8 +11,15 @@ use crate::gates::Lab;
 use crate::git::{Commit, Edit, Oid};
 use crate::openspec::tasks::{self, Task};
 use crate::openspec::{self, Planned, fold};
+use crate::projects::Projects;
 
 const RULE: &str = "plan";
+
+/// Tells the author how tests are named and run, and what else has to pass.
+pub fn with_commands(prompt: Prompt, job: &Job, projects: &Projects) -> Prompt {
+    let checks = projects.check_commands(&job.settings);
+    prompt.with("test-runner", &projects.naming_guide()).with("project-checks", &checks)
+}
 
 /// What keeps the `tasks.md` of `tree` from being worked through.
 pub fn faults(job: &Job, tree: &Oid) -> Result<Vec<Finding>> {
@@ -69,7 +76,7 @@ pub fn make(
     }
 
     let mut prompt = (job.prompt(Role::Plan)?)
-        .with("test-runner", lab.runner.naming_guide())
+        .with("test-runner", &lab.projects.naming_guide())
         .with("spec-changes", &amendment);
     let (path, mut session) = (job.change.file("tasks.md"), Session::default());
     for _ in 0..job.tries() {

@@ -1,16 +1,20 @@
 //! One task, test first. asdlc itself sees the tests fail and then pass, and only then ticks it.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use camino::Utf8Path;
 
-use super::{Branch, Job, apply, spec_state, wording};
+use super::{Branch, Job, apply, plan, spec_state, wording};
 use crate::agent::{Objection, Prompt, Role, Session};
 use crate::change::Track;
+use crate::config::{Check, POLICY_PATH, Quick};
+use crate::finding::Finding;
 use crate::gates::{self, Lab, Sides};
 use crate::git::{Commit, Edit, FileChange, Message, Oid};
 use crate::openspec::tasks::{self, Task};
 use crate::runners::{Outcome, Selection, Status, TestRun};
-use crate::{console, openspec, text};
+use crate::{console, error, openspec, text};
 
 const MAX_OUTPUT: usize = 8000;
 
@@ -29,7 +33,6 @@ pub struct Cycle<'a> {
     pub job: &'a Job<'a>,
     pub branch: &'a Branch,
     pub lab: &'a mut Lab,
-    pub baseline: &'a TestRun,
     pub task: &'a Task,
     /// These belong to later tasks, and may fail until then.
     pub later_tests: Vec<String>,
@@ -39,7 +42,7 @@ pub struct Cycle<'a> {
 /// Tests that asdlc has seen run without the task's code.
 struct Red {
     tree: Oid,
-    run: std::sync::Arc<TestRun>,
+    run: Arc<TestRun>,
     already_held: bool,
 }
 
@@ -47,6 +50,19 @@ enum Step<T> {
     Passed(T),
     Objected(Objection),
     Failed(String),
+}
+
+pub fn cannot_start(job: &Job, output: &str) -> anyhow::Error {
+    error::usage(
+        format!(
+            "the tests cannot start on {}:\n{}",
+            job.base.branch,
+            text::tail(output.trim(), 2000)
+        ),
+        format!(
+            "Give the sandbox the project's tools (`sandbox.image`, `sandbox.setup`), or mend [test] in {POLICY_PATH}."
+        ),
+    )
 }
 
 impl Cycle<'_> {
@@ -112,7 +128,7 @@ impl Cycle<'_> {
                 prompt.findings = wording::findings(objections);
                 continue;
             }
-            let run = self.lab.test(tree, &Selection::Named(self.task.tests.clone()))?;
+            let run = self.named_tests(tree)?;
             let outcomes: Vec<Outcome> =
                 self.task.tests.iter().map(|name| run.outcome_of(name)).collect();
             let already_held = outcomes.iter().all(|it| *it == Outcome::Passed);
@@ -178,21 +194,16 @@ impl Cycle<'_> {
 
     /// The task's commit, or what stands in its way.
     fn accept(&mut self, tree: &Oid, red: Option<&Red>) -> Result<Result<Commit, String>> {
-        let run = self.lab.test(tree, &Selection::All)?;
-        if self.task.tests.iter().any(|name| run.outcome_of(name) != Outcome::Passed) {
-            return Ok(Err(format!("The task's tests must pass.\n{}", self.results(&run))));
-        }
-        let mut due_now = TestRun::clone(&run);
-        for id in self.later_tests.iter().flat_map(|name| run.ids_of(name)) {
-            if self.baseline.results.get(id) != Some(&Outcome::Passed) {
-                due_now.results.remove(id);
+        let mut faults = Vec::new();
+        if !self.task.tests.is_empty() {
+            let run = self.named_tests(tree)?;
+            if self.task.tests.iter().any(|name| run.outcome_of(name) != Outcome::Passed) {
+                return Ok(Err(format!("The task's tests must pass.\n{}", self.results(&run))));
             }
+            faults = self.regressions(tree, &Selection::Named(self.task.tests.clone()))?;
         }
-        let mut faults = gates::regressions(self.baseline, &due_now);
-        // Only old tests fail. If they are flaky, no edit could mend them.
-        if !faults.is_empty() && due_now.broken().all(|id| self.baseline.results.contains_key(id)) {
-            due_now.forgive(&self.lab.test_afresh(tree, &Selection::All, self.lab.timeout)?);
-            faults = gates::regressions(self.baseline, &due_now);
+        if faults.is_empty() {
+            faults = self.quick_tests(tree)?;
         }
         if faults.is_empty() {
             let ticked = tasks::tick(&self.job.text(tree, "tasks.md")?, self.task);
@@ -210,11 +221,67 @@ impl Cycle<'_> {
             let commit = self.commit(&tree, Message::new(&self.task.title).with_body(body))?;
             faults = self.job.objections(Track::Impl, &commit)?;
             if faults.is_empty() {
-                self.say("green: the suite passes");
+                self.say("green: the tests pass");
                 return Ok(Ok(commit));
             }
         }
         Ok(Err(wording::findings(&faults)))
+    }
+
+    /// A runner that does not start on the base either is not the author's to mend.
+    fn named_tests(&mut self, tree: &Oid) -> Result<Arc<TestRun>> {
+        let named = Selection::Named(self.task.tests.clone());
+        let run = self.lab.test(tree, &named)?;
+        if run.status == Status::CouldNotStart {
+            let before = self.on_base(&named)?;
+            if before.status == Status::CouldNotStart {
+                return Err(cannot_start(self.job, &before.output));
+            }
+        }
+        Ok(run)
+    }
+
+    fn quick_tests(&mut self, tree: &Oid) -> Result<Vec<Finding>> {
+        match &self.job.settings.test.quick {
+            None => Ok(Vec::new()),
+            Some(Quick::Command(command)) => {
+                let check = Check { name: "test.quick".into(), command: command.clone() };
+                let finding = gates::judge_check(self.lab, &check, "".as_ref(), tree)?;
+                Ok(Vec::from_iter(finding.filter(Finding::is_error)))
+            }
+            Some(Quick::Tests(entries)) => {
+                self.lab.focus(tree, &self.task.tests)?;
+                match self.lab.scope.projects.select(self.job.repo, tree, entries)? {
+                    Some(selection) => self.regressions(tree, &selection),
+                    None => Ok(Vec::new()),
+                }
+            }
+        }
+    }
+
+    /// The base runs only if something fails, to tell whose fault that is.
+    fn regressions(&mut self, tree: &Oid, selection: &Selection) -> Result<Vec<Finding>> {
+        let run = self.lab.test_within(tree, selection, self.lab.timeout)?;
+        if run.status == Status::Ran && run.broken().next().is_none() {
+            return Ok(Vec::new());
+        }
+        let (before, mut due_now) = (self.on_base(selection)?, TestRun::clone(&run));
+        for id in self.later_tests.iter().flat_map(|name| run.ids_of(name)) {
+            if !before.has_passed(id) {
+                due_now.results.remove(id);
+            }
+        }
+        let faults = gates::regressions(&before, &due_now);
+        // Only old tests fail. If they are flaky, no edit could mend them.
+        if faults.is_empty() || !due_now.broken().all(|id| before.results.contains_key(id)) {
+            return Ok(faults);
+        }
+        due_now.forgive(&*self.lab.test_afresh(tree, selection, self.lab.timeout)?);
+        Ok(gates::regressions(&before, &due_now))
+    }
+
+    fn on_base(&mut self, selection: &Selection) -> Result<Arc<TestRun>> {
+        self.lab.test_within(&self.lab.fork.clone(), selection, self.lab.timeout)
     }
 
     fn give_up(&self, tree: &Oid, account: String) -> Result<Finish> {
@@ -243,8 +310,14 @@ impl Cycle<'_> {
         let own = scenarios.iter().filter(|scenario| self.task.covers(scenario));
         let own: Vec<String> =
             own.map(|it| format!("From {}:{}\n{}", it.path, it.line, it.text)).collect();
-        let prompt = wording::with_commands(self.job.prompt(role)?, self.job, &self.lab.runner);
+        let prompt = plan::with_commands(self.job.prompt(role)?, self.job, &self.lab.projects);
+        let quick = match &self.job.settings.test.quick {
+            Some(Quick::Command(command)) => command.clone(),
+            Some(Quick::Tests(tests)) => tests.join("\n"),
+            None => String::new(),
+        };
         Ok(prompt
+            .with("quick-tests", &quick)
             .for_task(&self.task.number)
             .with("comments", &wording::comments(&comments))
             .with("task", &self.task.text)

@@ -4,11 +4,12 @@ use anyhow::Result;
 
 use super::publish::Label;
 use super::repair::Author;
-use super::{Branch, Due, Ending, Job, Outcome, one_pr, wording};
+use super::{Branch, Due, Ending, Job, Outcome, one_pr, plan, wording};
 use crate::agent::{Review, Role};
 use crate::change::Track;
 use crate::gates::{self, Lab, Report};
 use crate::git::{Commit, Message};
+use crate::projects::Projects;
 use crate::{console, error, openspec};
 
 /// It only spares a second run. No gate reads it.
@@ -36,7 +37,7 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
     job.agents()?;
     let mut lab = start_lab(job, &head)?;
     let (mut author, rounds) = (Author::default(), job.settings.limits.repair_rounds);
-    let mut prompt = wording::with_commands(job.prompt(Role::Fix)?, job, &lab.runner);
+    let mut prompt = plan::with_commands(job.prompt(Role::Fix)?, job, &lab.projects);
 
     let mut round = 0;
     let (report, review) = 'rounds: loop {
@@ -112,11 +113,10 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
 
 /// A sandbox for the gates alone. No agent enters it.
 pub fn start_lab(job: &Job, head: &Commit) -> Result<Lab> {
-    let runner = gates::runner_for(job.repo, &job.settings, &job.base.tip)?;
     Lab::start(
         &job.launcher,
         &job.settings,
-        runner,
+        Projects::of(job.repo, &job.settings, &job.base.tip.tree)?,
         &job.repo.merge_base(&job.base.tip.id, &head.id)?,
         None,
     )

@@ -9,6 +9,7 @@ use crate::config::{self, Layers, POLICY_PATH, Settings};
 use crate::forge::{self, Address, Forge};
 use crate::gates::{self, Approval, Candidate, Lab, Report, Subject};
 use crate::git::{Commit, Fetch, Heads, Origin, Repo};
+use crate::projects::Projects;
 use crate::sandbox::{Isolation, Launcher};
 use crate::{error, text};
 
@@ -143,8 +144,11 @@ impl Workplace {
         let subject =
             Subject::new(repo, settings, (change, Track::Impl), &approval, &tip.id, head)?;
         let launcher = Launcher::new(repo, isolation, settings);
-        let runner = gates::runner_for(repo, settings, tip)?;
-        gates::verify(&subject, &mut Lab::start(&launcher, settings, runner, &subject.base, None)?)
+        let projects = Projects::of(repo, settings, &tip.tree)?;
+        gates::verify(
+            &subject,
+            &mut Lab::start(&launcher, settings, projects, &subject.base, None)?,
+        )
     }
 
     /// The user's settings under the policy of the base branch.

@@ -81,11 +81,12 @@ fn green_may_not_loosen_the_tests() {
 }
 
 #[test]
-fn green_may_not_break_another_test() {
+fn green_may_not_break_a_quick_test() {
     let code = code_of("1.1");
     let code = code.replace("gateway.charge(cents)", "gateway.charge(cents + 1)");
-    let world =
-        approved(&format!("[[reply]]\nrole = 'green'\nwrite.'src/lib.rs' = '''\n{code}'''"));
+    let world = local(&format!("[[reply]]\nrole = 'green'\nwrite.'src/lib.rs' = '''\n{code}'''"));
+    world.write(".asdlc/policy.toml", "[test]\nquick = ['tests']\n");
+    world.commit_spec(Sample::Rust);
     assert!(
         stage(&world, "apply")
             .exits_with(1)
@@ -190,8 +191,9 @@ fn a_flaky_old_test_costs_no_try() {
         "tests/flaky.rs",
         format!("#[test] fn flaky() {{ {count} {note} assert_ne!(runs.len(), 1); }}"),
     );
+    world.write(".asdlc/policy.toml", "[test]\nquick = ['.']\n");
     world.commit_spec(Sample::Rust);
     stage(&world, "apply").success();
     assert_eq!(world.roles(), "plan red green red green");
-    assert_eq!(std::fs::read(runs).unwrap().len(), 4, "the base, each green, and one more");
+    assert_eq!(std::fs::read(runs).unwrap().len(), 4, "each green, the base, and one more");
 }

@@ -13,9 +13,11 @@ use crate::sandbox::image::{NPM, Tool};
 const C_COMPILER: Tool = Tool::apt("cc", "build-essential pkg-config libssl-dev");
 const JDK: Tool = Tool::apt("javac", "default-jdk-headless");
 
-/// One tree's files.
+/// The files of a tree, or of one of its folders.
 pub struct Project<'a> {
-    repo: &'a Repo,
+    pub repo: &'a Repo,
+    /// The whole tree.
+    pub tree: Oid,
     pub files: BTreeMap<Utf8PathBuf, Blob>,
 }
 
@@ -31,7 +33,19 @@ pub enum Ecosystem {
 
 impl<'a> Project<'a> {
     pub fn new(repo: &'a Repo, tree: &Oid) -> Result<Self> {
-        Ok(Project { repo, files: repo.files(tree, &[])?.into_iter().collect() })
+        Ok(Project {
+            repo,
+            tree: tree.clone(),
+            files: repo.files(tree, &[])?.into_iter().collect(),
+        })
+    }
+
+    /// With paths from `folder`.
+    pub fn within(&self, folder: &Utf8Path) -> Project<'a> {
+        let files = self.files.range(folder.to_owned()..);
+        let files = files
+            .map_while(|(path, blob)| Some((path.strip_prefix(folder).ok()?.into(), blob.clone())));
+        Project { repo: self.repo, tree: self.tree.clone(), files: files.collect() }
     }
 
     pub fn has(&self, path: &str) -> bool {

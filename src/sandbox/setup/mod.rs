@@ -5,16 +5,18 @@ mod ecosystem;
 mod jvm;
 mod python;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Isolation;
 use super::image::Tool;
 use crate::config::Settings;
 use crate::git::{Blob, Mode, Oid, Repo};
 use crate::patterns::Patterns;
+use crate::projects::{Projects, in_folder, with_own_python};
 use ecosystem::Ecosystem;
 pub use ecosystem::Project;
 
@@ -22,7 +24,12 @@ pub use ecosystem::Project;
 #[derive(Clone)]
 pub struct Recipe {
     given: Option<Vec<String>>,
+    /// `None` if asdlc cannot tell how the tests run. A spec can be written all the same.
+    projects: Option<Projects>,
+    /// Whether the policy gives commands, for the repository or for a project.
+    has_own_commands: bool,
     ecosystems: Vec<Ecosystem>,
+    pub toolchains: Vec<Tool>,
     manifests: Patterns,
     named_inputs: Option<Patterns>,
     pub timeout: Duration,
@@ -31,14 +38,30 @@ pub struct Recipe {
 impl Recipe {
     pub fn new(settings: &Settings, isolation: Isolation, base: &Project) -> Recipe {
         let given = settings.sandbox.setup.clone();
-        let is_needed =
-            |it: &Ecosystem| isolation == Isolation::Container || !it.fetches_by_itself();
-        let ecosystems: Vec<_> = used_by(base).filter(is_needed).collect();
-        let watched = if given.is_some() { &Ecosystem::ALL[..] } else { &ecosystems };
+        let projects = Projects::of(base.repo, settings, &base.tree).ok();
+        let (mut ecosystems, mut toolchains) = (Vec::new(), Vec::new());
+        for folder in folders(projects.as_ref()) {
+            let files = base.within(&folder);
+            for ecosystem in used_by(&files) {
+                toolchains.extend(ecosystem.tools(&files));
+                ecosystems.push(ecosystem);
+            }
+        }
+        let is_needed = |it: &Ecosystem| {
+            ecosystems.contains(it)
+                && (isolation == Isolation::Container || !it.fetches_by_itself())
+        };
+        let ecosystems: Vec<_> = Ecosystem::ALL.into_iter().filter(is_needed).collect();
+        let own = settings.projects.iter().flatten().map(|project| &project.setup);
+        let has_own_commands = own.chain([&given]).flatten().any(|commands| !commands.is_empty());
+        let watched = if has_own_commands { &Ecosystem::ALL[..] } else { &ecosystems };
         let manifests = Vec::from_iter(watched.iter().map(|it| it.manifests())).join(" ");
         Recipe {
             given,
+            projects,
+            has_own_commands,
             ecosystems,
+            toolchains,
             manifests: Patterns::built_in(&manifests),
             named_inputs: settings.sandbox.setup_inputs.clone(),
             timeout: settings.test.timeout.into(),
@@ -46,39 +69,72 @@ impl Recipe {
     }
 
     pub fn is_detected(&self) -> bool {
-        self.given.is_none()
+        !self.has_own_commands
     }
 
-    pub fn commands(&self, project: &Project) -> Result<Vec<String>> {
-        if let Some(given) = &self.given {
-            return Ok(given.clone());
+    /// Those for the whole repository come first, then each project's own.
+    pub fn commands(&self, tree: &Project) -> Result<Vec<String>> {
+        let projects =
+            self.projects.as_ref().map(|it| it.with(tree.repo, &tree.tree)).transpose()?;
+        let own: Vec<(&Utf8PathBuf, &Vec<String>)> = (projects.iter().flat_map(Projects::iter))
+            .filter_map(|project| Some((&project.path, project.setup.as_ref()?)))
+            .collect();
+        let mut commands = self.given.clone().unwrap_or_default();
+        for folder in folders(projects.as_ref()) {
+            if self.given.is_none() && own.iter().all(|(path, _)| **path != folder) {
+                commands.extend(self.detected(tree, &folder)?);
+            }
         }
-        let present = self.ecosystems.iter().filter(|it| it.is_used_by(project));
-        Ok(present.map(|it| it.install(project)).collect::<Result<Vec<_>>>()?.concat())
+        for (folder, given) in own {
+            let files = tree.within(folder);
+            let wrap =
+                if Ecosystem::Python.is_used_by(&files) { with_own_python } else { in_folder };
+            commands.extend(
+                given.iter().filter(|_| !files.files.is_empty()).map(|it| wrap(folder, it)),
+            );
+        }
+        Ok(commands)
+    }
+
+    fn detected(&self, tree: &Project, folder: &Utf8Path) -> Result<Vec<String>> {
+        let (files, mut commands) = (tree.within(folder), Vec::new());
+        for ecosystem in self.ecosystems.iter().filter(|it| it.is_used_by(&files)) {
+            let wrap = match ecosystem {
+                // The root's `uv sync` installs the members of its workspace.
+                Ecosystem::Python if tree.has("uv.lock") && !files.has("uv.lock") => continue,
+                Ecosystem::Python => with_own_python,
+                _ => in_folder,
+            };
+            commands.extend(ecosystem.install(&files)?.iter().map(|it| wrap(folder, it)));
+        }
+        Ok(commands)
     }
 
     /// Whether what was installed for one tree may be wrong for the other.
     pub fn differs(&self, repo: &Repo, one: &Oid, other: &Oid) -> Result<bool> {
-        let never = self.given.as_ref().map_or(self.ecosystems.is_empty(), Vec::is_empty);
+        let never = !self.has_own_commands && (self.given.is_some() || self.ecosystems.is_empty());
         if never || one == other {
             return Ok(false);
         }
-        Ok(repo.changes(one, other)?.iter().any(|change| self.is_input(&change.path)))
+        let folders = folders(self.projects.as_ref());
+        Ok(repo.changes(one, other)?.iter().any(|change| self.is_input(&change.path, &folders)))
     }
 
     /// The files on which the result of setup depends. Where that is unknown, it is all of them.
-    pub fn inputs(&self, project: &Project) -> Result<String> {
-        let mut reads_any = self.given.is_some();
-        for ecosystem in &self.ecosystems {
-            reads_any |= ecosystem.builds_sources(project)?;
+    pub fn inputs(&self, tree: &Project) -> Result<String> {
+        let (mut reads_any, folders) = (self.has_own_commands, folders(self.projects.as_ref()));
+        for files in folders.iter().map(|folder| tree.within(folder)) {
+            for ecosystem in self.ecosystems.iter().filter(|it| it.is_used_by(&files)) {
+                reads_any |= ecosystem.builds_sources(&files)?;
+            }
         }
         let reads_any = reads_any && self.named_inputs.is_none();
         let counts = |path: &Utf8Path, blob: &Blob| {
             reads_any && !path.starts_with("openspec")
                 || blob.mode == Mode::Submodule
-                || self.is_input(path)
+                || self.is_input(path, &folders)
         };
-        let files = project.files.iter().filter(|(path, blob)| counts(path, blob));
+        let files = tree.files.iter().filter(|(path, blob)| counts(path, blob));
         Ok(files.map(|(path, blob)| format!("{} {path}\0", blob.id)).collect())
     }
 
@@ -86,13 +142,17 @@ impl Recipe {
         self.ecosystems.iter().filter_map(|it| it.index_probe()).collect()
     }
 
-    fn is_input(&self, path: &Utf8Path) -> bool {
-        self.manifests.cover(path) || self.named_inputs.iter().any(|named| named.cover(path))
+    fn is_input(&self, path: &Utf8Path, folders: &BTreeSet<Utf8PathBuf>) -> bool {
+        let mut inner = folders.iter().filter_map(|folder| path.strip_prefix(folder).ok());
+        inner.any(|inner| self.manifests.cover(inner))
+            || self.named_inputs.iter().any(|named| named.cover(path))
     }
 }
 
-pub fn toolchains(project: &Project) -> Vec<Tool> {
-    used_by(project).flat_map(|it| it.tools(project)).collect()
+/// Where dependencies are installed: the root, and each project that no workspace installs.
+fn folders(projects: Option<&Projects>) -> BTreeSet<Utf8PathBuf> {
+    let own = projects.into_iter().flat_map(Projects::iter).map(|it| it.installed_from.clone());
+    own.chain([Utf8PathBuf::new()]).collect()
 }
 
 fn used_by(project: &Project) -> impl Iterator<Item = Ecosystem> {

@@ -1,4 +1,4 @@
-//! Python's dependencies. They always go into the sandbox's own environment, `$ASDLC_VENV`.
+//! Python's dependencies. They go into `$ASDLC_VENV`: the sandbox's own, or a subproject's `.venv`.
 
 use anyhow::Result;
 use serde_json::Value;
@@ -55,8 +55,10 @@ fn uv_extras(manifest: &Value) -> String {
         let names = FOR_TESTS.iter().filter(|name| table.get(name).is_some());
         names.map(|name| format!(" {flag} {name}")).collect()
     };
+    let is_workspace = manifest["tool"]["uv"].get("workspace").is_some();
     present(&manifest["project"]["optional-dependencies"], "--extra")
         + &present(&manifest["dependency-groups"], "--group")
+        + if is_workspace { " --all-packages" } else { "" }
 }
 
 /// `requirements.txt`, `requirements-dev.txt`, `requirements/base.txt` and their like.

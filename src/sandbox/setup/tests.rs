@@ -1,16 +1,60 @@
 use super::*;
+use crate::config::{Layers, POLICY_PATH};
 use crate::git::Edit;
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
-/// What a container would run for a tree of these files.
-fn detected(files: &[(&str, &str)]) -> String {
+/// Gives `look` the recipe that a container would have for a tree of these files.
+fn with_recipe<T>(files: &[(&str, &str)], look: impl FnOnce(&Recipe, &Project) -> T) -> T {
     let dir = tempfile::tempdir().unwrap();
     let repo = Repo::mirror(&Utf8Path::from_path(dir.path()).unwrap().join("r"), "none").unwrap();
     let edits = files.iter().map(|(path, text)| Edit::Write(path.into(), text.as_bytes().into()));
     let tree = repo.edit(&EMPTY_TREE.parse().unwrap(), edits).unwrap();
+    let policy = repo.read(&tree, POLICY_PATH.as_ref()).unwrap();
+    let settings = Layers::default().with_policy(policy.as_deref()).unwrap().settings();
     let project = Project::new(&repo, &tree).unwrap();
-    used_by(&project).flat_map(|it| it.install(&project).unwrap()).collect::<Vec<_>>().join("\n")
+    look(&Recipe::new(&settings, Isolation::Container, &project), &project)
+}
+
+fn detected(files: &[(&str, &str)]) -> String {
+    with_recipe(files, |recipe, project| recipe.commands(project).unwrap().join("\n"))
+}
+
+#[test]
+fn each_project_is_installed_in_its_folder_and_a_workspace_only_once() {
+    let needs = r#"{"dependencies": {"a": "1"}}"#;
+    let files = [
+        ("api/requirements.txt", "flask"),
+        ("api/app.py", ""),
+        ("engine/go.mod", ""),
+        ("engine/go.sum", ""),
+        ("web/package.json", r#"{"workspaces": ["*"]}"#),
+        ("web/package-lock.json", ""),
+        ("web/ui/package.json", needs),
+        ("web/ui/a.test.js", ""),
+    ];
+    let commands = detected(&files);
+    let with = |words: &str| Vec::from_iter(commands.lines().filter(|it| it.contains(words)));
+    assert_eq!(with("npm"), ["cd './web' || exit 127; npm ci --no-audit --no-fund"]);
+    assert_eq!(with("go mod"), ["cd './engine' || exit 127; go mod download"]);
+    assert!(
+        with("-r 'req")[0].starts_with("cd './api' || exit 127; export ASDLC_VENV=\"$PWD/.venv")
+    );
+
+    let policy = "[[projects]]\npath = 'api'\n[[projects]]\npath = 'engine'\nsetup = ['make deps']";
+    let commands = detected(&[&files[..], &[(POLICY_PATH, policy)]].concat());
+    assert!(commands.ends_with("pytest\ncd './engine' || exit 127; make deps"), "{commands}");
+    assert!(!commands.contains("go mod") && !commands.contains("npm"), "{commands}");
+
+    let (inputs, tools) = with_recipe(&files[..4], |recipe, project| {
+        (
+            recipe.inputs(project).unwrap(),
+            recipe.toolchains.iter().map(|it| it.program).collect::<Vec<_>>(),
+        )
+    });
+    assert!(inputs.contains("api/requirements.txt") && inputs.contains("engine/go.sum"));
+    assert!(!inputs.contains("app.py"));
+    assert!(tools.contains(&"python3") && tools.contains(&"go"), "{tools:?}");
 }
 
 #[test]

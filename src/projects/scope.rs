@@ -1,0 +1,221 @@
+//! Which projects a change affects, and why. When in doubt, a project runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
+
+use super::{Listing, Project, Projects};
+use crate::git::{Oid, Repo};
+use crate::runners::{Selection, TestName};
+use crate::syntax::{self, Kind, Language};
+
+#[derive(Clone)]
+pub struct Scope {
+    pub projects: Projects,
+    /// By a project's path.
+    reasons: BTreeMap<Utf8PathBuf, String>,
+}
+
+/// One project's line in the evidence.
+#[derive(Clone, Debug, Serialize)]
+pub struct Standing {
+    pub path: String,
+    pub runner: Option<String>,
+    pub ran: bool,
+    pub reason: String,
+}
+
+impl Scope {
+    /// No project of a monorepo is in it yet.
+    pub fn new(projects: Projects) -> Scope {
+        let mut scope = Scope { projects, reasons: BTreeMap::new() };
+        if scope.projects.sole_runner().is_some() {
+            scope.widen("it is the only one");
+        }
+        scope
+    }
+
+    /// The projects that differ between the trees, and their dependants.
+    pub fn of_change(projects: &Projects, repo: &Repo, fork: &Oid, tree: &Oid) -> Result<Scope> {
+        let mut scope = Scope::new(projects.with(repo, fork)?.with(repo, tree)?);
+        if scope.is_whole() {
+            return Ok(scope);
+        }
+        let changes = repo.changes(fork, tree)?.into_iter().map(|change| change.path);
+        let changed: Vec<Utf8PathBuf> = changes.filter(|it| !it.starts_with("openspec")).collect();
+        // Code may read a document, as Rust's doc-tests of a README do.
+        let is_apart = |it: &&Utf8PathBuf| scope.projects.owner(it).is_none_or(|it| it.path == "");
+        let documents = changed.iter().filter(|path| is_prose(path)).filter(is_apart);
+        let names: Vec<&str> = documents.filter_map(|path| path.file_name()).collect();
+        let mentions =
+            if names.is_empty() { BTreeMap::new() } else { repo.mentions(tree, &names)? };
+        for (name, files) in mentions {
+            for file in files.iter().filter(|file| Language::of(file).is_some()) {
+                if let Some(path) = scope.projects.owner(file).map(|owner| owner.path.clone()) {
+                    scope.add(path, format!("it may read {name}"));
+                }
+            }
+        }
+        scope.follow(&changed);
+        Ok(scope)
+    }
+
+    pub(super) fn follow(&mut self, changed: &[Utf8PathBuf]) {
+        let projects = self.projects.clone();
+        let mut shared = Vec::new();
+        for file in changed {
+            let mut around = projects.all.iter().rev().filter(|it| file.starts_with(&it.path));
+            // A new manifest does not take files away from those who may have relied on them.
+            let former = around.clone().find(|project| !project.is_added);
+            let is_new_folder = |it: &&Project| projects.base.under(&it.path).is_empty();
+            let owner = around.next();
+            for project in owner.into_iter().chain(former) {
+                self.reasons.insert(project.path.clone(), "it changed".into());
+            }
+            match owner.filter(is_new_folder).or(former) {
+                _ if is_prose(file) => {}
+                None => shared.push(("".as_ref(), file)),
+                Some(owner) if is_shared_by(owner, file) => {
+                    shared.push((owner.path.as_path(), file))
+                }
+                Some(_) => {}
+            }
+        }
+        self.add_dependants(changed);
+        for (folder, file) in shared {
+            for project in projects.all.iter().filter(|it| it.path.starts_with(folder)) {
+                self.add(project.path.clone(), format!("the shared file {file} changed"));
+            }
+        }
+        self.add_dependants(changed);
+    }
+
+    fn add_dependants(&mut self, changed: &[Utf8PathBuf]) {
+        let Scope { projects, reasons } = self;
+        // A package that is in no project still passes a change on.
+        let mut affected: BTreeSet<&Utf8Path> = BTreeSet::new();
+        affected.extend(projects.iter().map(|it| &*it.path).filter(|it| reasons.contains_key(*it)));
+        let mut edges = projects.dependencies();
+        loop {
+            let is_affected = |needed: &Utf8Path| {
+                affected.contains(needed)
+                    || needed != ""
+                        && projects.owner(needed).is_none_or(|it| it.path != needed)
+                        && (changed.iter().any(|file| file.starts_with(needed))
+                            || affected.iter().any(|it| it.starts_with(needed)))
+            };
+            let due: Vec<_> = edges.extract_if(.., |(_, needed)| is_affected(needed)).collect();
+            if due.is_empty() {
+                return;
+            }
+            for (dependant, needed) in due {
+                if affected.insert(dependant) && projects.iter().any(|it| it.path == dependant) {
+                    let needed = if needed == "" { "." } else { needed.as_str() };
+                    reasons.insert(dependant.to_owned(), format!("it depends on {needed}"));
+                }
+            }
+        }
+    }
+
+    /// A named test has to run, whether or not its project changed.
+    pub fn add_holders(&mut self, names: &[String]) {
+        for name in names {
+            if let Some(path) = self.projects.holder(name).map(|project| project.path.clone()) {
+                self.add(path, "it holds a named test".into());
+            }
+        }
+    }
+
+    /// Whether a project that is left out could hold a test of this name.
+    pub fn may_miss(&self, name: &str) -> bool {
+        !self.is_whole() && self.projects.holder(name).is_none() && !TestName::has_path(name)
+    }
+
+    pub fn widen(&mut self, reason: &str) {
+        for project in &self.projects.all {
+            self.reasons.entry(project.path.clone()).or_insert_with(|| reason.into());
+        }
+    }
+
+    fn add(&mut self, path: Utf8PathBuf, reason: String) {
+        self.reasons.entry(path).or_insert(reason);
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.reasons.len() == self.projects.all.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Project> {
+        self.projects.iter().filter(|project| self.reasons.contains_key(&project.path))
+    }
+
+    /// Empty unless this is a monorepo.
+    pub fn standings(&self, repo: &Repo, tree: &Oid) -> Result<Vec<Standing>> {
+        if self.projects.sole_runner().is_some() {
+            return Ok(Vec::new());
+        }
+        let listing = Listing::of_tree(repo, tree)?;
+        let launches = self.launches_in(&listing, &Selection::All);
+        let ran = |project: &Project| launches.iter().any(|it| it.projects.contains(&project.path));
+        let standing = |project: &Project| {
+            let (ran, reason) = match self.reasons.get(&project.path) {
+                _ if listing.under(&project.path).is_empty() => {
+                    (false, "its folder does not exist")
+                }
+                None => (false, "the change does not affect it"),
+                Some(_) if !ran(project) => (false, "it has no tests"),
+                Some(reason) => (true, reason.as_str()),
+            };
+            let runner = project.runner.as_ref().map(ToString::to_string);
+            Standing { path: project.to_string(), runner, ran, reason: reason.into() }
+        };
+        Ok(self.projects.iter().map(standing).collect())
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.projects.sole_runner() {
+            Some(runner) => write!(f, "`{runner}`"),
+            None => f.write_str(&Vec::from_iter(self.iter().map(Project::to_string)).join(", ")),
+        }
+    }
+}
+
+impl Projects {
+    /// Each dependant with what it needs. Either is a project's path, where it lies in one.
+    pub(super) fn dependencies(&self) -> Vec<(&Utf8Path, &Utf8Path)> {
+        let mut all = Vec::new();
+        for (folder, needed) in &self.edges {
+            let dependant = self.owner(folder).map_or(&**folder, |owner| &owner.path);
+            // To read one file of the project around it is not to depend on that whole project.
+            let owner = self.owner(needed).filter(|it| !dependant.starts_with(&it.path));
+            let needed = owner.map_or(&**needed, |owner| &owner.path);
+            all.extend((dependant != needed).then_some((dependant, needed)));
+        }
+        for outer in self.iter().filter(|project| project.owns_only_tests) {
+            let inner = self.iter().filter(|it| it.path.starts_with(&outer.path));
+            all.extend(inner.map(|inner| (&*outer.path, &*inner.path)));
+        }
+        all
+    }
+}
+
+/// Whether a project's file also bears on the projects inside it, as a lock file does.
+fn is_shared_by(owner: &Project, file: &Utf8Path) -> bool {
+    let inner = file.strip_prefix(&owner.path).unwrap_or(file);
+    match syntax::kind_of(inner) {
+        _ if inner.parent() == Some("".as_ref()) => true,
+        Kind::Support => true,
+        Kind::Production => owner.owns_only_tests,
+        Kind::Test => false,
+    }
+}
+
+fn is_prose(path: &Utf8Path) -> bool {
+    matches!(path.extension(), Some("md" | "rst" | "adoc"))
+        && syntax::kind_of(path) == Kind::Support
+}
