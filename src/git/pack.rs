@@ -35,8 +35,8 @@ impl Repo {
     /// objects, and links to objects that are missing.
     pub fn receive(&self, pack: &[u8], tree: &Oid) -> Result<()> {
         // Git would stream a file above the threshold, and so never meet the limit.
-        let unpack =
-            self.git(["-c", "core.bigFileThreshold=1024g", "unpack-objects", "--strict", "-q"])?;
+        let threshold = format!("core.bigFileThreshold={}", std::ffi::c_ulong::MAX);
+        let unpack = self.git(["-c", &threshold, "unpack-objects", "--strict", "-q"])?;
         let unpack = unpack.env("GIT_ALLOC_LIMIT", MAX_PACK_BYTES.to_string()).deadline(PATIENCE);
         let unpacked = unpack.stdin(pack).output()?;
         let reason = if unpacked.stderr.contains("over limit") {

@@ -19,6 +19,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_this_module_and_the_guest_call_on_one_system() {
+        let sources: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
+        let is_exempt =
+            |path: &str| ["src/os/", "src/sandbox/guest/"].iter().any(|it| path.starts_with(it));
+        for (path, content) in sources.iter().filter(|(path, _)| !is_exempt(path)) {
+            let content = String::from_utf8_lossy(content);
+            let product = content.split("#[cfg(test)]").next().unwrap();
+            for name in ["std::os::", "rustix::", "signal_hook::", "windows_sys::"] {
+                assert!(!product.contains(name), "{path} uses {name}: move that into src/os/");
+            }
+        }
+    }
+
+    #[test]
     fn a_held_file_can_be_read_and_cannot_be_held_twice() {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("log");
