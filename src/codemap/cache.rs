@@ -114,7 +114,7 @@ impl Writer {
     }
 
     pub fn finish(self, path: &Utf8Path) -> io::Result<Cache> {
-        // On Windows, `persist` cannot replace a file that is open, as the old cache is.
+        // On Windows, `persist` cannot replace a file that another run is reading.
         let (file, staged) = self.out.into_inner()?.keep()?;
         if let Err(cause) = fs::rename(&staged, path) {
             console::progress(format_args!("warning: cannot keep {path}: {cause}"));

@@ -84,6 +84,8 @@ impl Index {
             for (key, slot) in &cache.slots {
                 writer.add(*key, cache.read(*slot)?)?;
             }
+            // Not every file system lets an open file be replaced.
+            drop(cache);
             cache = add_all(repo, &batches, writer)?.finish(&place)?;
         }
         let slots = std::mem::take(&mut cache.slots);
