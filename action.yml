@@ -11,6 +11,18 @@ inputs:
   token:
     description: The token that reads and writes this repository
     default: ${{ github.token }}
+  app-id:
+    description: The id or client id of a GitHub App to log in as, in place of `token`. Its token is renewed as needed
+  app-private-key:
+    description: That App's private key
+  token-command:
+    description: A program that prints a token, or a TOML list of it and its arguments, in place of `token`
+  signing-key:
+    description: An SSH private key without a passphrase, which signs each commit
+  commit-name:
+    description: The name on each commit
+  commit-email:
+    description: The email address on each commit. With `signing-key`, a verified one of the account that has the key
   anthropic-api-key:
     description: The model key
   claude-code-oauth-token:
@@ -59,6 +71,8 @@ inputs:
     description: GitLab's token
   figma-token:
     description: Figma's token
+  registries:
+    description: "Private package registries, as a TOML list of tables with `url` and `token_env`. The step's `env` holds the tokens"
   image:
     description: The container image, such as a copy in your own registry
   container:
@@ -174,6 +188,7 @@ runs:
       shell: bash
       env:
         ACTION_TOKEN: ${{ inputs.token }}
+        IS_DEFAULT_TOKEN: ${{ inputs.token == github.token }}
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_TARGET: ${{ inputs.target }}
         INPUT_STAGE: ${{ inputs.stage }}
@@ -191,6 +206,13 @@ runs:
         CLAUDE_CODE_OAUTH_TOKEN: ${{ inputs.claude-code-oauth-token || env.CLAUDE_CODE_OAUTH_TOKEN }}
         OPENAI_API_KEY: ${{ inputs.openai-api-key || env.OPENAI_API_KEY }}
         GEMINI_API_KEY: ${{ inputs.gemini-api-key || env.GEMINI_API_KEY }}
+        ASDLC_GITHUB_APP_ID: ${{ inputs.app-id || env.ASDLC_GITHUB_APP_ID }}
+        ASDLC_GITHUB_APP_KEY: ${{ inputs.app-private-key || env.ASDLC_GITHUB_APP_KEY }}
+        ASDLC_GITHUB_TOKEN_COMMAND: ${{ inputs.token-command || env.ASDLC_GITHUB_TOKEN_COMMAND }}
+        ASDLC_COMMIT_SIGNING_KEY: ${{ inputs.signing-key || env.ASDLC_COMMIT_SIGNING_KEY }}
+        ASDLC_COMMIT_NAME: ${{ inputs.commit-name || env.ASDLC_COMMIT_NAME }}
+        ASDLC_COMMIT_EMAIL: ${{ inputs.commit-email || env.ASDLC_COMMIT_EMAIL }}
+        ASDLC_REGISTRIES: ${{ inputs.registries || env.ASDLC_REGISTRIES }}
         ASDLC_SANDBOX_IMAGE: ${{ inputs.image || env.ASDLC_SANDBOX_IMAGE }}
         ASDLC_INTAKE_PUBLISH_PRIVATE: ${{ inputs.publish-private || env.ASDLC_INTAKE_PUBLISH_PRIVATE }}
         ASDLC_JIRA_URL: ${{ inputs.jira-url || env.ASDLC_JIRA_URL }}
@@ -210,6 +232,11 @@ runs:
           github.com | *.ghe.com) export GH_TOKEN=$ACTION_TOKEN ;;
           *) export GH_ENTERPRISE_TOKEN=$ACTION_TOKEN ;;
         esac
+        unset ACTION_TOKEN
+        # The workflow's own token never may push workflows.
+        if [ "$IS_DEFAULT_TOKEN$ASDLC_GITHUB_APP_ID$ASDLC_GITHUB_TOKEN_COMMAND" = true ]; then
+          export ASDLC_GITHUB_PUSH_WORKFLOWS=false
+        fi
         args=(
           "--mode=$INPUT_MODE" "--target=$INPUT_TARGET" "--stage=$INPUT_STAGE" "--amend=$INPUT_AMEND"
           "--id=$INPUT_ID" "--base=$INPUT_BASE" "--agent=$INPUT_AGENT" "--model=$INPUT_MODEL"

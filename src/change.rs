@@ -23,6 +23,10 @@ pub enum Track {
     Impl,
 }
 
+/// The ticket that a change came from, by its key. The repository's own issue 12 has `ISSUE-12`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ticket(String);
+
 impl ChangeId {
     /// Names a folder that may exist. OpenSpec accepts nearly any name there.
     pub fn existing(name: &str) -> Option<Self> {
@@ -66,6 +70,7 @@ impl ChangeId {
         ChangeId(parts.join("-"))
     }
 
+    /// By the default names. `Naming` knows a team's own.
     pub fn of_branch(branch: &str) -> Option<(Self, Track)> {
         let (track, name) = match branch.split_once('/')? {
             ("spec", name) => (Track::Spec, name),
@@ -75,10 +80,16 @@ impl ChangeId {
         Some((ChangeId::existing(name)?, track))
     }
 
+    /// As [`ChangeId::of_branch`], for a name to which no template can give another meaning.
+    pub fn of_plain_branch(branch: &str) -> Option<(Self, Track)> {
+        ChangeId::of_branch(branch).filter(|(id, _)| ChangeId::new(id.as_str()).is_ok())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
+    /// The default name.
     pub fn branch(&self, track: Track) -> String {
         match track {
             Track::Spec => format!("spec/{self}"),
@@ -94,6 +105,11 @@ impl ChangeId {
         self.dir().join(name)
     }
 
+    /// Holds the edits of workflows that asdlc could not push, until a person does.
+    pub fn withheld_patch(&self) -> Utf8PathBuf {
+        self.file("workflows.patch")
+    }
+
     /// What a person approves, and what may not change afterwards.
     pub fn locked_paths(&self) -> [Utf8PathBuf; 2] {
         [self.file("proposal.md"), self.file("specs")]
@@ -103,6 +119,39 @@ impl ChangeId {
 impl fmt::Display for ChangeId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
+    }
+}
+
+impl Ticket {
+    /// From a source's name in the intake's index: `issue-12`, `PAY-12`, or a skill's `linear-PAY-12`.
+    pub fn named(name: &str) -> Option<Ticket> {
+        let (rest, number) = name.rsplit_once('-')?;
+        let project = if rest == "issue" { "ISSUE" } else { rest.rsplit('-').next()? };
+        let is_project = project.len() > 1
+            && project.starts_with(|c: char| c.is_ascii_uppercase())
+            && project.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+        let is_number = !number.is_empty() && number.bytes().all(|b| b.is_ascii_digit());
+        (is_project && is_number).then(|| Ticket(format!("{project}-{number}")))
+    }
+
+    /// Its capitals tell it from an id in a branch's name.
+    pub fn key(&self) -> &str {
+        &self.0
+    }
+
+    /// The id that it gives a change by default.
+    pub fn change(&self) -> ChangeId {
+        ChangeId::from_words(&self.0)
+    }
+}
+
+/// As a forge links it.
+impl fmt::Display for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.strip_prefix("ISSUE-") {
+            Some(number) => write!(f, "#{number}"),
+            None => f.write_str(&self.0),
+        }
     }
 }
 

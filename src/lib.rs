@@ -34,6 +34,7 @@ pub mod stages;
 pub mod syntax;
 pub mod text;
 pub mod timings;
+pub mod token;
 
 /// Property tests are quick, and try the same inputs on every run.
 #[cfg(test)]

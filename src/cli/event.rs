@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::run::{self, Summary};
 use super::{Format, json};
-use crate::change::{ChangeId, Track};
+use crate::change::Track;
 use crate::config::{Layer, Layers};
 use crate::console;
 use crate::error::{self, Exit};
@@ -146,9 +146,8 @@ fn serve(
     }
     let exit;
     (*summary, exit) = run::execute(&run_args(args, order)?);
-    let track = summary.branch.as_deref().and_then(ChangeId::of_branch).map(|(_, track)| track);
     if let (Some(number), Some(Track::Spec), Outcome::AwaitingMerge | Outcome::Done) =
-        (summary.pr, track, summary.outcome)
+        (summary.pr, summary.track, summary.outcome)
     {
         let (pull, _) = forge.pull(number)?;
         gates_only::vouch(place, forge, &user, &pull.base, &pull.head_commit);

@@ -117,7 +117,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         json::print(json!({ "ok": true, "change": id, "path": id.dir(), "created": created }));
     } else {
         console::data(format_args!("{} {}", if is_new { "created" } else { "kept" }, id.dir()));
-        let branch = id.branch(Track::Spec);
+        let branch = project.naming().branch(&id, Track::Spec, intake.ticket(&id).as_ref());
         console::progress(format_args!(
             "Write the spec, commit it on {branch}, then run `asdlc lint {id}` and `asdlc pr {id}`."
         ));

@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use xshell::{Shell, cmd};
 
 use crate::change::{CHANGES_DIR, ChangeId};
+use crate::config::{Naming, POLICY_PATH};
 use crate::openspec::tasks::{self, Task};
 use crate::openspec::{self, Disk, archive};
 use crate::paths::Portable;
@@ -41,6 +42,12 @@ impl Project {
 
     pub fn files(&self) -> Disk {
         Disk::new(&self.root)
+    }
+
+    /// By the work tree's policy, which is good enough for a hint or a default.
+    pub fn naming(&self) -> Naming {
+        let policy = std::fs::read(self.root.join(POLICY_PATH)).ok();
+        Naming::of_policy(policy.as_deref()).unwrap_or_default()
     }
 
     pub fn tasks(&self, id: &ChangeId) -> Vec<Task> {
@@ -108,7 +115,11 @@ impl Project {
         let (sh, root) = (Shell::new().ok()?, &self.root);
         let output = Process::new(cmd!(sh, "git -C {root} symbolic-ref --quiet HEAD")).output();
         let branch = output.ok()?.answer()?;
-        Some(ChangeId::of_branch(branch.strip_prefix("refs/heads/")?)?.0)
+        let branch = branch.strip_prefix("refs/heads/")?;
+        let (id, track) =
+            ChangeId::of_plain_branch(branch).or_else(|| self.naming().change_of(branch))?;
+        // A template can fit any branch at all.
+        (branch == id.branch(track) || self.is_active(&id)).then_some(id)
     }
 
     fn not_active(&self, name: &str) -> anyhow::Error {

@@ -6,9 +6,10 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
+use super::project::Project;
 use super::{Format, json, walk_away};
 use crate::agent::Usage;
-use crate::change::ChangeId;
+use crate::change::{ChangeId, Track};
 use crate::config::{Layer, Layers};
 use crate::console;
 use crate::error::{self, Exit};
@@ -84,6 +85,8 @@ pub struct Summary {
     pub stage: Option<Stage>,
     pub outcome: Outcome,
     pub branch: Option<String>,
+    #[serde(skip)]
+    pub track: Option<Track>,
     pub pr: Option<u64>,
     pub pr_url: Option<String>,
     pub dry_run: bool,
@@ -151,7 +154,12 @@ fn carry_out(args: &Args, summary: &mut Summary) -> Result<Ending> {
     let user = Layers::of_user(flags)?;
     let ticket = args.target.clone().filter(|it| Reference::is_target(it));
     let target = args.target.as_deref().filter(|it| !it.trim().is_empty() && ticket.is_none());
-    let target = target.map(Target::parse).transpose()?;
+    // A branch that the checkout's policy names is as good as one with a default name.
+    let of_branch = |typed: &str| Project::find().ok()?.naming().change_of(typed);
+    let target = match target.filter(|it| it.contains('/')).and_then(of_branch) {
+        Some((change, _)) => Some(Target::Change(change)),
+        None => target.map(Target::parse).transpose()?,
+    };
     let words = if let Some(Target::Words(words)) = &target { Some(words.as_str()) } else { None };
     let tickets: Vec<String> = ticket.into_iter().chain(args.from_issue.clone()).collect();
     let intake = Intake::gather(words, &args.from_file, &tickets)?;
@@ -217,6 +225,7 @@ fn carry_out(args: &Args, summary: &mut Summary) -> Result<Ending> {
     };
     summary.evidence = run.job.evidence.lock().unwrap().take();
     let branch = run.branch();
+    summary.track = Some(branch.track);
     (summary.stage, summary.usage, summary.branch) =
         (run.stage, run.job.usage(), Some(branch.name.clone()));
     (summary.pr, summary.pr_url) =

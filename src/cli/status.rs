@@ -9,13 +9,13 @@ use serde_json::json;
 use super::project::Project;
 use super::{Format, json};
 use crate::change::{CHANGES_DIR, ChangeId, Track};
-use crate::config::{Layer, Layers};
+use crate::config::{Layer, Layers, Naming};
 use crate::detached::{Detached, Runs};
 use crate::error::Exit;
 use crate::git::{Heads, Oid, Origin};
 use crate::openspec::tasks::Task;
 use crate::sandbox::Isolation;
-use crate::stages::{Base, Due, Request, Run, Stage, Workplace};
+use crate::stages::{Base, Due, Request, Run, Stage, Workplace, names};
 use crate::{console, openspec};
 
 /// Changes that are looked up at once. Forges limit concurrent requests.
@@ -54,21 +54,24 @@ struct Survey<'a> {
     local: Heads,
     current: Option<String>,
     base: Base,
+    naming: Naming,
 }
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
     let (user, place) = (Layers::of_user(Layer::default())?, Workplace::here()?);
     let (heads, local) = (place.origin.heads()?, Origin::itself(&place.repo).heads()?);
-    let branches: Vec<&str> = heads
-        .branches
-        .keys()
-        .map(String::as_str)
-        .filter(|it| ChangeId::of_branch(it).is_some())
-        .collect();
-    let base = place.base(&heads, args.base.as_deref(), &branches)?;
+    let fitting = |naming: &Naming| {
+        let names = heads.branches.keys().map(String::as_str);
+        Vec::from_iter(names.filter(|name| naming.change_of(name).is_some()))
+    };
+    let mut base = place.base(&heads, args.base.as_deref(), &fitting(&Naming::default()))?;
+    let naming = place.naming(&base)?;
+    if naming.has_own_branches() {
+        base = place.base(&heads, args.base.as_deref(), &fitting(&naming))?;
+    }
     let (project, current) =
         (Project { root: place.repo.dir().to_owned() }, place.repo.current_branch()?);
-    let survey = Survey { place: &place, project, user, heads, local, current, base };
+    let survey = Survey { place: &place, project, user, heads, local, current, base, naming };
 
     let mut ids = survey.changes()?;
     if let Some(given) = args.id.as_deref() {
@@ -108,8 +111,13 @@ impl Survey<'_> {
             .iter()
             .filter_map(|(path, _)| path.strip_prefix(CHANGES_DIR).ok()?.parent()?.iter().next());
         ids.extend(folders.filter_map(ChangeId::existing));
-        let branches = self.heads.branches.keys().chain(self.local.branches.keys());
-        ids.extend(branches.filter_map(|name| Some(ChangeId::of_branch(name)?.0)));
+        for (name, tip) in self.heads.branches.iter().chain(&self.local.branches) {
+            if let Some((id, track)) = self.naming.change_of(name)
+                && (*name == id.branch(track) || names::holds(&self.place.repo, tip, &id)?)
+            {
+                ids.insert(id);
+            }
+        }
         ids.extend(Runs::of(self.place)?.changes());
         Ok(ids.into_iter().collect())
     }
@@ -192,6 +200,7 @@ impl Survey<'_> {
             Due::Answers => {
                 (if on_spec { "spec" } else { "apply" }, "waiting for answers", asdlc("run"))
             }
+            Due::Patch => ("apply", "waiting for a person to push edits of workflows", None),
             Due::Merge => (
                 if on_spec { "spec" } else { "verify" },
                 "waiting for review and merge",

@@ -70,6 +70,21 @@ pub static KEYS: &[Key] = &[
     key("risk.l3_paths", "[]", Pinned, "Paths whose changes are L3, as patterns like those of `.gitignore`"),
     key("review.bots", "[]", Pinned, "Bots whose reviews count as a writer's do, such as `coderabbitai[bot]`"),
     key("review.resolve", r#""all""#, Anywhere, "`all`: resolve each handled thread. `fixed`: leave answered and deferred ones open"),
+    key("naming.spec_branch", r#""spec/{id}""#, Pinned, "The spec's branch, from the policy only. It takes `{id}` and may take `{ticket}`"),
+    key("naming.impl_branch", r#""impl/{id}""#, Pinned, "The implementation's branch, from the policy only. It takes `{id}` and may take `{ticket}`"),
+    key("naming.commit", r#""{summary}""#, Pinned, "Each commit's subject, from the policy only. It takes `{summary}` and may take `{id}` and `{ticket}`. Further lines are trailers"),
+    key("naming.spec_title", r#""Spec: {summary}""#, Pinned, "The spec PR's title, from the policy only. It takes `{summary}` and may take `{id}` and `{ticket}`"),
+    key("naming.impl_title", r#""{summary}""#, Pinned, "The implementation PR's title, from the policy only. It takes `{summary}` and may take `{id}` and `{ticket}`"),
+    key("naming.pull_template", "null", Pinned, "The path of the template for descriptions, from the policy only. Unset: the one that the forge would use"),
+    key("commit.signed", "null", Anywhere, "`true`: stop unless commits are signed. `false`: do not check. Unset: as the forge's rules demand"),
+    key("commit.signing_key", "null", User, "The text of an SSH private key without a passphrase, which signs each commit. Unset: as git's settings say"),
+    key("commit.name", "null", User, "The name on each commit. Unset: git's `user.name`"),
+    key("commit.email", "null", User, "The email address on each commit. Unset: git's `user.email`"),
+    key("github.app_id", "null", User, "The id or client id, in quotes, of a GitHub App to log in as. Its token is renewed as needed"),
+    key("github.app_key", "null", User, "The text of that App's private key"),
+    key("github.api_url", "null", User, "The API that issues the App's tokens. Unset: that of `GH_HOST`, or of github.com"),
+    key("github.token_command", "[]", User, "A program and its arguments, which prints a token. It runs again whenever that is a minute old"),
+    key("github.push_workflows", "null", Anywhere, "`false`: offer edits of `.github/workflows/` as a patch. `true`: try to push them. Unset: as the token allows"),
     key("limits.tries", "3", Anywhere, "How often the agent may try one step"),
     key("limits.repair_rounds", "2", Anywhere, "How often the author may repair what gates or the reviewer refuse"),
     key("limits.tokens", "10000000", Anywhere, "The tokens that one run may use, not counting those read from the provider's cache"),
@@ -118,8 +133,9 @@ impl Key {
         self.name.ends_with("_key") || self.name.ends_with("token") || self.name == "agent.headers"
     }
 
-    pub(super) fn waives_review(&self) -> bool {
-        matches!(self.name, "mode" | "auto_merge")
+    /// It waives a review, or every machine has to agree on it.
+    pub(super) fn is_policy_only(&self) -> bool {
+        matches!(self.name, "mode" | "auto_merge") || self.name.starts_with("naming.")
     }
 
     pub(super) fn is_test_command(&self) -> bool {
@@ -151,6 +167,7 @@ impl Key {
             as_toml.and_then(|toml| serde::Deserialize::deserialize(toml).ok());
         match as_toml {
             Some(list) if list.is_array() => self.check(list),
+            Some(switch) if switch.is_boolean() && self.check(switch.clone()).is_ok() => Ok(switch),
             Some(number) if !self.default_value().is_string() && self.default != "null" => {
                 self.check(number)
             }

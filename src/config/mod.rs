@@ -4,6 +4,7 @@ pub mod edit;
 mod hosts;
 mod keys;
 mod layer;
+mod naming;
 mod projects;
 mod registries;
 mod services;
@@ -18,6 +19,7 @@ use serde_json::{Map, Value};
 pub use hosts::{Host, HostPattern};
 pub use keys::{KEYS, Key, Scope};
 pub use layer::{Entry, Layer, Source};
+pub use naming::{About, Naming};
 pub use projects::*;
 pub use registries::*;
 pub use services::*;
@@ -41,6 +43,9 @@ pub struct Settings {
     pub test: Test,
     pub checks: Vec<Check>,
     pub review: Review,
+    pub naming: Naming,
+    pub commit: Committer,
+    pub github: GitHubLogin,
     pub limits: Limits,
     pub risk: Risk,
     pub intake: Intake,
@@ -165,6 +170,23 @@ pub enum Resolve {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+pub struct Committer {
+    pub signed: Option<bool>,
+    pub signing_key: Option<Secret>,
+    pub name: Option<String>,
+    pub email: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct GitHubLogin {
+    pub app_id: Option<String>,
+    pub app_key: Option<Secret>,
+    pub api_url: Option<String>,
+    pub token_command: Vec<String>,
+    pub push_workflows: Option<bool>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
 pub struct Limits {
     pub tries: std::num::NonZeroU32,
     pub repair_rounds: u32,
@@ -241,7 +263,7 @@ impl Layers {
         }
         layers.insert(above, policy);
         let layers = Layers(layers);
-        for key in KEYS.iter().filter(|key| key.waives_review()) {
+        for key in KEYS.iter().filter(|key| key.is_policy_only()) {
             let Entry { value, source, .. } = layers.get(key);
             if *value != key.default_value() && layers.0[above].get(key).is_none() {
                 return Err(error::usage(
@@ -249,6 +271,9 @@ impl Layers {
                     format!("Remove it there, and set it in {POLICY_PATH} on the base branch."),
                 ));
             }
+        }
+        if layers.0[above].entries.iter().any(|set| set.key.name.starts_with("naming.")) {
+            layers.settings().naming.check()?;
         }
         Ok(layers)
     }

@@ -62,9 +62,12 @@ fn on_pull(
         return Ok(Err("comes from a fork"));
     }
     let archive = Work::Archive(Some(pull.base.clone()));
-    let Some((change, track)) = ChangeId::of_branch(&pull.head) else {
-        let is_asked = archive::owns(&pull.head) && matches!(cause, Cause::Command | Cause::Merge);
+    if archive::owns(&pull.head) {
+        let is_asked = matches!(cause, Cause::Command | Cause::Merge);
         return Ok(if is_asked { Ok(archive) } else { Err("belongs to no change") });
+    }
+    let Some((change, track)) = place.change_of(&pull)? else {
+        return Ok(Err("belongs to no change"));
     };
     let is_merged_work = track == Track::Impl && pull.state == PullState::Merged;
     let is_finished = is_merged_work && inputs.amend.trim().is_empty();

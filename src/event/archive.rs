@@ -5,17 +5,18 @@
 use anyhow::Result;
 
 use super::gates_only;
-use crate::change::ChangeId;
-use crate::config::Layers;
+use crate::change::{ChangeId, Track};
+use crate::config::{About, Layers, Settings};
 use crate::error;
 use crate::finding::Finding;
-use crate::forge::{Forge, PullRequest};
+use crate::forge::{Forge, PullRequest, PullState};
 use crate::gates::{self, Archived};
 use crate::git::{Commit, Message, Oid};
 use crate::openspec;
-use crate::review::{Body, Marker, fenced};
+use crate::review::fenced;
 use crate::sandbox::Isolation;
-use crate::stages::{Base, Job, Workplace};
+use crate::stages::signing::{Route, Signing};
+use crate::stages::{Base, Job, Workplace, names, pull_template};
 
 const BRANCH_PREFIX: &str = "asdlc/archive/";
 const TITLE: &str = "Archive the finished changes";
@@ -49,17 +50,29 @@ pub fn update(
         return Ok(Update { branch, pull: None, refusals: archived.refusals, report });
     }
 
-    let open = forge.open_pull_from(&branch)?;
+    let pulls = forge.overview_of(std::slice::from_ref(&branch), Some(&base.branch))?.pulls;
+    let open = pulls.into_iter().find(|pull| pull.state == PullState::Open);
+    let (settings, signing) = (place.settings(user, &base)?, Signing::default());
+    let route = Route { place, committer: &settings.commit, base: &base, branch: &branch };
+    signing.check_key(route)?;
     let old = heads.branches.get(&branch).map(|tip| place.origin.fetch_commit(tip)).transpose()?;
     let head = match old {
         Some(old) if old.tree == archived.tree && open.is_some() => old,
-        old => replace(place, &base, (&branch, old), &archived)?,
+        old => replace(place, &settings, &base, (&branch, old), &archived)?,
     };
-    let body = Body::new(&Marker::new("description", ""), &report);
-    let pull = match open {
-        Some(pull) if body.is(&pull.body) => pull,
-        Some(pull) => forge.describe_pull(&pull, &body).map(|()| pull)?,
-        None => forge.open_pull(&branch, &base.branch, TITLE, &body)?,
+    signing.check_result(route, &head)?;
+    let (naming, described) = (&settings.naming, open.as_ref().map_or("", |pull| &pull.body));
+    let frame = pull_template::frame((place, forge), naming, (&base, &branch), described)?;
+    let pull = match (open, frame.map(|frame| frame.around(&report))) {
+        (Some(pull), Some(body)) if !body.is(&pull.body) => {
+            forge.describe_pull(&pull, &body).map(|()| pull)?
+        }
+        (Some(pull), _) => pull,
+        (None, body) => {
+            let title = naming.title(Track::Impl, About::default(), TITLE);
+            let body = body.expect("an empty description is nobody's");
+            forge.open_pull(&branch, &base.branch, &title, &body)?
+        }
     };
     if pull.is_draft {
         forge.set_draft(&pull, false)?;
@@ -87,6 +100,7 @@ fn finished_changes(place: &Workplace, user: &Layers, base: &Base) -> Result<Vec
 /// Pushes one commit on top of the base, unless that would drop a person's work.
 fn replace(
     place: &Workplace,
+    settings: &Settings,
     base: &Base,
     (branch, old): (&str, Option<Commit>),
     archived: &Archived,
@@ -100,9 +114,15 @@ fn replace(
             "Merge or close its pull request, and delete the branch.",
         ));
     }
-    let names = Vec::from_iter(archived.changes.iter().map(ChangeId::as_str)).join(", ");
-    let message = Message::new(format!("Archive {names}")).sealed(&archived.tree);
-    let commit = repo.commit(&archived.tree, &[&base.tip.id], &message)?;
+    let ids = Vec::from_iter(archived.changes.iter().map(ChangeId::as_str)).join(", ");
+    let message =
+        names::message(&settings.naming, About::default(), Message::new(format!("Archive {ids}")));
+    let commit = repo.commit(
+        &settings.commit,
+        &archived.tree,
+        &[&base.tip.id],
+        &message.sealed(&archived.tree),
+    )?;
     place.origin.push(branch, &commit.id, old.as_ref().map(|old| &old.id))?;
     Ok(commit)
 }

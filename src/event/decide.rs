@@ -97,7 +97,8 @@ fn order(event: &Event, named: &Inputs) -> Result<Order, &'static str> {
         (_, Item::Issue { .. }) => return Err("nobody asked for asdlc on this issue"),
         (happening, Item::Pull { state, branches, .. }) => {
             let is_ours = |head: &str| ChangeId::of_branch(head).is_some() || archive::owns(head);
-            if branches.as_ref().is_some_and(|it| !is_ours(&it.head)) {
+            // Only the policy knows a team's own names, and reading it takes the network.
+            if branches.as_ref().is_some_and(|it| !it.is_marked && !is_ours(&it.head)) {
                 return Err("the pull request belongs to no change");
             }
             order.cause = cause(happening, *state)?;

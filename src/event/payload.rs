@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Inputs;
 use crate::forge::{PullState, Reactable};
 use crate::git::Oid;
-use crate::review::Account;
+use crate::review::{Account, description};
 use crate::{error, text};
 
 #[derive(Clone, Debug)]
@@ -47,6 +47,8 @@ pub struct Branches {
     pub head_commit: Oid,
     pub base: String,
     pub is_from_fork: bool,
+    /// Whether the pull request has asdlc's description or one of its labels.
+    pub is_marked: bool,
 }
 
 impl Event {
@@ -146,6 +148,9 @@ fn item(payload: &Value) -> Result<Option<Item>> {
             base: words(&base["ref"]),
             // A fork that was deleted has no repository at all.
             is_from_fork: head["repo"]["full_name"] != base["repo"]["full_name"],
+            is_marked: description::is_marked(&words(&pull["body"]))
+                || (pull["labels"].as_array().into_iter().flatten())
+                    .any(|label| words(&label["name"]).starts_with("asdlc:")),
         }),
     };
     Ok(Some(Item::Pull { number, state, branches }))

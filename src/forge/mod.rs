@@ -16,12 +16,11 @@ use camino::Utf8Path;
 pub use address::Address;
 pub use automation::{Automation, Reactable};
 
-use crate::change::ChangeId;
+use crate::change::{ChangeId, Track};
 use crate::config::{Layer, Layers, MergeMethod};
 use crate::git::Oid;
-use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread, inert};
-use crate::secret::Secret;
-use crate::text::one_line;
+use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread, headline};
+use crate::token::Token;
 use crate::{console, process};
 
 const FOLLOW_UP_LABEL: &str = "asdlc:follow-up";
@@ -29,14 +28,38 @@ const STATUS_CONTEXT: &str = "asdlc/verify";
 
 pub trait Forge: Automation + Sync {
     /// What git needs to fetch and push over HTTPS.
-    fn git_token(&self) -> Result<Secret>;
+    fn git_token(&self) -> Result<Token>;
     /// The only `scheme://host` at which git may use that token, if the settings name one.
     fn git_site(&self) -> Option<String>;
     /// How the forge's own text refers to a pull request: `#34`, or `!34`.
     fn pull_name(&self, number: u64) -> String;
     /// How a person merges it from a terminal.
     fn merge_command(&self, number: u64) -> String;
-    fn overview(&self, change: &ChangeId) -> Result<Overview>;
+    /// With the pull requests from `branches`. `base` is the branch that they lead to, if known.
+    fn overview_of(&self, branches: &[String], base: Option<&str>) -> Result<Overview>;
+    /// Of the change's branches under their default names.
+    fn overview(&self, change: &ChangeId) -> Result<Overview> {
+        self.overview_of(&[Track::Spec, Track::Impl].map(|track| change.branch(track)), None)
+    }
+    /// As far as the token may see. It follows an overview of that branch.
+    fn demands_signatures(&self, branch: &str) -> Result<bool>;
+    /// Why the forge does not verify the commit's signature, where that keeps it from a merge.
+    fn signature_fault(&self, _commit: &Oid) -> Result<Option<String>> {
+        Ok(None)
+    }
+    /// False only if the token is known to lack that permission.
+    fn may_push_workflows(&self) -> bool {
+        true
+    }
+    /// Where it looks for a pull request's template, in order: in lower case, without an ending.
+    fn template_paths(&self) -> &'static [&'static str];
+    /// A template in the project's settings, which comes before those files.
+    fn own_template(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+    fn expand_template(&self, template: &str, _head: &str, _base: &str) -> String {
+        template.to_owned()
+    }
     fn pull(&self, number: u64) -> Result<(PullRequest, Conversation)>;
     /// The merged pull requests that brought `commit` to a branch.
     fn merges_of(&self, commit: &Oid) -> Result<Vec<Merge>>;
@@ -51,13 +74,19 @@ pub trait Forge: Automation + Sync {
     fn find_issue(&self, marker: &Marker) -> Result<Option<String>>;
     /// What a failed check printed, up to its failure. Empty if the forge does not hold its log.
     fn check_log(&self, check: &Check) -> Result<String>;
-    fn file_url(&self, commit: &Oid, path: &Utf8Path, line: Option<usize>) -> String;
+    /// One of the repository's pages.
+    fn page_url(&self, rest: &str) -> String;
+    fn file_url(&self, commit: &Oid, path: &Utf8Path, line: Option<usize>) -> String {
+        // Rendered Markdown has no line numbers.
+        let line = line.map(|line| format!("?plain=1#L{line}")).unwrap_or_default();
+        self.page_url(&format!("blob/{commit}/{path}")) + &line
+    }
     /// Whether it is a login that the repository's CI writes under.
     fn is_ci(&self, account: &Account) -> Result<bool>;
     /// The address under which the forge credits a commit to `account`.
     fn email_of(&self, account: &Account) -> String;
 
-    /// Opens it as a draft.
+    /// Opens it as a draft. `title` is a [`headline`], since a squashed commit gets it too.
     fn open_pull(&self, head: &str, base: &str, title: &str, body: &Body) -> Result<PullRequest>;
     fn describe_pull(&self, pull: &PullRequest, body: &Body) -> Result<()>;
     fn set_draft(&self, pull: &PullRequest, is_draft: bool) -> Result<()>;
@@ -83,7 +112,7 @@ pub trait Forge: Automation + Sync {
 pub struct Overview {
     pub is_private: bool,
     pub may_push: bool,
-    /// Those from the change's two branches, newest first. None is from a fork.
+    /// Newest first for each branch. None is from a fork.
     pub pulls: Vec<PullRequest>,
 }
 
@@ -160,11 +189,11 @@ pub fn create_once<T>(
 
 /// The forge at `address`, if its host is one.
 pub fn at(address: &Address) -> Result<Option<Box<dyn Forge>>> {
+    let settings = Layers::of_user(Layer::default())?.settings();
     if is_gitlab(address)? {
-        let settings = Layers::of_user(Layer::default())?.settings();
         return Ok(Some(Box::new(gitlab::GitLab::at(address, &settings.gitlab)?)));
     }
-    Ok(github::GitHub::at(address)?.map(|github| Box::new(github) as _))
+    Ok(github::GitHub::at(address, &settings.github)?.map(|github| Box::new(github) as _))
 }
 
 pub fn is_gitlab(address: &Address) -> Result<bool> {
@@ -173,9 +202,16 @@ pub fn is_gitlab(address: &Address) -> Result<bool> {
     Ok(!github::is_cloud(&address.host) && gitlab::is_host(address, &settings()?.gitlab))
 }
 
-/// A title becomes the subject of a squashed commit, so it is made inert too.
-fn title_of(text: &str) -> String {
-    inert(&one_line(text)).replace("&lt;", "<").chars().take(200).collect()
+fn shortened(title: &str) -> String {
+    title.chars().take(200).collect()
+}
+
+fn issue_title(text: &str) -> String {
+    shortened(&headline(text, str::to_owned))
+}
+
+fn body_of(body: &Body) -> serde_json::Value {
+    serde_json::json!({ "body": body.as_str() })
 }
 
 /// For a URL. Its slashes stay.

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::own_spec::OwnSpec;
 use super::{Subject, Verdict, risk_escape};
-use crate::change::{ChangeId, Track};
+use crate::change::ChangeId;
 use crate::finding::Finding;
 use crate::forge::Forge;
 use crate::git::{Oid, Repo};
@@ -70,7 +70,7 @@ impl Approval {
             Approval::Missing => Some(Finding::error(
                 ID,
                 format!("the spec of `{change}` is not approved: it is not on the base branch"),
-                format!("Review {}, and merge it.", change.branch(Track::Spec)),
+                "Review the spec's branch, and merge it.",
             )),
             Approval::Unreviewed(sha) => Some(Finding::error(
                 ID,

@@ -3,13 +3,13 @@
 use anyhow::Result;
 
 use super::{Approval, Subject};
-use crate::assess;
 use crate::change::{ChangeId, Track};
 use crate::config::{Mode, Settings};
 use crate::forge::{Forge, PullState};
 use crate::git::{Commit, Oid, Repo};
 use crate::review::{Account, Comment};
 use crate::risk::{Level, Rating};
+use crate::{assess, intake};
 
 /// As short as git prints it.
 const MIN_SHA_LENGTH: usize = 7;
@@ -106,11 +106,12 @@ impl Subject<'_> {
 /// A writer who approved the branch's head, with a review or with `/asdlc approve <sha>`.
 fn approver(
     forge: &dyn Forge,
-    Candidate { change, head, .. }: &Candidate,
+    Candidate { repo, settings, change, head, .. }: &Candidate,
 ) -> Result<Option<String>> {
-    let name = change.branch(Track::Impl);
-    let mut pulls = forge.overview(change)?.pulls.into_iter();
-    let Some(pull) = pulls.find(|pull| pull.head == name && pull.state == PullState::Open) else {
+    let ticket = intake::ticket(repo, &head.tree, change)?;
+    let names = settings.naming.branches(change, Track::Impl, ticket.as_ref());
+    let mut pulls = forge.overview_of(&names, None)?.pulls.into_iter();
+    let Some(pull) = pulls.find(|pull| pull.state == PullState::Open) else {
         return Ok(None);
     };
     let mut accounts: Vec<Account> = forge.approvers(&pull, &head.id)?;

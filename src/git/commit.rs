@@ -1,12 +1,16 @@
 //! Makes commits, with the user's identity and signing settings, and reads them back.
 
+use std::io::Write;
+
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
 use super::{Oid, Repo};
+use crate::config::Committer;
 use crate::error;
 
 const SEAL_TRAILER: &str = "Asdlc-Tree";
+const NO_EMAIL: &str = "user.email=asdlc@localhost";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
@@ -38,19 +42,93 @@ impl Repo {
         Ok(Commit { id: id.clone(), tree: tree.parse()? })
     }
 
-    pub fn commit(&self, tree: &Oid, parents: &[&Oid], message: &Message) -> Result<Commit> {
-        let (mut args, signing) = self.commit_options()?;
-        args.extend(["commit-tree", tree.as_str()].into_iter().chain(signing));
+    pub fn commit(
+        &self,
+        committer: &Committer,
+        tree: &Oid,
+        parents: &[&Oid],
+        message: &Message,
+    ) -> Result<Commit> {
+        let (fallbacks, signing) = self.commit_options()?;
+        let named = [("user.name", &committer.name), ("user.email", &committer.email)];
+        let mut own = Vec::from_iter(
+            named.iter().filter_map(|(key, value)| Some(format!("{key}={}", value.as_ref()?))),
+        );
+        // ssh-keygen reads a key only from a file. This one is private, and lasts for one commit.
+        let mut key_file = None;
+        if let Some(key) = &committer.signing_key {
+            if committer.email.is_none() && fallbacks.contains(&NO_EMAIL) {
+                return Err(error::usage(
+                    "`commit.signing_key` is set, and the commits would have no email address",
+                    "Set `commit.email`, or the Action's `commit-email`, to a verified address of \
+                     the account that has the key.",
+                ));
+            }
+            let file = key_file.insert(tempfile::NamedTempFile::new()?);
+            key.expose().lines().try_for_each(|line| writeln!(file, "{line}"))?;
+            let path = format!("user.signingKey={}", file.path().display());
+            own.extend([path, "gpg.format=ssh".into(), "gpg.ssh.program=ssh-keygen".into()]);
+        }
+        let mut args: Vec<&str> = fallbacks;
+        args.extend(own.iter().flat_map(|setting| ["-c", setting]));
+        args.extend(["commit-tree", tree.as_str()]);
+        args.extend(key_file.as_ref().map(|_| "-S").or(signing));
         args.extend(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
-        let text = message.to_string().replace('\0', "");
-        let made = self.git(args)?.stdin(text.as_bytes()).output()?;
+        let (text, mut git) = (message.to_string().replace('\0', ""), self.git(args)?);
+        if key_file.is_some() {
+            // Nobody is there to type a passphrase.
+            git = git.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
+        }
+        let made = git.stdin(text.as_bytes()).output()?;
         let id = made.answer().ok_or_else(|| {
             error::outside(
                 format!("git cannot make a commit: {}", made.stderr),
-                "Check that `git commit` works here without a prompt, signing included.",
+                match key_file {
+                    Some(_) => "Give `commit.signing_key` the whole text of an SSH private key that has no passphrase.",
+                    None => "Check that `git commit` works here without a prompt, signing included.",
+                },
             )
         })?;
         Ok(Commit { id: id.try_into()?, tree: tree.clone() })
+    }
+
+    /// Whether [`Repo::commit`] signs.
+    pub fn signs(&self, committer: &Committer) -> Result<bool> {
+        Ok(committer.signing_key.is_some() || self.commit_options()?.1.is_some())
+    }
+
+    pub fn is_signed(&self, commit: &Oid) -> Result<bool> {
+        let object = self.read_all([commit])?.pop().flatten().unwrap_or_default();
+        let mut headers = object.split(|byte| *byte == b'\n').take_while(|line| !line.is_empty());
+        Ok(headers.any(|line| line.starts_with(b"gpgsig")))
+    }
+
+    /// Makes the commits of `tip` that `known` lack again, each with the tree that `tree_of` gives
+    /// for it and its new first parent. `None` if one of them is a person's.
+    pub fn remake(
+        &self,
+        committer: &Committer,
+        (tip, known): (&Commit, &[&Oid]),
+        tree_of: impl Fn(&Commit, &Oid) -> Result<Oid>,
+    ) -> Result<Option<Commit>> {
+        let args = ["rev-list", "--reverse", "--topo-order", "--parents", tip.id.as_str(), "--not"];
+        let listing =
+            self.git(args.into_iter().chain(known.iter().map(|it| it.as_str())))?.line()?;
+        let mut made = std::collections::HashMap::<Oid, Commit>::new();
+        for line in listing.lines() {
+            let ids: Vec<Oid> = line.split(' ').map(str::parse).collect::<Result<_>>()?;
+            let old = self.find_commit(&ids[0])?;
+            let parents =
+                Vec::from_iter(ids[1..].iter().map(|id| made.get(id).map_or(id, |it| &it.id)));
+            if parents.is_empty() || !self.is_sealed(&old)? {
+                return Ok(None);
+            }
+            let (tree, mut message) = (tree_of(&old, parents[0])?, self.message_of(&old)?);
+            message.trailers.retain(|(key, _)| key != SEAL_TRAILER);
+            let new = self.commit(committer, &tree, &parents, &message.sealed(&tree))?;
+            made.insert(old.id, new);
+        }
+        Ok(made.remove(&tip.id))
     }
 
     fn commit_options<'a>(&self) -> Result<(Vec<&'a str>, Option<&'a str>)> {
@@ -62,8 +140,7 @@ impl Repo {
         let set = set.answer().unwrap_or_default();
         let value = |key| set.lines().rev().find_map(|line| line.strip_prefix(key));
         // A fresh CI runner has no identity.
-        let fallbacks =
-            [("user.name", "user.name=asdlc"), ("user.email", "user.email=asdlc@localhost")];
+        let fallbacks = [("user.name", "user.name=asdlc"), ("user.email", NO_EMAIL)];
         let unset = fallbacks.into_iter().filter(|(key, _)| value(*key).is_none());
         // Unlike `git commit`, `git commit-tree` ignores this setting.
         let signing = (value("commit.gpgsign ") == Some("true")).then_some("-S");
@@ -73,7 +150,7 @@ impl Repo {
 
     /// A commit that is only ever looked at, so that nobody is asked to sign it.
     pub fn scratch_commit(&self, tree: &Oid, parents: &[&Oid]) -> Result<Commit> {
-        let mut args = vec!["-c", "user.name=asdlc", "-c", "user.email=asdlc@localhost"];
+        let mut args = vec!["-c", "user.name=asdlc", "-c", NO_EMAIL];
         args.extend(["commit-tree", "-m", "Draft", tree.as_str()]);
         args.extend(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
         Ok(Commit { id: self.git(args)?.line()?.try_into()?, tree: tree.clone() })
@@ -82,8 +159,12 @@ impl Repo {
     /// Whether asdlc made `commit`, and nobody has amended or rebased it since. Anyone can write
     /// the seal, so it is never evidence.
     pub fn is_sealed(&self, commit: &Commit) -> Result<bool> {
-        let text = self.git(["log", "-1", "--format=%B", commit.id.as_str(), "--"])?.line()?;
-        Ok(Message::parse(&text).trailer(SEAL_TRAILER) == Some(commit.tree.short()))
+        Ok(self.message_of(commit)?.trailer(SEAL_TRAILER) == Some(commit.tree.short()))
+    }
+
+    fn message_of(&self, commit: &Commit) -> Result<Message> {
+        let args = ["log", "-1", "--encoding=UTF-8", "--format=%B", commit.id.as_str(), "--"];
+        Ok(Message::parse(&self.git(args)?.line()?))
     }
 
     pub fn merge(&self, ours: &Oid, theirs: &Oid) -> Result<Merge> {

@@ -6,12 +6,13 @@ use anyhow::Result;
 
 use super::{Commit, Oid, Repo};
 use crate::error;
-use crate::process::Process;
-use crate::secret::Secret;
+use crate::process::{Output, Process};
+use crate::token::Token;
 
 const FETCH: &str = "fetch --quiet --no-tags --no-recurse-submodules --no-write-fetch-head \
                      --no-auto-maintenance --no-prune";
 const PUSH: [&str; 4] = ["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules"];
+const NO_WORKFLOWS: &str = "create or update workflow";
 
 #[derive(Clone)]
 pub struct Origin {
@@ -22,7 +23,7 @@ pub struct Origin {
 #[derive(Clone)]
 struct Remote {
     /// The forge's token, and the only `scheme://host` that may have it.
-    login: Option<(String, Secret)>,
+    login: Option<(String, Token)>,
 }
 
 pub struct Heads {
@@ -42,7 +43,7 @@ impl Origin {
         Origin { repo: repo.clone(), remote: None }
     }
 
-    pub fn remote(repo: &Repo, token: Option<Secret>) -> Result<Origin> {
+    pub fn remote(repo: &Repo, token: Option<Token>) -> Result<Origin> {
         let mut login = None;
         if let Some(token) = token {
             let url = repo.git(["remote", "get-url", "origin"])?.line()?;
@@ -64,10 +65,19 @@ impl Origin {
         self.remote.is_some()
     }
 
+    /// Whether git uses the forge's token, as it does not over SSH.
+    pub fn has_login(&self) -> bool {
+        matches!(self.remote, Some(Remote { login: Some(_) }))
+    }
+
+    /// Whether `error`, of a push, says that the token may not write workflows.
+    pub fn refused_workflows(error: &anyhow::Error) -> bool {
+        error.to_string().contains(NO_WORKFLOWS)
+    }
+
     pub fn heads(&self) -> Result<Heads> {
         let place = if self.is_remote() { "origin" } else { "." };
-        let listing =
-            self.git(&["ls-remote", "--symref", place, "HEAD", "refs/heads/*"])?.output()?;
+        let listing = self.git(&["ls-remote", "--symref", place, "HEAD", "refs/heads/*"])?;
         let listing = listing.answer().ok_or_else(|| unreachable_origin(&listing.stderr))?;
         let mut heads = Heads { default_branch: None, branches: BTreeMap::new() };
         for (value, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
@@ -102,7 +112,7 @@ impl Origin {
         args.push("origin");
         args.extend(wanted.iter().map(String::as_str));
         // Another run may hold the lock of a tracking branch; only the objects matter here.
-        let fetched = self.git(&args)?.output()?;
+        let fetched = self.git(&args)?;
         if missing()?.is_empty() { Ok(()) } else { Err(unreachable_origin(&fetched.stderr)) }
     }
 
@@ -110,7 +120,7 @@ impl Origin {
     pub fn fetch_commit(&self, id: &Oid) -> Result<Commit> {
         self.repo.find_commit(id).or_else(|_| {
             let args = Vec::from_iter(FETCH.split(' ').chain(["origin", id.as_str()]));
-            let fetched = self.git(&args)?.output()?;
+            let fetched = self.git(&args)?;
             self.repo.find_commit(id).map_err(|_| unreachable_origin(&fetched.stderr))
         })
     }
@@ -132,12 +142,11 @@ impl Origin {
 
     /// Asks whether the token may push at all, which its owner's role does not tell. Sends nothing.
     pub fn check_token(&self, any_commit: &Oid) -> Result<()> {
-        if !matches!(self.remote, Some(Remote { login: Some(_) })) {
+        if !self.has_login() {
             return Ok(());
         }
         let refspec = format!("+{any_commit}:refs/heads/asdlc-dry-run");
-        let asked =
-            self.git(&[&PUSH[..], &["--dry-run", "origin", &refspec]].concat())?.output()?;
+        let asked = self.git(&[&PUSH[..], &["--dry-run", "origin", &refspec]].concat())?;
         if asked.succeeded() || !asked.stderr.contains("error: 403") {
             return Ok(());
         }
@@ -156,9 +165,8 @@ impl Origin {
                 (format!("--force-with-lease={name}:{expected}"), format!("{new}:{name}"));
             self.git(&[&PUSH[..], &[&lease, "origin", &refspec]].concat())?
         } else {
-            self.repo.git(["update-ref", &name, new.as_str(), expected])?
+            self.repo.git(["update-ref", &name, new.as_str(), expected])?.output()?
         };
-        let pushed = pushed.output()?;
         if pushed.succeeded() {
             return Ok(());
         }
@@ -179,8 +187,17 @@ impl Origin {
         }
     }
 
-    fn git(&self, args: &[&str]) -> Result<Process<'static>> {
-        self.git_in(&self.repo, args)
+    fn git(&self, args: &[&str]) -> Result<Output> {
+        let run = || self.git_in(&self.repo, args)?.output();
+        let output = run()?;
+        match &self.remote {
+            Some(Remote { login: Some((_, token)) })
+                if output.stderr.contains("Authentication failed") && token.discard() =>
+            {
+                run()
+            }
+            _ => Ok(output),
+        }
     }
 
     /// Git in any repository, with the login for `origin`'s site.
@@ -192,15 +209,21 @@ impl Origin {
         let answer = "!f() { echo username=x-access-token; echo \"password=$FORGE_TOKEN\"; }; f";
         let helpers = ["", answer].map(|helper| format!("credential.{site}.helper={helper}"));
         let config = helpers.iter().flat_map(|helper| ["-c", helper]);
-        Ok(repo.git(config.chain(args.iter().copied()))?.env("FORGE_TOKEN", token.expose()))
+        Ok(repo
+            .git(config.chain(args.iter().copied()))?
+            .env("FORGE_TOKEN", token.current()?.expose()))
     }
 }
 
 fn remedy(refusal: &str) -> &'static str {
-    if refusal.contains("create or update workflow") {
+    if refusal.contains(NO_WORKFLOWS) {
         "The commit changes a workflow. Run the command again with a token that may write workflows."
-    } else if refusal.contains("verified signatures") {
-        "This branch takes only signed commits. Set up `commit.gpgSign` where asdlc runs."
+    } else if refusal.contains("verified signatures") || refusal.contains("must be signed") {
+        "This branch takes only signed commits. Set up `commit.gpgSign` where asdlc runs, or give \
+         it `commit.signing_key`. The next run signs the work that was kept."
+    } else if refusal.contains("Authentication failed") {
+        "The token may have expired. Run the command again with a new one. asdlc renews a token \
+         itself if it has `github.app_key` or `github.token_command`."
     } else {
         "Check that you may push to that branch, then run the command again."
     }

@@ -52,6 +52,8 @@ jobs:
         contains(github.event.comment.body, '/asdlc') ||
         github.event.issue.pull_request && contains(github.event.issue.body, 'asdlc') ||
         github.event.issue.pull_request && contains(toJSON(github.event.issue.labels), 'asdlc:') ||
+        contains(github.event.pull_request.body, '<!-- asdlc:') ||
+        contains(toJSON(github.event.pull_request.labels), 'asdlc:') ||
         startsWith(github.event.pull_request.head.ref, 'spec/') ||
         startsWith(github.event.pull_request.head.ref, 'impl/') ||
         startsWith(github.event.pull_request.head.ref, 'asdlc/')
@@ -91,6 +93,12 @@ jobs:
         with:
           # Pushes with the default token do not start your CI. Those with ASDLC_TOKEN do.
           token: ${{ secrets.ASDLC_TOKEN || github.token }} # zizmor: ignore[secrets-outside-env]
+          # A GitHub App comes before either, and asdlc renews its token.
+          app-id: ${{ vars.ASDLC_APP_ID }}
+          app-private-key: ${{ secrets.ASDLC_APP_KEY }} # zizmor: ignore[secrets-outside-env]
+          # For a repository that demands signed commits.
+          signing-key: ${{ secrets.ASDLC_SIGNING_KEY }} # zizmor: ignore[secrets-outside-env]
+          commit-email: ${{ vars.ASDLC_COMMIT_EMAIL }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }} # zizmor: ignore[secrets-outside-env]
           claude-code-oauth-token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }} # zizmor: ignore[secrets-outside-env]
           openai-api-key: ${{ secrets.OPENAI_API_KEY }} # zizmor: ignore[secrets-outside-env]

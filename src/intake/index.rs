@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::INDEX_FILE;
 use super::source::{Origin, Source};
-use crate::change::{ChangeId, sha256_hex};
+use crate::change::{ChangeId, Ticket, sha256_hex};
 use crate::protected;
 
 const HEAD: &str = "# Intake
@@ -42,6 +42,11 @@ impl Index {
     pub fn has(&self, source: &Source) -> bool {
         let sha256 = sha256_hex(&source.content);
         self.0.iter().any(|row| row.sha256 == sha256)
+    }
+
+    /// The first that it lists.
+    pub fn ticket(&self) -> Option<Ticket> {
+        self.0.iter().find_map(|row| Ticket::named(&row.from))
     }
 
     /// The files for `sources`, and this index with their rows. A source replaces the earlier one

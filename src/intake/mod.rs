@@ -15,11 +15,11 @@ pub use tickets::Reference;
 
 use self::index::Index;
 use self::source::{Origin, Source};
-use crate::change::ChangeId;
+use crate::change::{ChangeId, Ticket};
 use crate::config::Settings;
 use crate::error::too_large;
 use crate::forge::{Address, Forge};
-use crate::git::Repo;
+use crate::git::{Oid, Repo};
 use crate::{console, error};
 
 pub const MAX_FILE_BYTES: usize = 10 << 20;
@@ -47,6 +47,12 @@ pub struct Destination<'a> {
     pub is_public: Option<bool>,
     /// The change's [`INDEX_FILE`] as it stands, or nothing.
     pub index: &'a str,
+}
+
+/// The ticket that `change` came from, as `tree` records it.
+pub fn ticket(repo: &Repo, tree: &Oid, change: &ChangeId) -> Result<Option<Ticket>> {
+    let index = repo.read_text(tree, &change.file(INDEX_FILE))?;
+    Ok(index.and_then(|page| Index::parse(&page).ticket()))
 }
 
 impl Intake {
@@ -108,6 +114,11 @@ impl Intake {
             true => Vec::new(),
             false => self.earlier.clone().lay_out(&self.sources, change),
         }
+    }
+
+    /// The ticket that the index will record.
+    pub fn ticket(&self, change: &ChangeId) -> Option<Ticket> {
+        Index::parse(&crate::text::decode(&self.files(change).first()?.1)).ticket()
     }
 
     fn has_words(&self) -> bool {

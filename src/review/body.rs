@@ -25,17 +25,21 @@ pub struct Marker {
 
 impl Body {
     pub fn new(Marker { kind, key }: &Marker, markdown: &str) -> Body {
+        let marker = [&**kind, key].join(" ");
+        Body::within(0, markdown, |safe| format!("{MARKER_START}{} -->\n{safe}", marker.trim()))
+    }
+
+    /// `frame` puts `taken` bytes that are not an agent's around the inert text.
+    pub(super) fn within(taken: usize, markdown: &str, frame: impl Fn(&str) -> String) -> Body {
         // A credential that is cut in two is no longer recognised.
         let markdown = secret::redact(markdown, &secret::of_host());
         // Making text inert lengthens it, and cutting it can wake what was in a code span.
-        let mut limit = MAX_BYTES;
+        let room = MAX_BYTES - taken;
+        let mut limit = room;
         loop {
             let safe = inert(&text::head(markdown.trim(), limit));
-            if safe.len() <= MAX_BYTES + 100 {
-                return Body(format!(
-                    "{MARKER_START}{} -->\n{safe}",
-                    [&**kind, key].join(" ").trim()
-                ));
+            if safe.len() <= room + 100 {
+                return Body(frame(&safe));
             }
             limit -= limit / 4;
         }
@@ -91,6 +95,24 @@ pub fn inert(markdown: &str) -> String {
         }
         text = escaped;
     }
+}
+
+/// As [`inert`], for where no Markdown is rendered.
+pub fn plain(text: &str) -> String {
+    inert(text).replace("&lt;", "<")
+}
+
+/// A title or a subject: what `template` makes of an agent's `summary`. A team's own
+/// `fix: PAY-12` stays as it is, and nothing becomes live that the template alone did not make so.
+pub fn headline(summary: &str, template: impl Fn(&str) -> String) -> String {
+    let (summary, own) = (plain(&text::one_line(summary)), template("x"));
+    if plain(&own) == own {
+        return plain(&template(&summary));
+    }
+    // The summary may not finish a keyword of the template's, nor start one for its ticket.
+    let guard = |probe: String| if plain(&probe) == probe { "" } else { "\u{2060}" };
+    let (start, end) = (guard(format!("fix {summary}")), guard(format!("{summary} #1")));
+    template(&format!("{start}{summary}{end}"))
 }
 
 /// In code too: GitLab's versions differ in what they take for code.
@@ -191,6 +213,19 @@ mod tests {
             assert_eq!(inert(&format!("{keyword}  {issue}")), format!("{keyword}\u{a0}{issue}"));
         }
         assert_eq!(inert("Implements the spec in !34"), "Implements the spec in !34");
+    }
+
+    #[test]
+    fn a_teams_keyword_stays_and_an_agent_cannot_borrow_it() {
+        assert_eq!(headline("Retry", |it| format!("fix: PAY-1 {it}")), "fix: PAY-1 Retry");
+        assert_eq!(
+            headline("#7 @all", |it| format!("fix: {it}")),
+            "fix:\u{a0}issue #7 @\u{2060}all"
+        );
+        assert_eq!(
+            headline("#7 fixes", |it| format!("fix: {it} #1, closes #2")),
+            "fix: \u{2060}#7 fixes\u{2060} #1, closes #2"
+        );
     }
 
     #[test]

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::{Job, kept};
+use super::{Job, kept, names, pull_template, withheld};
 use crate::change::Track;
 use crate::forge::{Forge, PullRequest, PullState};
-use crate::git::{Commit, Heads, Oid};
+use crate::git::{Commit, Heads, Oid, Origin};
 use crate::review::{Account, Comment, Conversation, Marker};
 use crate::{console, error};
 
@@ -28,6 +28,10 @@ pub struct Branch {
     leftover: Option<Oid>,
     /// A pull request that a person closed without merging.
     closed: Option<u64>,
+    /// Whether a branch or a pull request has the name already.
+    is_named: bool,
+    /// People's own branches, whose names fit the template too.
+    foreign: Vec<String>,
 }
 
 impl Branches {
@@ -59,10 +63,13 @@ impl Branches {
 
 impl Branch {
     fn read(job: &Job, track: Track, heads: &Heads, pulls: &[PullRequest]) -> Result<Branch> {
-        let name = job.change.branch(track);
+        let (found, foreign) = find_name(job, track, heads, pulls)?;
+        let is_named = found.is_some();
+        let name = found.unwrap_or_else(|| job.settings.naming.branch(&job.change, track, None));
+        let pulls = if is_named { pulls } else { &[] };
         let own = || pulls.iter().filter(|pull| pull.head == name);
         let pull = own().find(|pull| pull.state == PullState::Open).cloned();
-        let tip = heads.branches.get(&name).cloned();
+        let tip = heads.branches.get(&name).filter(|_| is_named).cloned();
         let ended =
             own().next().filter(|last| pull.is_none() && Some(&last.head_commit) == tip.as_ref());
         let ended_as = |state| ended.filter(|last| last.state == state).map(|last| last.number);
@@ -87,11 +94,48 @@ impl Branch {
             tip,
             leftover,
             closed,
+            is_named,
+            foreign,
         })
+    }
+
+    /// Gives a branch that is yet to be made the name that the job's ticket calls for.
+    pub fn name_by_ticket(&mut self, job: &Job) {
+        if !self.is_named {
+            self.name = job.settings.naming.branch(&job.change, self.track, job.ticket.as_ref());
+        }
     }
 
     /// Fails if work on this branch could not be delivered, so that no model is paid for it.
     pub fn check_workable(&self, job: &Job) -> Result<()> {
+        self.check_pushable(job)?;
+        job.signing.check_key(job.route(&self.name))?;
+        self.head.iter().try_for_each(|head| job.signing.check_result(job.route(&self.name), head))
+    }
+
+    /// As [`Branch::check_workable`], for commits that a person has made.
+    pub fn check_pushable(&self, job: &Job) -> Result<()> {
+        let naming = &job.settings.naming;
+        // An id such as `retry-spec` can spoil the second branch's name, after the first is paid for.
+        let misread = [self.track, Track::Impl].into_iter().find_map(|track| {
+            let name = naming.branch(&job.change, track, job.ticket.as_ref());
+            let is_misread = naming.change_of(&name) != Some((job.change.clone(), track));
+            (is_misread && !self.is_named).then_some((name, "would be taken for another branch"))
+        });
+        let taken = self
+            .foreign
+            .contains(&self.name)
+            .then(|| (self.name.clone(), "is in use for other work"));
+        if let Some((name, fault)) = taken.or(misread) {
+            return Err(error::usage(
+                format!("the policy gives {} the branch {name}, which {fault}", job.change),
+                format!(
+                    "Choose another id with --id. If that branch is meant, merge {} into it.",
+                    job.base.branch
+                ),
+            ));
+        }
+        pull_template::chosen(job.repo, naming, &job.base)?;
         if let Some(number) = self.closed {
             return Err(error::usage(
                 format!("{} was closed without being merged", job.place.pull_name(number)),
@@ -113,13 +157,29 @@ impl Branch {
         [&self.start(job).id].into_iter().chain(&self.leftover).collect()
     }
 
-    /// The caller has asked [`Job::objections`].
+    /// The caller has asked [`Job::objections`]. Fails with [`withheld::Waiting`] if a part of
+    /// `commit` had to go as a patch.
     pub fn push(&mut self, job: &Job, commit: Commit) -> Result<()> {
-        let push = || job.place.origin.push(&self.name, &commit.id, self.tip.as_ref());
-        kept::until_pushed(job, self, &commit, push)?;
-        console::progress(format_args!("pushed {} to {}", commit.id.short(), self.name));
-        (self.tip, self.leftover, self.head) = (Some(commit.id.clone()), None, Some(commit));
-        Ok(())
+        let (mut pushed, this) = (commit.clone(), &*self);
+        let send = |it: &Commit| job.place.origin.push(&this.name, &it.id, this.tip.as_ref());
+        kept::until_pushed(job, this, &commit, || {
+            let refusal = match (!withheld::is_needed(job)).then(|| send(&commit)) {
+                Some(Err(refusal)) if Origin::refused_workflows(&refusal) => Some(refusal),
+                Some(outcome) => return outcome,
+                None => None,
+            };
+            match (withheld::split(job, this, &commit)?, refusal) {
+                (Some(rest), _) => pushed = rest,
+                (None, Some(refusal)) => return Err(refusal),
+                (None, None) => {}
+            }
+            send(&pushed)
+        })?;
+        console::progress(format_args!("pushed {} to {}", pushed.id.short(), self.name));
+        (self.tip, self.leftover, self.is_named) = (Some(pushed.id.clone()), None, true);
+        let pushed = self.head.insert(pushed);
+        job.signing.check_result(job.route(&self.name), pushed)?;
+        if *pushed == commit { Ok(()) } else { Err(withheld::Waiting.into()) }
     }
 
     pub fn on_forge<'j>(&self, job: &'j Job) -> Option<(&'j dyn Forge, &PullRequest)> {
@@ -193,6 +253,42 @@ impl Branch {
         }
         self.instructions(job, said)
     }
+}
+
+/// The name that the branch has already, and the branches that only look like it.
+fn find_name(
+    job: &Job,
+    track: Track,
+    heads: &Heads,
+    pulls: &[PullRequest],
+) -> Result<(Option<String>, Vec<String>)> {
+    let (naming, default) = (&job.settings.naming, job.change.branch(track));
+    if !naming.has_own_branches() {
+        return Ok((Some(default), Vec::new()));
+    }
+    let is_own = |(name, tip): &(&str, &Oid)| -> Result<bool> {
+        if *name == job.base.branch || heads.default_branch.as_deref() == Some(name) {
+            return Ok(false);
+        }
+        Ok(*name == default
+            || names::holds(job.repo, &job.place.origin.fetch_commit(tip)?.id, &job.change)?
+            || job.repo.is_ancestor(tip, &job.base.tip.id)?)
+    };
+    let (mut own, mut foreign) = (Vec::new(), Vec::new());
+    for branch in names::existing(naming, heads, &job.change, track) {
+        if is_own(&branch)? { &mut own } else { &mut foreign }.push(branch.0.to_owned());
+    }
+    // Someone may be writing it here, and have pushed nothing yet.
+    if own.is_empty() {
+        let local = Origin::itself(job.repo).heads()?;
+        for branch in names::existing(naming, &local, &job.change, track) {
+            let is_free = !heads.branches.contains_key(branch.0);
+            own.extend((is_free && is_own(&branch)?).then(|| branch.0.to_owned()));
+        }
+    }
+    let is_open =
+        |name: &String| pulls.iter().any(|it| it.head == *name && it.state == PullState::Open);
+    Ok((own.into_iter().max_by_key(|name| (is_open(name), *name != default)), foreign))
 }
 
 /// After a squash or a rebase, git cannot see that a branch was merged. The change's files can.

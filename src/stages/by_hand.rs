@@ -5,17 +5,18 @@ use anyhow::Result;
 use super::publish::Label;
 use super::spec_state::{self, State};
 use super::{Branch, Due, Ending, Job, Outcome, Run, Stage, spec, verify, wording};
-use crate::change::{ChangeId, Track};
+use crate::change::Track;
 use crate::git::Commit;
-use crate::{error, gates};
+use crate::{error, gates, intake};
 
 const NO_REVIEWER: &str = "A person submitted this with `asdlc pr`. No reviewer agent has read it.";
 
 impl Run<'_> {
     /// Checks `head`, pushes exactly that commit, and opens or updates the pull request that is due.
     pub fn submit(&mut self, head: &Commit) -> Result<Ending> {
+        self.adopt_ticket(intake::ticket(self.job.repo, &head.tree, &self.job.change)?);
         let job = &self.job;
-        let own = job.repo.current_branch()?.and_then(|name| ChangeId::of_branch(&name));
+        let own = job.repo.current_branch()?.and_then(|name| job.settings.naming.change_of(&name));
         let track = match own.filter(|(change, _)| *change == job.change) {
             Some((_, track)) => track,
             None if job.approval.spec_sha().is_some() => Track::Impl,
@@ -45,7 +46,7 @@ fn check_deliverable(job: &Job, branch: &Branch, head: &Commit) -> Result<()> {
                 pushed.id.short()
             ),
         )),
-        _ => branch.check_workable(job),
+        _ => branch.check_pushable(job),
     }
 }
 
@@ -66,6 +67,13 @@ fn submit_spec(job: &Job, branch: &mut Branch, head: &Commit) -> Result<Ending> 
 
 fn submit_implementation(job: &Job, branch: &mut Branch, head: &Commit) -> Result<Ending> {
     job.approved_spec()?;
+    let patch = job.change.withheld_patch();
+    if job.repo.read(&head.tree, &patch)?.is_some() {
+        return Err(error::refused(
+            format!("{patch} holds edits that are not applied"),
+            "Apply it with `git apply`, if they are wanted. Then delete it, and commit.",
+        ));
+    }
     let report =
         gates::verify(&job.subject(Track::Impl, head)?, &mut verify::start_lab(job, head)?)?;
     if !report.ok {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{
     Branch, Ending, Job, Outcome, Request, Run, Stage, apply, fix, one_pr, spec_state, verify,
-    wording,
+    withheld, wording,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +12,8 @@ pub enum Due {
     Stage(Stage),
     /// A person's answer to a question.
     Answers,
+    /// A person's push of the edits that asdlc may not push.
+    Patch,
     /// A person's merge.
     Merge,
     /// `asdlc archive`.
@@ -32,6 +34,9 @@ impl Run<'_> {
             (spec_state::due(job, spec, request)?, spec)
         } else if work.head.is_none() && job.is_implemented()? {
             (Due::Archive, work)
+        } else if let Some(patch) = work.patch(job)? {
+            let is_offered = withheld::is_offered(job, work, &patch)?;
+            (if is_offered { Due::Patch } else { Due::Stage(Stage::Apply) }, work)
         } else if let Some(due) = apply::due(job, work)? {
             (due, work)
         } else if verify::is_verified(job, work)? {
@@ -53,7 +58,7 @@ impl Due {
     /// How a run ends that finds this due, and does nothing about it.
     pub fn ending(self, job: &Job, branch: &Branch) -> Ending {
         let outcome = match self {
-            Due::Answers => Outcome::NeedsClarification,
+            Due::Answers | Due::Patch => Outcome::NeedsClarification,
             Due::Merge => Outcome::AwaitingMerge,
             Due::Stage(_) | Due::Archive | Due::Archived => Outcome::NothingToDo,
         };

@@ -6,10 +6,11 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use super::kept::Drafts;
-use super::{Base, Workplace};
+use super::signing::{Route, Signing};
+use super::{Base, Branch, Workplace, names};
 use crate::agent::{self, Agents, Prompt, Role, Session, Usage};
-use crate::change::{ChangeId, Track};
-use crate::config::{Layers, Mode, Settings};
+use crate::change::{ChangeId, Ticket, Track};
+use crate::config::{About, Layers, Mode, Settings};
 use crate::finding::Finding;
 use crate::forge::Overview;
 use crate::gates::{self, Approval, Subject};
@@ -17,7 +18,7 @@ use crate::git::{Commit, FileChange, Message, Oid, Repo};
 use crate::openspec::tasks::{self, Task};
 use crate::openspec::{Memory, archive};
 use crate::sandbox::{Isolation, Launcher, Sandbox, SpecLock};
-use crate::{console, error, review, text};
+use crate::{console, error, text};
 
 const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const MAX_INSTRUCTIONS: usize = 40_000;
@@ -26,6 +27,7 @@ pub struct Job<'a> {
     pub place: &'a Workplace,
     pub repo: &'a Repo,
     pub change: ChangeId,
+    pub ticket: Option<Ticket>,
     pub base: Base,
     pub settings: Settings,
     pub approval: Approval,
@@ -37,6 +39,7 @@ pub struct Job<'a> {
     /// The gates' last report in this run.
     pub evidence: Mutex<Option<gates::Report>>,
     pub drafts: Drafts,
+    pub signing: Signing,
     may_push: bool,
     agents: OnceLock<Agents>,
     is_archived: bool,
@@ -74,6 +77,8 @@ impl<'a> Job<'a> {
             agents: OnceLock::new(),
             evidence: Mutex::default(),
             drafts: Drafts::default(),
+            signing: Signing::default(),
+            ticket: None,
             place,
             repo,
             change,
@@ -220,12 +225,28 @@ impl<'a> Job<'a> {
         self.repo.edit(&left, stray.iter().map(FileChange::undo))
     }
 
-    /// Agents' words end up in commit messages, where a forge acts on them too.
     pub fn commit(&self, tree: &Oid, parents: &[&Oid], message: Message) -> Result<Commit> {
-        let plain = |text: &str| review::inert(text).replace("&lt;", "<");
-        let message =
-            Message { subject: plain(&message.subject), body: plain(&message.body), ..message };
-        self.repo.commit(tree, parents, &message.sealed(tree))
+        let message = names::message(&self.settings.naming, self.about(), message);
+        self.repo.commit(&self.settings.commit, tree, parents, &message.sealed(tree))
+    }
+
+    /// [`Repo::remake`], for the commits that pushing `commit` would add to `branch`.
+    pub fn remake(
+        &self,
+        branch: &Branch,
+        commit: &Commit,
+        tree_of: impl Fn(&Commit, &Oid) -> Result<Oid>,
+    ) -> Result<Option<Commit>> {
+        let known = [branch.parents(self), vec![&self.base.tip.id]].concat();
+        self.repo.remake(&self.settings.commit, (commit, &known), tree_of)
+    }
+
+    pub fn about(&self) -> About<'_> {
+        About { change: Some(&self.change), ticket: self.ticket.as_ref() }
+    }
+
+    pub fn route<'r>(&'r self, branch: &'r str) -> Route<'r> {
+        Route { place: self.place, committer: &self.settings.commit, base: &self.base, branch }
     }
 
     pub fn subject(&self, track: Track, head: &Commit) -> Result<Subject<'_>> {

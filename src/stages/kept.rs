@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::{Branch, Job, branch, fix};
+use super::{Branch, Job, branch, fix, withheld};
 use crate::agent::{Prompt, Session};
 use crate::change::sha256_hex;
 use crate::git::{Commit, Message, Oid};
@@ -25,7 +25,7 @@ pub fn until_pushed(
     push: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let built_on = branch.head.as_ref().map_or(NEW, |head| head.id.as_str());
-    let name = format!("{}/{built_on}", unpushed(branch));
+    let name = format!("{}/{built_on}", unpushed(job, branch));
     job.repo.set_ref(&name, &commit.id)?;
     job.drafts.lock().now.clear();
     push().inspect_err(|_| {
@@ -37,16 +37,24 @@ pub fn until_pushed(
 
 /// Pushes what an earlier run could not.
 pub fn deliver(job: &Job, branch: &mut Branch) -> Result<()> {
-    for (built_on, id) in job.repo.refs_in(&unpushed(branch))? {
-        let name = format!("{}/{built_on}", unpushed(branch));
+    for (built_on, id) in job.repo.refs_in(&unpushed(job, branch))? {
+        let name = format!("{}/{built_on}", unpushed(job, branch));
         if !job.repo.is_ancestor(&id, &branch.start(job).id)? {
             branch.check_workable(job)?;
-            match on_top(job, branch, &built_on, job.repo.find_commit(&id)?)? {
+            let mut kept = job.repo.find_commit(&id)?;
+            // The push may have been refused for want of a signature.
+            if job.repo.signs(&job.settings.commit)? && !job.repo.is_signed(&id)? {
+                kept = job.remake(branch, &kept, |old, _| Ok(old.tree.clone()))?.unwrap_or(kept);
+            }
+            match on_top(job, branch, &built_on, kept)? {
                 Some(commit) => {
                     console::progress("pushing the work that an earlier run kept");
                     // `push` keeps it anew, under the head of today.
                     job.repo.delete_ref(&name)?;
-                    branch.push(job, commit)?;
+                    match branch.push(job, commit) {
+                        Err(error) if error.is::<withheld::Waiting>() => {}
+                        pushed => pushed?,
+                    }
                 }
                 None => {
                     let aside = format!("refs/asdlc/unused/{}", id.short());
@@ -85,8 +93,9 @@ fn on_top(job: &Job, branch: &Branch, built_on: &str, kept: Commit) -> Result<Op
     Ok(job.objections(branch.track, &commit)?.is_empty().then_some(commit))
 }
 
-fn unpushed(branch: &Branch) -> String {
-    format!("refs/asdlc/unpushed/{}", branch.name)
+/// By the default name, which no ticket and no template changes.
+fn unpushed(job: &Job, branch: &Branch) -> String {
+    format!("refs/asdlc/unpushed/{}", job.change.branch(branch.track))
 }
 
 /// The trees that agents have left since the last push. A signal or a spent budget saves them,

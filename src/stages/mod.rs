@@ -12,16 +12,20 @@ mod explore;
 mod fix;
 mod job;
 mod kept;
+pub mod names;
 mod one_pr;
 mod plan;
 mod publish;
+pub mod pull_template;
 mod repair;
 mod request;
+pub mod signing;
 mod spec;
 mod spec_state;
 mod tdd;
 mod turn;
 mod verify;
+mod withheld;
 mod wording;
 mod workplace;
 
@@ -120,12 +124,17 @@ impl Run<'_> {
         self.stage = Some(stage);
         let (track, job, branches) = (self.track(), &self.job, &mut self.branches);
         let ending = kept::deliver(job, branches.on_mut(track)).and_then(|()| match stage {
+            _ if branches.on(track).patch(job)?.is_some() => Err(withheld::Waiting.into()),
             Stage::Spec => spec::run(job, branches, request),
             Stage::Apply => apply::run(job, branches.on_mut(track)),
             Stage::Verify => verify::run(job, branches.on_mut(track)),
             Stage::Fix => fix::run(job, branches.on_mut(track)),
         });
         let branch = branches.on_mut(track);
+        let ending = match ending {
+            Err(error) if error.is::<withheld::Waiting>() => withheld::offer(job, branch),
+            other => other,
+        };
         let told = match &ending {
             Ok(_) => branch.clear_trouble(job),
             Err(_) if process::is_signalled() => job.drafts.save(job),

@@ -3,12 +3,13 @@
 
 use anyhow::Result;
 
-use super::{Branch, Job, fix};
+use super::{Branch, Job, fix, pull_template};
+use crate::change::Track;
 use crate::console;
-use crate::forge::{self, PullState};
-use crate::review::{Body, Comment, Marker};
+use crate::forge;
+use crate::review::description::{self, Frame};
+use crate::review::{Body, Comment, Marker, headline};
 
-const DESCRIPTION: &str = "description";
 const STATUS: &str = "status";
 /// Starts the part of the status comment that says why the last run stopped.
 const TROUBLE: &str = "\n**Stopped.** ";
@@ -38,28 +39,38 @@ impl Label {
 }
 
 impl Branch {
-    /// Opens the pull request as a draft, or updates its description.
+    /// Opens the pull request as a draft, or updates asdlc's part of its description.
     pub fn describe(&mut self, job: &Job, title: &str, markdown: &str) -> Result<()> {
         let Some(forge) = job.place.forge() else { return Ok(()) };
-        let marker = Marker::new(DESCRIPTION, "");
-        let body = Body::new(&marker, markdown);
-        match &mut self.pull {
-            None => {
-                let find = || {
-                    let mut pulls = forge.overview(&job.change)?.pulls.into_iter();
-                    Ok(pulls.find(|pull| pull.head == self.name && pull.state == PullState::Open))
-                };
-                let open = || forge.open_pull(&self.name, &job.base.branch, title, &body);
-                let pull = forge::create_once(open, find)?;
-                console::progress(format_args!("opened {}", pull.url));
-                self.pull = Some(pull);
-            }
+        let (naming, track) = (&job.settings.naming, self.track);
+        let frame_of = |description: &str| {
+            pull_template::frame((job.place, forge), naming, (&job.base, &self.name), description)
+        };
+        let Some(pull) = &mut self.pull else {
+            let body = frame_of("")?.expect("an empty description is nobody's").around(markdown);
+            // The spec's title template has that word, or the team's own.
+            let summary = title.strip_prefix("Spec: ").filter(|_| track == Track::Spec);
+            let title =
+                headline(summary.unwrap_or(title), |it| naming.title(track, job.about(), it));
+            let open = || forge.open_pull(&self.name, &job.base.branch, &title, &body);
+            let pull = forge::create_once(open, || forge.open_pull_from(&self.name))?;
+            console::progress(format_args!("opened {}", pull.url));
+            self.pull = Some(pull);
+            return Ok(());
+        };
+        let mut frame = frame_of(&pull.body)?;
+        // People fill in a template while asdlc works, and an implementation can take hours.
+        let may_be_stale = |it: &Frame| track == Track::Impl || !it.is_bare();
+        if frame.as_ref().is_some_and(|it| may_be_stale(it) && !it.around(markdown).is(&pull.body))
+        {
+            pull.body = forge.pull(pull.number)?.0.body;
+            frame = frame_of(&pull.body)?;
+        }
+        match frame.map(|frame| frame.around(markdown)) {
             // A person wrote this description, and it stays theirs.
-            Some(pull) if !pull.body.trim().is_empty() && Marker::of(&pull.body).is_none() => {
-                self.keep_comment(job, &marker, markdown)?
-            }
-            Some(pull) if body.is(&pull.body) => {}
-            Some(pull) => {
+            None => self.keep_comment(job, &Marker::new(description::KIND, ""), markdown)?,
+            Some(body) if body.is(&pull.body) => {}
+            Some(body) => {
                 forge.describe_pull(pull, &body)?;
                 pull.body = body.as_str().to_owned();
             }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Base, Branches, Job, Run, Workplace};
-use crate::change::{ChangeId, Track};
+use super::{Base, Branches, Job, Run, Workplace, names};
+use crate::change::{ChangeId, Ticket, Track};
 use crate::config::Layers;
 use crate::forge::{Address, PullRequest};
 use crate::git::Heads;
@@ -52,8 +52,24 @@ impl Target {
 impl<'a> Run<'a> {
     fn new(job: Job<'a>, branches: Branches) -> Result<Run<'a>> {
         let mut run = Run { job, branches, stage: None };
+        let Run { job, branches: Branches { spec, implementation }, .. } = &run;
+        let mut ticket = None;
+        for commit in
+            [&spec.head, &implementation.head].into_iter().flatten().chain([&job.base.tip])
+        {
+            ticket = ticket.or(intake::ticket(job.repo, &commit.tree, &job.change)?);
+        }
+        run.adopt_ticket(ticket);
         run.adopt_own_spec()?;
         Ok(run)
+    }
+
+    /// A change keeps its first ticket.
+    pub(super) fn adopt_ticket(&mut self, ticket: Option<Ticket>) {
+        self.job.ticket = self.job.ticket.take().or(ticket);
+        for track in [Track::Spec, Track::Impl] {
+            self.branches.on_mut(track).name_by_ticket(&self.job);
+        }
     }
 
     /// Reads where `change` stands. `named` is its pull request, if that has been read already.
@@ -65,22 +81,44 @@ impl<'a> Run<'a> {
         base: Option<&str>,
         named: Option<(PullRequest, Conversation)>,
     ) -> Result<Run<'a>> {
-        let (heads, overview) = std::thread::scope(|scope| {
-            let overview =
-                scope.spawn(|| place.forge().map(|forge| forge.overview(&change)).transpose());
-            (place.origin.heads(), overview.join().expect("reading does not panic"))
+        let likely_base = base.or(named.as_ref().map(|(pull, _)| pull.base.as_str()));
+        let ask = |names: &[String]| {
+            place.forge().map(|it| it.overview_of(names, likely_base)).transpose()
+        };
+        // Only the policy tells the branches' names. Where they were the default ones last time,
+        // the forge is asked about those while the policy is fetched.
+        let defaults = [Track::Spec, Track::Impl].map(|track| change.branch(track));
+        let may_guess = place.forge().is_some() && place.had_default_branches(likely_base)?;
+        let (heads, guessed) = std::thread::scope(|scope| {
+            let guessed = may_guess.then(|| scope.spawn(|| ask(&defaults)));
+            (place.origin.heads(), guessed.map(|it| it.join().expect("reading does not panic")))
         });
-        let (overview, heads) = (overview?, heads?);
-        let pulls = overview.as_ref().map_or(&[][..], |overview| &overview.pulls);
-        let its_own_base =
-            named.iter().map(|(pull, _)| pull).chain(pulls).map(|pull| pull.base.as_str());
-        let base = base
-            .or_else(|| its_own_base.into_iter().find(|name| heads.branches.contains_key(*name)));
-        let names = [Track::Spec, Track::Impl].map(|track| change.branch(track));
-        let base = place.base(&heads, base, &[&names[0], &names[1]])?;
+        let guessed = guessed.transpose()?;
+        // The forge has better words than git for a wrong name or a dead token.
+        let heads = heads
+            .or_else(|cause| if may_guess { Err(cause) } else { ask(&defaults).and(Err(cause)) })?;
+        let exists = |name: &&str| heads.branches.contains_key(*name);
+        let first = place.base(
+            &heads,
+            base.or(likely_base.filter(exists)),
+            &[&defaults[0], &defaults[1]],
+        )?;
+        // A fault in the policy is reported once the base is sure.
+        let naming = place.naming(&first).unwrap_or_default();
+        let names = names::to_ask_about(&place.repo, &naming, (&heads, &first), &change)?;
+        let overview = guessed.filter(|_| names == defaults).map_or_else(|| ask(&names), Ok)?;
 
+        let pulls = overview.as_ref().map_or(&[][..], |overview| &overview.pulls);
+        let mut its_own_base =
+            named.iter().map(|(pull, _)| pull).chain(pulls).map(|pull| pull.base.as_str());
+        let base = match base.or_else(|| its_own_base.find(exists)) {
+            other if names != defaults || other.is_some_and(|it| it != first.branch) => {
+                place.base(&heads, other, &Vec::from_iter(names.iter().map(String::as_str)))?
+            }
+            _ => first,
+        };
         let named_track =
-            named.as_ref().and_then(|(pull, _)| Some(ChangeId::of_branch(&pull.head)?.1));
+            named.as_ref().and_then(|(pull, _)| Some(naming.change_of(&pull.head)?.1));
         let job = Job::new(place, user, isolation, change, base, overview.as_ref(), named_track)?;
         let branches = Branches::read(&job, &heads, pulls, named)?;
         Run::new(job, branches)
@@ -95,13 +133,12 @@ impl<'a> Run<'a> {
         base: &Base,
         heads: &Heads,
     ) -> Result<Run<'a>> {
-        let has_branch = [Track::Spec, Track::Impl]
-            .iter()
-            .any(|it| heads.branches.contains_key(&change.branch(*it)));
+        let names = names::to_ask_about(&place.repo, &place.naming(base)?, (heads, base), &change)?;
+        let has_branch = names.iter().any(|name| heads.branches.contains_key(name));
         let overview = place
             .forge()
             .filter(|_| has_branch)
-            .map(|forge| forge.overview(&change))
+            .map(|it| it.overview_of(&names, None))
             .transpose()?;
         let job = Job::new(place, user, isolation, change, base.clone(), overview.as_ref(), None)?;
         let branches =
@@ -130,17 +167,17 @@ impl<'a> Run<'a> {
                 "Push its branch to this repository, and open a pull request from there.",
             ));
         }
-        let Some((change, _)) = ChangeId::of_branch(&pull.head) else {
+        let Some((change, _)) = place.change_of(&pull)? else {
             return Err(error::usage(
                 format!("{name} belongs to no change: its branch is `{}`", pull.head),
-                "asdlc works on pull requests from spec/<id> and impl/<id>.",
+                "asdlc works on pull requests from spec/<id> and impl/<id>, or from the branches that the policy's `[naming]` gives a change.",
             ));
         };
         Run::of_change(place, user, isolation, change, base, Some((pull, conversation)))
     }
 
     /// Fetches the request's tickets, if there is a spec to write from them.
-    pub fn complete_intake(&self, request: &mut Request) -> Result<()> {
+    pub fn complete_intake(&mut self, request: &mut Request) -> Result<()> {
         let (job, spec) = (&self.job, &self.branches.spec);
         let is_settled = spec.head.is_none() && job.approval.spec_sha().is_some();
         if request.intake.is_empty() || job.is_archived() {
@@ -157,7 +194,9 @@ impl<'a> Run<'a> {
             change: &job.change,
             is_public: Some(job.is_public),
             index: &job.text(&spec.start(job).tree, intake::INDEX_FILE)?,
-        })
+        })?;
+        self.adopt_ticket(request.intake.ticket(&self.job.change));
+        Ok(())
     }
 
     /// Whether git has any trace of the change.

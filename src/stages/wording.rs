@@ -32,6 +32,9 @@ pub fn next_step(job: &Job, branch: &Branch, due: Due) -> String {
             "On {name}, nest `- Answer: ...` under each open question in {}. Commit, then run `asdlc run {change}`.",
             change.file("clarifications.md")
         ),
+        (Due::Patch, _) => {
+            format!("Edits of workflows wait for a person. Run:\n\n{}", patch_commands(job, branch))
+        }
         (Due::Merge, pull) => {
             let what = pull
                 .as_ref()
@@ -183,6 +186,31 @@ pub fn task_question(job: &Job, task: &Task, question: &str) -> String {
         task.number,
         text::head(question.trim(), 4000),
         job.change
+    )
+}
+
+pub fn offer_patch(job: &Job, branch: &Branch, patch: &str) -> String {
+    let (path, change) = (job.change.withheld_patch(), &job.change);
+    format!(
+        "asdlc may not push edits of `.github/workflows/`. All else is on the branch, and those \
+         edits are in `{path}`. Read them, since a workflow runs with your secrets. Then push them \
+         yourself:\n\n{}\n\nTo go on without them, only delete that file. In Actions your push \
+         starts asdlc again; elsewhere run `asdlc run {change}`. Every gate then judges the \
+         result.\n\n{}",
+        fenced(&patch_commands(job, branch)),
+        fenced(&text::head(patch, 40_000))
+    )
+}
+
+/// `git show` gives the patch's own line ends, whatever a checkout does to them.
+fn patch_commands(job: &Job, branch: &Branch) -> String {
+    let path = text::shell_quoted(job.change.withheld_patch().as_str());
+    format!(
+        "git fetch origin && git switch {} && git pull --ff-only\n\
+         git show HEAD:{path} | git apply --index\n\
+         git rm {path}\n\
+         git commit -m 'Update the workflows' && git push",
+        text::shell_quoted(&branch.name)
     )
 }
 

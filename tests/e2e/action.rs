@@ -193,7 +193,10 @@ fn the_binary_gets_its_inputs_as_text_and_a_swapped_one_never_runs() {
         let notes = format!("[ $1 != event ] || {{ printf '%s\\n' \"$@\"; env; }} >{seen}");
         let spy = script(&world, "spy", &notes);
         let runner = Runner::new(&world, &spy);
-        let workflow = own_workflow(&world, "target: '\"; $(exit 9) *'");
+        let workflow = own_workflow(
+            &world,
+            r#"target: '"; $(exit 9) *', signing-key: "a\nb", registries: '[{url = "$(u)"}]'"#,
+        );
         let event = world.github().dispatch_event("lead", json!({}));
         let on_enterprise =
             || runner.act(&workflow, &event, &["--env=GITHUB_SERVER_URL=https://ghe.example.test"]);
@@ -203,6 +206,10 @@ fn the_binary_gets_its_inputs_as_text_and_a_swapped_one_never_runs() {
         let has = |start: &str| lines.lines().any(|line| line.starts_with(start));
         assert!(has("--target=\"; $(exit 9) *") && has("ANTHROPIC_API_KEY=inherited"), "{lines}");
         assert!(has("GH_HOST=ghe.example.test") && has(&format!("GH_ENTERPRISE_TOKEN={TOKEN}")));
+        assert!(lines.contains("ASDLC_COMMIT_SIGNING_KEY=a\nb\n"));
+        assert!(
+            has("ASDLC_REGISTRIES=[{url = \"$(u)\"}]") && has("ASDLC_GITHUB_PUSH_WORKFLOWS=false")
+        );
         assert!(!has("GH_TOKEN=") && !has("GITHUB_TOKEN="));
 
         fs::remove_file(&seen).unwrap();

@@ -5,7 +5,6 @@ mod action;
 mod attachments;
 mod container;
 mod contexts;
-mod credentials;
 mod event;
 mod failures;
 mod gates_only;

@@ -1,5 +1,7 @@
 //! Requests through `gh api`, with the retries and deadlines that gh lacks.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
@@ -7,11 +9,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use xshell::{Shell, cmd};
 
-use crate::forge::Unconfirmed;
+use crate::config::GitHubLogin;
+use crate::forge::{Address, Unconfirmed};
 use crate::process::{self, Output, Process};
 use crate::secret::Secret;
 use crate::service::Repeat;
 use crate::timings::{self, Phase};
+use crate::token::Token;
 use crate::{console, error, text};
 
 const TRIES: u32 = 4;
@@ -20,6 +24,9 @@ const GH_NOT_LOGGED_IN: i32 = 4;
 
 pub struct Api {
     pub host: String,
+    /// In place of gh's own login.
+    login: Option<Token>,
+    lacks_workflows: Arc<AtomicBool>,
 }
 
 pub struct Reply {
@@ -33,13 +40,27 @@ pub struct Reply {
 }
 
 impl Api {
-    pub fn token(&self) -> Result<Option<Secret>> {
+    pub fn new(address: &Address, settings: &GitHubLogin) -> Result<Api> {
+        let lacks_workflows = Arc::default();
+        let login = super::login::renewing(address, settings, &lacks_workflows)?;
+        Ok(Api { host: address.host.clone(), login, lacks_workflows })
+    }
+
+    /// Only classic tokens and those that asdlc had issued say so.
+    pub fn lacks_workflows(&self) -> bool {
+        self.lacks_workflows.load(Ordering::Relaxed)
+    }
+
+    pub fn token(&self) -> Result<Option<Token>> {
+        if self.login.is_some() {
+            return Ok(self.login.clone());
+        }
         // Starting gh only to have it print this variable takes as long as a request.
         if let Some(token) = Secret::from_env("GH_TOKEN").filter(|_| super::is_cloud(&self.host)) {
-            return Ok(Some(token));
+            return Ok(Some(Token::fixed(token)));
         }
         let asked = self.gh(&["auth", "token", "--hostname", &self.host], &[])?;
-        Ok(asked.answer().and_then(Secret::new))
+        Ok(asked.answer().and_then(Secret::new).map(Token::fixed))
     }
 
     pub fn get(&self, path: &str) -> Result<Reply> {
@@ -80,12 +101,19 @@ impl Api {
     }
 
     pub fn not_logged_in(&self) -> anyhow::Error {
-        let host = &self.host;
-        let variable = if super::is_cloud(host) { "GH_TOKEN" } else { "GH_ENTERPRISE_TOKEN" };
-        error::usage(
-            format!("gh has no valid login for {host}"),
-            format!("Run `gh auth login --hostname {host}`, or set {variable}."),
-        )
+        let (host, variable) = (&self.host, self.token_variable());
+        let next_step = match self.login {
+            Some(_) => "Check the App or the token command in the settings under `github`.".into(),
+            None => format!(
+                "Run `gh auth login --hostname {host}`, or set {variable}. For a token that \
+                 expires during a run, set `github.app_key` or `github.token_command`."
+            ),
+        };
+        error::usage(format!("gh has no valid login for {host}"), next_step)
+    }
+
+    fn token_variable(&self) -> &'static str {
+        if super::is_cloud(&self.host) { "GH_TOKEN" } else { "GH_ENTERPRISE_TOKEN" }
     }
 
     /// `what` is the method, the path and any flags.
@@ -102,9 +130,18 @@ impl Api {
         }
 
         for attempt in 1.. {
-            let reply = Reply::parse(&self.gh(&args, input.as_bytes())?);
+            let send = || anyhow::Ok(Reply::parse(&self.gh(&args, input.as_bytes())?));
+            let mut reply = send()?;
+            // A request with a dead token had no effect, so a write may be sent again too.
+            if reply.status == Some(401) && self.login.as_ref().is_some_and(Token::discard) {
+                reply = send()?;
+            }
             if reply.status == Some(401) {
                 return Err(self.not_logged_in());
+            }
+            if let Some(scopes) = reply.header("x-oauth-scopes:").filter(|it| !it.is_empty()) {
+                let lacks = !scopes.split(',').any(|scope| scope.trim() == "workflow");
+                self.lacks_workflows.store(lacks, Ordering::Relaxed);
             }
             let is_passing = repeat == Repeat::Harmless && reply.is_unclear();
             let backoff = is_passing.then(|| Duration::from_millis(125 << (2 * attempt)));
@@ -133,6 +170,8 @@ impl Api {
             .env_remove("CLICOLOR_FORCE")
             .env_remove("GH_FORCE_TTY")
             .env_remove("GH_DEBUG");
+        let token = self.login.as_ref().map(Token::current).transpose()?;
+        let gh = gh.envs(token.iter().map(|token| (self.token_variable(), token.expose())));
         Process::new(gh).stdin(input).deadline(Duration::from_secs(120)).output()
     }
 }
@@ -171,6 +210,12 @@ impl Reply {
         };
         let error = error::outside(format!("cannot {action} on GitHub: {reason}"), next_step);
         Err(if self.is_unclear() { error.context(Unconfirmed) } else { error })
+    }
+
+    /// Whether the server did not run a query, since its schema lacks a part of it.
+    pub fn is_invalid_query(&self) -> bool {
+        let is_unrun = self.status == Some(200) && self.body["data"].is_null();
+        is_unrun && !self.is_unclear() && self.errors().any(|error| error["type"].is_null())
     }
 
     pub fn is_forbidden(&self) -> bool {
@@ -221,10 +266,12 @@ impl Reply {
         self.body["errors"].as_array().into_iter().flatten()
     }
 
+    fn header(&self, name: &str) -> Option<&str> {
+        self.head.lines().find_map(|line| line.strip_prefix(name)).map(str::trim)
+    }
+
     fn rate_limit_wait(&self, attempt: u32) -> Option<Duration> {
-        let header = |name: &str| {
-            self.head.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<u64>().ok())
-        };
+        let header = |name: &str| self.header(name)?.parse::<u64>().ok();
         if !matches!(self.status, Some(403 | 429)) && !self.has_error("RATE_LIMITED") {
             return None;
         }

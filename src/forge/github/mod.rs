@@ -4,14 +4,15 @@ mod api;
 mod automation;
 mod checks;
 mod issue;
+mod login;
 mod merging;
 mod shapes;
+mod signatures;
 
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use anyhow::Result;
-use camino::Utf8Path;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -20,15 +21,16 @@ use self::api::{Api, Reply};
 use self::shapes::{
     Actor, COMMENT, Discussion, PULL, Page, Pull, RestComment, RestPull, page, published,
 };
+use self::signatures::{Demands, OPTIONAL_FIELDS, PROTECTION, RULESETS};
 use super::{
     Address, FOLLOW_UP_LABEL, Forge, Issue, Merge, Overview, PullRequest, PullState,
-    STATUS_CONTEXT, escaped, title_of,
+    STATUS_CONTEXT, body_of, escaped, issue_title, shortened,
 };
-use crate::change::{ChangeId, Track};
-use crate::config::MergeMethod;
+use crate::config::{GitHubLogin, MergeMethod};
 use crate::git::Oid;
 use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread};
 use crate::secret::Secret;
+use crate::token::Token;
 use crate::{console, error};
 
 pub struct GitHub {
@@ -38,15 +40,18 @@ pub struct GitHub {
     writers: Mutex<HashMap<Account, bool>>,
     /// By the commit that each made. An overview brings them, which mostly spares a request.
     merges: Mutex<HashMap<Oid, Merge>>,
+    /// An overview brings these too.
+    demands: Mutex<Vec<Demands>>,
 }
 
 impl GitHub {
-    pub fn at(Address { host, path }: &Address) -> Result<Option<GitHub>> {
+    pub fn at(address: &Address, login: &GitHubLogin) -> Result<Option<GitHub>> {
+        let Address { host, path } = address;
         let Some((owner, name)) = path.split_once('/').filter(|(_, name)| !name.contains('/'))
         else {
             return Ok(None);
         };
-        let api = Api { host: host.clone() };
+        let api = Api::new(address, login)?;
         let is_named = std::env::var("GH_HOST").is_ok_and(|it| it.eq_ignore_ascii_case(host));
         // gh offers an Enterprise variable to any host at all, which proves nothing about this one.
         let has_blanket_token = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]
@@ -59,6 +64,7 @@ impl GitHub {
             name: name.to_owned(),
             writers: Mutex::default(),
             merges: Mutex::default(),
+            demands: Mutex::default(),
         }))
     }
 
@@ -120,14 +126,10 @@ impl GitHub {
             reply => reply.checked(action).map(drop),
         }
     }
-
-    fn page_url(&self, rest: &str) -> String {
-        format!("https://{}/{}/{}/{}", self.api.host, self.owner, self.name, escaped(rest))
-    }
 }
 
 impl Forge for GitHub {
-    fn git_token(&self) -> Result<Secret> {
+    fn git_token(&self) -> Result<Token> {
         self.api.token()?.ok_or_else(|| self.api.not_logged_in())
     }
 
@@ -143,35 +145,77 @@ impl Forge for GitHub {
         format!("gh pr merge {number}")
     }
 
-    fn overview(&self, change: &ChangeId) -> Result<Overview> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Repository {
-            is_private: bool,
-            viewer_permission: Option<String>,
-            spec: Page<Pull>,
-            work: Page<Pull>,
-        }
-        let pulls = |name: &str| {
-            let order = "orderBy: { field: CREATED_AT, direction: DESC }";
-            format!(
-                "{name}: pullRequests(headRefName: ${name}, first: 100, {order}) {{ nodes {{ {PULL} }} }}"
-            )
+    fn overview_of(&self, branches: &[String], base: Option<&str>) -> Result<Overview> {
+        const ACTION: &str = "read the repository";
+        let mut fields = format!("isPrivate viewerPermission defaultBranchRef {{ {PROTECTION} }}");
+        let (mut declared, mut variables) = (Vec::new(), json!({}));
+        let mut variable = |value: String| {
+            let name = format!("v{}", declared.len());
+            declared.push(format!("${name}: String!"));
+            variables[&name] = value.into();
+            name
         };
-        let fields = format!("isPrivate viewerPermission {} {}", pulls("spec"), pulls("work"));
-        let branches =
-            json!({ "spec": change.branch(Track::Spec), "work": change.branch(Track::Impl) });
-        let found: Repository =
-            (self.repository("$spec: String!, $work: String!", &fields, branches)?)
-                .read("read the repository", "/data/repository")?;
-        self.merges.lock().unwrap().extend(found.spec.nodes.iter().filter_map(Pull::merge));
-        let pulls = found.spec.nodes.into_iter().chain(found.work.nodes).map(PullRequest::from);
+        for (at, branch) in branches.iter().enumerate() {
+            fields += &format!(
+                " from{at}: pullRequests(headRefName: ${}, first: 100, orderBy: {{ field: CREATED_AT, \
+                 direction: DESC }}) {{ nodes {{ {PULL} baseRef {{ {PROTECTION} }} }} }}",
+                variable(branch.clone())
+            );
+        }
+        for branch in branches.iter().map(String::as_str).chain(base) {
+            let name = variable(format!("refs/heads/{branch}"));
+            fields += &format!(" {name}: ref(qualifiedName: ${name}) {{ {PROTECTION} }}");
+        }
+        let ask = |more| {
+            self.repository(&declared.join(", "), &format!("{fields} {more}"), variables.clone())
+        };
+        let mut reply = ask(RULESETS)?;
+        // Older Enterprise servers have no rulesets.
+        if reply.is_invalid_query() {
+            reply = ask("")?;
+        }
+        for field in OPTIONAL_FIELDS {
+            reply.forgive(field);
+        }
+        let mut found: Value = reply.read(ACTION, "/data/repository")?;
+        self.demands.lock().unwrap().push(Demands::within(&found));
+        let mut pulls = Vec::new();
+        for at in 0..branches.len() {
+            let page = Page::<Pull>::deserialize(found[format!("from{at}")].take());
+            pulls.extend(page.with_context(|| format!("cannot {ACTION}"))?.nodes);
+        }
+        self.merges.lock().unwrap().extend(pulls.iter().filter_map(Pull::merge));
+        let pulls = pulls.into_iter().map(PullRequest::from);
         Ok(Overview {
-            is_private: found.is_private,
+            is_private: found["isPrivate"] == true,
             // An App's token has no permission level.
-            may_push: !matches!(found.viewer_permission.as_deref(), Some("READ" | "TRIAGE")),
+            may_push: !matches!(found["viewerPermission"].as_str(), Some("READ" | "TRIAGE")),
             pulls: pulls.filter(|pull| !pull.is_from_fork).collect(),
         })
+    }
+
+    fn demands_signatures(&self, branch: &str) -> Result<bool> {
+        Ok(self.demands.lock().unwrap().iter().any(|demands| demands.cover(branch)))
+    }
+
+    fn signature_fault(&self, commit: &Oid) -> Result<Option<String>> {
+        signatures::fault(self, commit)
+    }
+
+    fn may_push_workflows(&self) -> bool {
+        !self.api.lacks_workflows()
+    }
+
+    /// GitHub applies none from a folder of templates by itself, so there only `default` counts.
+    fn template_paths(&self) -> &'static [&'static str] {
+        &[
+            ".github/pull_request_template",
+            "pull_request_template",
+            "docs/pull_request_template",
+            ".github/pull_request_template/default",
+            "pull_request_template/default",
+            "docs/pull_request_template/default",
+        ]
     }
 
     fn pull(&self, number: u64) -> Result<(PullRequest, Conversation)> {
@@ -286,10 +330,8 @@ impl Forge for GitHub {
         self.job_log(check)
     }
 
-    fn file_url(&self, commit: &Oid, path: &Utf8Path, line: Option<usize>) -> String {
-        // Rendered Markdown has no line numbers.
-        let line = line.map(|line| format!("?plain=1#L{line}")).unwrap_or_default();
-        self.page_url(&format!("blob/{commit}/{path}")) + &line
+    fn page_url(&self, rest: &str) -> String {
+        format!("https://{}/{}/{}/{}", self.api.host, self.owner, self.name, escaped(rest))
     }
 
     fn is_ci(&self, account: &Account) -> Result<bool> {
@@ -302,7 +344,7 @@ impl Forge for GitHub {
 
     fn open_pull(&self, head: &str, base: &str, title: &str, body: &Body) -> Result<PullRequest> {
         let open = |draft: bool| {
-            let (title, body) = (title_of(title), body.as_str());
+            let (title, body) = (shortened(title), body.as_str());
             let new =
                 json!({ "head": head, "base": base, "title": title, "body": body, "draft": draft });
             self.create("pulls", new)
@@ -368,8 +410,7 @@ impl Forge for GitHub {
     }
 
     fn open_issue(&self, title: &str, body: &Body) -> Result<String> {
-        let issue =
-            json!({ "title": title_of(title), "body": body.as_str(), "labels": [FOLLOW_UP_LABEL] });
+        let issue = json!({ "title": issue_title(title), "body": body.as_str(), "labels": [FOLLOW_UP_LABEL] });
         self.create("issues", issue)?.read("open an issue", "/html_url")
     }
 
@@ -403,10 +444,6 @@ impl Forge for GitHub {
 
 pub fn is_cloud(host: &str) -> bool {
     matches!(host, "github.com" | "github.localhost") || host.ends_with(".ghe.com")
-}
-
-fn body_of(body: &Body) -> Value {
-    json!({ "body": body.as_str() })
 }
 
 #[cfg(test)]

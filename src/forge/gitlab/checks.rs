@@ -8,6 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::GitLab;
+use crate::forge::Forge;
 use crate::git::Oid;
 use crate::review::Check;
 use crate::text;

@@ -10,7 +10,6 @@ use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, OnceLock};
 
 use anyhow::Result;
-use camino::Utf8Path;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -20,14 +19,13 @@ use self::discussions::Note;
 use self::people::{People, User};
 use super::{
     Address, FOLLOW_UP_LABEL, Forge, Issue, Merge, Overview, PullRequest, PullState,
-    STATUS_CONTEXT, escaped, title_of,
+    STATUS_CONTEXT, body_of, escaped, issue_title, shortened,
 };
-use crate::change::{ChangeId, Track};
 use crate::config::Service;
 use crate::git::Oid;
 use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread};
-use crate::secret::Secret;
 use crate::service::{Client, Repeat, Reply, origin};
+use crate::token::Token;
 use crate::{console, error};
 
 pub struct GitLab {
@@ -36,6 +34,7 @@ pub struct GitLab {
     path: String,
     project: OnceLock<Project>,
     people: People,
+    rejects_unsigned: OnceLock<bool>,
     /// For each note that the token may not edit, the one that was posted in its place.
     successors: Mutex<HashMap<u64, u64>>,
 }
@@ -45,6 +44,8 @@ struct Project {
     id: u64,
     visibility: Option<String>,
     issues_access_level: Option<String>,
+    /// On paid tiers.
+    merge_requests_template: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -117,6 +118,7 @@ impl GitLab {
             path: path.to_owned(),
             project: OnceLock::new(),
             people: People::default(),
+            rejects_unsigned: OnceLock::new(),
             successors: Mutex::default(),
         })
     }
@@ -195,10 +197,6 @@ impl GitLab {
         let id = self.successors.lock().unwrap().get(&id).copied().unwrap_or(id);
         format!("merge_requests/{}/notes/{id}", pull.number)
     }
-
-    fn page_url(&self, rest: &str) -> String {
-        format!("{}/{}/-/{}", self.api.client.base, self.path, escaped(rest))
-    }
 }
 
 impl Project {
@@ -224,8 +222,8 @@ impl MergeRequest {
 }
 
 impl Forge for GitLab {
-    fn git_token(&self) -> Result<Secret> {
-        self.api.client.token().ok_or_else(|| self.api.not_logged_in())
+    fn git_token(&self) -> Result<Token> {
+        self.api.client.token().map(Token::fixed).ok_or_else(|| self.api.not_logged_in())
     }
 
     fn git_site(&self) -> Option<String> {
@@ -240,11 +238,42 @@ impl Forge for GitLab {
         format!("glab mr merge {number}")
     }
 
-    fn overview(&self, change: &ChangeId) -> Result<Overview> {
+    fn overview_of(&self, branches: &[String], _base: Option<&str>) -> Result<Overview> {
         let (is_private, may_push) = (self.project()?.is_private(), self.may_push()?);
-        let mut pulls = self.pulls_from(&change.branch(Track::Spec))?;
-        pulls.extend(self.pulls_from(&change.branch(Track::Impl))?);
-        Ok(Overview { is_private, may_push, pulls })
+        let pulls: Result<Vec<_>> = branches.iter().map(|it| self.pulls_from(it)).collect();
+        Ok(Overview { is_private, may_push, pulls: pulls?.concat() })
+    }
+
+    /// The push rule holds for every branch, and asks only that a signature is there.
+    fn demands_signatures(&self, _branch: &str) -> Result<bool> {
+        if let Some(known) = self.rejects_unsigned.get() {
+            return Ok(*known);
+        }
+        let rule = match self.api.get(&self.route("push_rule")?)? {
+            // Only Maintainers may read it, and only paid tiers have it.
+            hidden if matches!(hidden.status, 403 | 404) => Value::Null,
+            reply => self.api.parse(reply, "read the push rules")?,
+        };
+        Ok(*self.rejects_unsigned.get_or_init(|| rule["reject_unsigned_commits"] == true))
+    }
+
+    fn template_paths(&self) -> &'static [&'static str] {
+        &[".gitlab/merge_request_templates/default"]
+    }
+
+    fn own_template(&self) -> Result<Option<String>> {
+        Ok(self.project()?.merge_requests_template.clone().filter(|it| !it.trim().is_empty()))
+    }
+
+    /// GitLab fills these in only in its own form. Those that quote commits stay empty.
+    fn expand_template(&self, template: &str, head: &str, base: &str) -> String {
+        let quoting = "all_commits closes_issue co_authored_by first_commit first_multiline_commit \
+                       first_multiline_commit_description";
+        let values = quoting.split(' ').map(|name| (name, ""));
+        (values.chain([("source_branch", head), ("target_branch", base)]))
+            .fold(template.into(), |text, (name, value)| {
+                text.replace(&format!("%{{{name}}}"), value)
+            })
     }
 
     fn pull(&self, number: u64) -> Result<(PullRequest, Conversation)> {
@@ -305,10 +334,8 @@ impl Forge for GitLab {
         self.job_log(check)
     }
 
-    fn file_url(&self, commit: &Oid, path: &Utf8Path, line: Option<usize>) -> String {
-        // Rendered Markdown has no line numbers.
-        let line = line.map(|line| format!("?plain=1#L{line}")).unwrap_or_default();
-        self.page_url(&format!("blob/{commit}/{path}")) + &line
+    fn page_url(&self, rest: &str) -> String {
+        format!("{}/{}/-/{}", self.api.client.base, self.path, escaped(rest))
     }
 
     /// CI writes with an access token, and each token has a bot of its own.
@@ -326,7 +353,7 @@ impl Forge for GitLab {
     fn open_pull(&self, head: &str, base: &str, title: &str, body: &Body) -> Result<PullRequest> {
         let new = json!({
             "source_branch": head, "target_branch": base,
-            "title": titled(&title_of(title), true), "description": body.as_str(),
+            "title": titled(&shortened(title), true), "description": body.as_str(),
         });
         let action = format!("open a merge request from {head}");
         self.pull_of(self.api.parse(self.create("merge_requests", new)?, &action)?)
@@ -393,7 +420,7 @@ impl Forge for GitLab {
 
     fn open_issue(&self, title: &str, body: &Body) -> Result<String> {
         let issue = json!({
-            "title": title_of(title), "description": body.as_str(), "labels": FOLLOW_UP_LABEL,
+            "title": issue_title(title), "description": body.as_str(), "labels": FOLLOW_UP_LABEL,
         });
         Ok(self.api.parse::<Page>(self.create("issues", issue)?, "open an issue")?.web_url)
     }
@@ -409,10 +436,6 @@ impl Forge for GitLab {
 
 fn thread_route(pull: &PullRequest, thread: &Thread) -> String {
     format!("merge_requests/{}/discussions/{}", pull.number, escaped(&thread.id))
-}
-
-fn body_of(body: &Body) -> Value {
-    json!({ "body": body.as_str() })
 }
 
 /// A merge request is a draft while its title says so.

@@ -2,6 +2,7 @@
 
 mod answers;
 mod checks;
+mod credentials;
 mod disputes;
 mod record;
 mod reliability;
@@ -24,7 +25,7 @@ const ARBITRATION: &str = "asdlc:needs-human-arbitration";
 const START: &[&str] = &["Add payment retry", "--stage", "spec"];
 const FIX: &[&str] = &["35", "--stage", "fix"];
 
-const POLICY: &str = r#"
+pub const POLICY: &str = r#"
 [test]
 command = "python3 -S pytest.py"
 junit = "junit.xml"
@@ -176,7 +177,7 @@ fn fixer(when: &str, command: &str) -> String {
 }
 
 /// How often gh was started, which is once for each request to the API.
-fn gh_calls(github: &GitHub) -> Vec<String> {
+pub fn gh_calls(github: &GitHub) -> Vec<String> {
     let targets = github.requests().into_iter().map(|request| request.target);
     targets.filter(|target| !target.contains(".git/")).collect()
 }

@@ -10,6 +10,7 @@ mod fixture;
 mod graphql;
 pub(crate) mod model;
 pub(crate) mod rest;
+mod rules;
 mod smart_http;
 mod traffic;
 mod verbs;

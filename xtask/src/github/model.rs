@@ -31,6 +31,7 @@ pub(crate) struct Forge {
     /// A login whose replies go into a review that only it can see.
     pub pending_reviewer: Option<String>,
     pub may_not_read_checks: bool,
+    pub rules: super::rules::Rules,
     /// The commit of each branch when it was last looked at.
     pub branches: BTreeMap<String, String>,
     /// What has happened since a test last asked.

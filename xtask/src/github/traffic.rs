@@ -1,5 +1,6 @@
 //! What every request goes through: the token check, planned failures, and the log.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
 use super::{
@@ -12,13 +13,13 @@ use crate::{
     http::{Request, Response},
 };
 
-/// `x-access-token:` and [`TOKEN`], as git sends them.
-const GIT_AUTHORIZATION: &str = "Basic eC1hY2Nlc3MtdG9rZW46c3RhbmQtaW4tZm9yZ2UtdG9rZW4tMDAwMQ==";
-
 #[derive(Default)]
 pub struct Traffic {
     pub log: Vec<LoggedRequest>,
     pub planned: Vec<PlannedFailure>,
+    /// Gives the token that it takes in place of [`TOKEN`].
+    pub token: Option<Box<dyn Fn() -> String + Send>>,
+    pub scopes: Option<String>,
 }
 
 /// What happens, once, in place of the ordinary answer.
@@ -58,19 +59,26 @@ impl Shared {
     pub(super) fn answer_api(&self, request: &Request) -> Response {
         let body = String::from_utf8_lossy(&request.body);
         let token = request.headers.get("Authorization").and_then(|value| value.split_once(' '));
-        if token.map(|(_scheme, token)| token) != Some(TOKEN) {
+        if token.map(|(_scheme, token)| token) != Some(&self.token()) {
             return self.log(entry(request, &body), rest::error(401, "Bad credentials"));
         }
-        self.answer(entry(request, &body), |forge| {
+        let response = self.answer(entry(request, &body), |forge| {
             match (request.method.as_str(), request.path()) {
                 ("POST", "/graphql") => graphql::answer(forge, &request.body),
                 _ => rest::answer(forge, request),
             }
-        })
+        });
+        let scopes = lock(&self.traffic).scopes.clone();
+        scopes.iter().fold(response, |it, scopes| it.with_header("X-OAuth-Scopes", scopes))
+    }
+
+    fn token(&self) -> String {
+        lock(&self.traffic).token.as_ref().map_or_else(|| TOKEN.to_owned(), |current| current())
     }
 
     pub(crate) fn answer_git(&self, request: &Request) -> Response {
-        if request.headers.get("Authorization") != Some(GIT_AUTHORIZATION) {
+        let login = STANDARD.encode(format!("x-access-token:{}", self.token()));
+        if request.headers.get("Authorization") != Some(&format!("Basic {login}")) {
             let challenge = Response::new(401, "text/plain", "Invalid username or token.\n");
             return self.log(
                 entry(request, ""),

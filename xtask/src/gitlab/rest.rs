@@ -65,6 +65,7 @@ fn read(forge: &Forge, request: &Request, route: &[&str]) -> Outcome<Response> {
     let pull_json = |pull: &Pull| shapes::merge_request(forge, pull);
     match route {
         [] => one(shapes::project(forge)),
+        ["push_rule"] => one(forge.push_rule()),
         ["members", "all", id] => {
             let (login, permission) = account(forge, id)?;
             one(shapes::member(login, permission).ok_or(Refusal::NotFound("Member".into()))?)

@@ -8,11 +8,12 @@ mod execute;
 mod mutations;
 mod objects;
 mod paging;
+mod rules;
 mod schema;
 
 use apollo_compiler::ast::{Document, OperationType};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 pub use self::schema::SCHEMA_VARIABLE;
 use super::model::{Forge, Outcome, Refusal};
@@ -30,6 +31,10 @@ pub fn answer(forge: &mut Forge, body: &[u8]) -> Outcome<Response> {
     let Query { query, variables, operation_name } = serde_json::from_slice(body)
         .map_err(|error| Refusal::Fault(format!("unexpected body: {error}")))?;
     let (variables, name) = (variables.unwrap_or_default(), operation_name.as_deref());
+    if forge.rules.knows_no_rulesets && query.contains("rulesets(") {
+        let message = "Field 'rulesets' doesn't exist on type 'Repository'";
+        return Ok(Response::json(200, &json!({ "errors": [{ "message": message }] })));
+    }
     let document = Document::parse(query, "query")
         .map_err(|invalid| Refusal::Fault(invalid.errors.to_string()))?;
     schema::validate(&document, name, &variables)?;

@@ -8,6 +8,7 @@ use super::{
     execute::Arguments,
     mutations::mutation,
     paging::{Connection, connection},
+    rules,
 };
 use crate::github::model::{
     Comment, Forge, GHOST, Issue, Outcome, Pull, PullState, Refusal, Review, ReviewState, Thread,
@@ -29,6 +30,10 @@ pub enum Object {
         comment: Comment,
     },
     Commit(String),
+    /// A branch.
+    Ref(String),
+    /// One that demands signatures where this pattern fits.
+    Ruleset(String),
     /// The checks of the commit with this hash.
     Rollup(String),
     Connection(Connection),
@@ -68,6 +73,8 @@ impl Object {
             Self::Review(_) => "PullRequestReview",
             Self::ReviewComment { .. } => "PullRequestReviewComment",
             Self::Commit(_) => "Commit",
+            Self::Ref(_) => "Ref",
+            Self::Ruleset(_) => "RepositoryRuleset",
             Self::Rollup(_) => "StatusCheckRollup",
             Self::Edge { .. } => "Edge",
             Self::Connection(Connection { type_name, .. })
@@ -130,6 +137,9 @@ impl Object {
                 arguments,
             ),
             (Self::Commit(oid), "statusCheckRollup") => checks::rollup(forge, oid),
+            (Self::Commit(oid), "signature") => rules::signature(forge, oid),
+            (Self::Ref(branch), _) => rules::of_ref(forge, branch, name),
+            (Self::Ruleset(pattern), _) => rules::of_ruleset(pattern, name, arguments),
             (Self::Rollup(oid), _) => checks::field(forge, oid, name, arguments),
             (Self::Connection(connection), _) => connection.field(name),
             (Self::Edge { cursor, .. }, "cursor") => Ok(leaf(cursor.as_str())),
@@ -180,9 +190,12 @@ fn repository(forge: &Forge, name: &str, arguments: &mut Arguments) -> Outcome<R
         "viewerPermission" => {
             leaf(forge.accounts.get(&forge.viewer).map(|held| held.name().to_uppercase()))
         }
-        "defaultBranchRef" => {
-            Resolved::Object(record("Ref", json!({ "name": forge.default_branch })))
+        "defaultBranchRef" => rules::branch(forge, &forge.default_branch),
+        "ref" => {
+            let name: String = arguments.required("qualifiedName")?;
+            rules::branch(forge, name.trim_start_matches("refs/heads/"))
         }
+        "rulesets" => rules::rulesets(forge, arguments)?,
         "pullRequest" => {
             Resolved::Object(Object::Pull(forge.pull(arguments.required("number")?)?.number))
         }
@@ -270,6 +283,7 @@ fn pull(forge: &Forge, pull: &Pull, name: &str, arguments: &mut Arguments) -> Ou
         "isCrossRepository" => leaf(pull.is_cross_repository),
         "headRefName" => leaf(pull.head.as_str()),
         "baseRefName" => leaf(pull.base.as_str()),
+        "baseRef" => rules::branch(forge, &pull.base),
         "headRefOid" => leaf(pull.head_oid.as_str()),
         "createdAt" => leaf(pull.created_at.as_str()),
         "updatedAt" => leaf(pull.updated_at.as_str()),
@@ -426,7 +440,7 @@ fn has_label(filter: &Option<Vec<String>>, labels: &[String]) -> bool {
     filter.is_none() || labels.iter().any(|label| allows(filter, label))
 }
 
-fn nullable(object: Option<Object>) -> Resolved {
+pub fn nullable(object: Option<Object>) -> Resolved {
     object.map_or(Resolved::Leaf(Value::Null), Resolved::Object)
 }
 

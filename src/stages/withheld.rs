@@ -1,0 +1,109 @@
+//! Edits of GitHub's workflows, which most tokens may not push.
+//!
+//! The branch gets the rest, and those edits as a patch in the change's folder. No stage runs
+//! while that file is there, so the gates next see what a person has made of it.
+
+use anyhow::Result;
+
+use super::{Branch, Ending, Job, Label, Outcome, wording};
+use crate::change::{Track, sha256_hex};
+use crate::git::{Commit, Edit, FileChange, Oid};
+use crate::openspec;
+use crate::review::Marker;
+
+const WORKFLOWS: &str = ".github/workflows";
+
+/// The error that ends a stage whose branch has the patch.
+#[derive(Debug)]
+pub struct Waiting;
+
+impl std::fmt::Display for Waiting {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("edits of workflows wait for a person")
+    }
+}
+
+impl std::error::Error for Waiting {}
+
+impl Branch {
+    /// The patch that waits on this branch.
+    pub fn patch(&self, job: &Job) -> Result<Option<String>> {
+        let head = self.head.as_ref().filter(|_| self.track == Track::Impl);
+        head.map_or(Ok(None), |head| job.repo.read_text(&head.tree, &job.change.withheld_patch()))
+    }
+}
+
+/// Whether a push of workflows is sure to be refused, or not wanted.
+pub fn is_needed(job: &Job) -> bool {
+    let is_refused = || {
+        job.place.origin.has_login() && job.place.forge().is_some_and(|it| !it.may_push_workflows())
+    };
+    job.settings.github.push_workflows.map_or_else(is_refused, |may| !may)
+}
+
+/// `commit` with the patch in place of its edits of workflows. `None` if asdlc has made none.
+pub fn split(job: &Job, branch: &Branch, commit: &Commit) -> Result<Option<Commit>> {
+    let (repo, base) = (job.repo, &job.base.tip.tree);
+    let of_workflows = |from: &Oid, to: &Oid| -> Result<Vec<FileChange>> {
+        let mut changes = repo.changes(from, to)?;
+        changes.retain(|change| change.path.starts_with(WORKFLOWS));
+        Ok(changes)
+    };
+    // GitHub takes a file that another branch has already, as after a merge of the base.
+    let refused = |from: &Oid, to: &Oid| -> Result<Vec<FileChange>> {
+        let mut changes = of_workflows(from, to)?;
+        if !changes.is_empty() {
+            let unlike_base = of_workflows(base, to)?;
+            changes.retain(|change| unlike_base.iter().any(|it| it.path == change.path));
+        }
+        Ok(changes)
+    };
+    if branch.track != Track::Impl || refused(&branch.start(job).tree, &commit.tree)?.is_empty() {
+        return Ok(None);
+    }
+    let stripped = job.remake(branch, commit, |old, parent| {
+        let rest =
+            repo.edit(&old.tree, refused(parent, &old.tree)?.iter().map(FileChange::undo))?;
+        if old != commit {
+            return Ok(rest);
+        }
+        let args = ["diff-tree", "-p", "--binary", rest.as_str(), old.tree.as_str()];
+        repo.edit(&rest, [Edit::Write(job.change.withheld_patch(), repo.git(args)?.bytes()?)])
+    })?;
+    let Some(stripped) = stripped else { return Ok(None) };
+    match &job.objections(branch.track, &stripped)?[..] {
+        [] => Ok(Some(stripped)),
+        objections => Err(wording::not_pushed(objections)),
+    }
+}
+
+/// Shows the patch on the pull request, which is a draft until a person has dealt with it.
+pub fn offer(job: &Job, branch: &mut Branch) -> Result<Ending> {
+    let head = branch.start(job).clone();
+    let patch = branch.patch(job)?.unwrap_or_default();
+    if branch.pull.is_none() {
+        let files = job.files(&head.tree)?;
+        let title = openspec::title(&files, &job.change);
+        branch.describe(job, &title, &wording::impl_description(job, &files, None))?;
+    }
+    let words = wording::offer_patch(job, branch, &patch);
+    if !is_offered(job, branch, &patch)? {
+        if let Some(forge) = job.place.forge() {
+            forge.set_status(&head.id, false, &Waiting.to_string())?;
+        }
+        branch.say_once(job, &marker(&patch), &words)?;
+        branch.set_label(job, Some(Label::NeedsClarification))?;
+    }
+    Ok(Ending::new(Outcome::NeedsClarification, words))
+}
+
+pub fn is_offered(job: &Job, branch: &Branch, patch: &str) -> Result<bool> {
+    let marker = marker(patch);
+    Ok(job.place.forge().is_none()
+        || branch.has_label(Label::NeedsClarification)
+            && branch.said(job, &marker.kind)?.iter().any(|(said, _)| *said == marker))
+}
+
+fn marker(patch: &str) -> Marker {
+    Marker::new("patch", &sha256_hex(patch.as_bytes())[..12])
+}

@@ -1,0 +1,248 @@
+//! Signed commits, tokens that expire, and tokens that may not push workflows.
+
+use std::sync::{Arc, Mutex};
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use ring::signature::{RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
+use serde_json::{Value, json};
+use xtask::github::MergeMethod;
+use xtask::http::{Request, Response, Server};
+use xtask::story::{CHANGE, FOLDER, IMPL_BRANCH, IMPL_PR, SPEC_BRANCH, SPEC_PR};
+use xtask::world::Sample;
+
+use super::{START, Scene, gh_calls};
+
+const EMAIL: &str = "bot@example.test";
+const WORKFLOW: &str = ".github/workflows/retry.yml";
+
+impl Scene {
+    fn ssh_keygen(&self, args: &[&str]) -> String {
+        let mut command = self.program("ssh-keygen");
+        self.run_command(command.current_dir(self.root()).args(args)).success().stdout.clone()
+    }
+
+    /// Gives the private key.
+    fn make_key(&self, name: &str, options: &[&str]) -> String {
+        self.ssh_keygen(&[&["-q", "-N", "", "-f", name], options].concat());
+        std::fs::read_to_string(self.root().join(name)).unwrap()
+    }
+
+    fn refuse_pushes(&self, condition: &str, words: &str) {
+        let hook = self.origin().join("hooks/pre-receive");
+        let script =
+            format!("#!/bin/sh\nread old new ref\nif {condition}; then echo {words}; exit 1; fi\n");
+        std::fs::write(&hook, script).unwrap();
+        self.run_command(self.program("chmod").args(["+x", hook.as_str()])).success();
+    }
+}
+
+#[test]
+fn a_demand_for_signatures_is_found_before_a_model_is_paid() {
+    for pattern in ["~DEFAULT_BRANCH", "refs/heads/spec/*"] {
+        let scene = Scene::new("");
+        scene.github().demand_signatures_by_ruleset(pattern);
+        assert!(scene.asdlc(START).exits_with(2).stderr.contains("takes only signed commits"));
+        assert_eq!((scene.roles(), gh_calls(scene.github()).len()), (String::new(), 1));
+    }
+    let mut scene = Scene::new("");
+    scene.github().demand_signatures_by_protection("main");
+    assert!(scene.asdlc(START).exits_with(2).stderr.contains("main takes only signed commits"));
+    let locked = scene.make_key("locked", &["-t", "ed25519", "-N", "a passphrase"]);
+    scene.0.set_var("ASDLC_COMMIT_SIGNING_KEY", locked);
+    assert!(scene.asdlc(START).exits_with(3).stderr.contains("has no passphrase"));
+    assert_eq!(scene.roles(), "");
+
+    scene.0.remove_var("ASDLC_COMMIT_SIGNING_KEY");
+    scene.0.set_var("ASDLC_COMMIT_SIGNED", "false");
+    assert_eq!(scene.outcome(START), "needs-clarification");
+}
+
+#[test]
+fn a_key_signs_the_work_that_was_refused_and_the_forge_has_the_last_word() {
+    let mut scene = Scene::new("");
+    scene.refuse_pushes(
+        "! git cat-file commit $new | grep -q ^gpgsig",
+        "Commits must have verified signatures.",
+    );
+    assert!(scene.asdlc(START).exits_with(3).stderr.contains("signs the work that was kept"));
+
+    scene.github().demand_signatures_by_ruleset("~ALL");
+    // As a secret that was pasted on Windows.
+    let key = scene.make_key("key", &["-t", "ed25519"]).trim().replace('\n', "\r\n");
+    scene.0.set_var("ASDLC_COMMIT_SIGNING_KEY", key);
+    scene.0.set_var("ASDLC_COMMIT_EMAIL", EMAIL);
+    for _ in 0..2 {
+        assert!(scene.asdlc(START).exits_with(3).stderr.contains("does not verify"));
+    }
+    scene.github().add_signing_key(EMAIL, &scene.ssh_keygen(&["-y", "-f", "key"]));
+    assert_eq!(
+        (scene.outcome(START), scene.roles()),
+        ("needs-clarification".into(), "spec".into())
+    );
+    assert_eq!(scene.origin_git(&["log", "--format=%ce", &format!("main..{SPEC_BRANCH}")]), EMAIL);
+    assert_eq!(std::fs::read_dir(scene.root().join("tmp")).unwrap().count(), 0, "no key is left");
+}
+
+/// The App's side of GitHub. Each token is the content of `file`, until the next one is issued.
+fn app_server(public_key: Vec<u8>, file: camino::Utf8PathBuf) -> (Server, String) {
+    let issued = Arc::new(Mutex::new(0));
+    Server::on_loopback(move |request: &Request| {
+        let jwt = request.headers.get("Authorization").and_then(|it| it.strip_prefix("Bearer "));
+        let (signed, signature) = jwt.unwrap().rsplit_once('.').unwrap();
+        let decode = |part: &str| URL_SAFE_NO_PAD.decode(part).unwrap();
+        let claims: Value =
+            serde_json::from_slice(&decode(signed.split_once('.').unwrap().1)).unwrap();
+        let now = jiff::Timestamp::now().as_second();
+        let key = UnparsedPublicKey::new(&RSA_PKCS1_2048_8192_SHA256, &public_key);
+        let is_valid = key.verify(signed.as_bytes(), &decode(signature)).is_ok()
+            && claims["iss"] == 12345
+            && claims["iat"].as_i64() <= Some(now)
+            && (now..now + 600).contains(&claims["exp"].as_i64().unwrap());
+        match (&*request.method, request.path()) {
+            _ if !is_valid => Response::json(401, &json!({ "message": "Bad JWT" })),
+            ("GET", "/repos/acme/payments/installation") => {
+                Response::json(200, &json!({ "id": 7 }))
+            }
+            ("POST", "/app/installations/7/access_tokens")
+                if request.body == br#"{"repositories":["payments"]}"# =>
+            {
+                let mut issued = issued.lock().unwrap();
+                *issued += 1;
+                let token = format!("installation-token-{issued}");
+                std::fs::write(&file, &token).unwrap();
+                let end = jiff::Timestamp::from_second(now + 3600).unwrap().to_string();
+                Response::json(
+                    201,
+                    &json!({ "token": token, "expires_at": end, "permissions": {} }),
+                )
+            }
+            _ => Response::json(404, &json!({ "message": "Not Found" })),
+        }
+    })
+    .unwrap()
+}
+
+/// The reviewer notes what it can see, and outlasts the token.
+fn expiring() -> (Scene, camino::Utf8PathBuf) {
+    let mut scene = Scene::asked("");
+    let file = scene.root().join("token");
+    scene.play(&format!(
+        "[[reply]]\nrole = 'spec-review'\nrun = 'env > {file}.seen; echo expired > {file}'\n\
+         answer = '{{\"verdict\": \"approve\", \"findings\": []}}'"
+    ));
+    scene.github().comment(SPEC_PR, "lead", "Go with the recommendations");
+    scene.0.remove_var("GH_TOKEN");
+    let current = file.clone();
+    scene.github().take_only(move || std::fs::read_to_string(&current).unwrap_or_default());
+    (scene, file)
+}
+
+#[test]
+fn an_apps_token_is_renewed_and_its_key_reaches_no_agent() {
+    let (mut scene, file) = expiring();
+    let key = scene.make_key("app", &["-t", "rsa", "-b", "2048", "-m", "PEM"]);
+    let public = scene.ssh_keygen(&["-e", "-m", "PEM", "-f", "app"]);
+    let public =
+        STANDARD.decode(String::from_iter(public.lines().filter(|it| !it.starts_with('-'))));
+    let (_server, url) = app_server(public.unwrap(), file.clone());
+    scene.0.set_var("ASDLC_GITHUB_API_URL", url);
+    scene.0.set_var("ASDLC_GITHUB_APP_KEY", &key);
+    assert!(scene.asdlc(START).exits_with(2).stderr.contains("Set both"));
+    scene.0.set_var("ASDLC_GITHUB_APP_ID", "54321");
+    assert!(scene.asdlc(START).exits_with(3).stderr.contains("Check `github.app_id`"));
+
+    scene.0.set_var("ASDLC_GITHUB_APP_ID", "12345");
+    assert_eq!(scene.outcome(START), "awaiting-merge");
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), "installation-token-2");
+    let seen = std::fs::read_to_string(format!("{file}.seen")).unwrap();
+    assert!(!seen.contains("installation-token") && !seen.contains(key.lines().nth(1).unwrap()));
+}
+
+#[test]
+fn a_token_command_runs_again_when_its_token_is_refused() {
+    let (mut scene, file) = expiring();
+    let script =
+        format!("echo >> {file}.runs; printf command-token-$(wc -l < {file}.runs) | tee {file}");
+    scene.0.configure(
+        "github",
+        "token_command",
+        toml_edit::Array::from_iter(["sh", "-c", &script]),
+    );
+    assert_eq!(scene.outcome(START), "awaiting-merge");
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), "command-token-2");
+    // This one is dead from the start, so gh meets it first.
+    std::fs::write(format!("{file}.runs"), "").unwrap();
+    scene.github().take_only(|| "command-token-2".into());
+    assert_eq!(scene.outcome(&["34"]), "awaiting-merge");
+}
+
+/// A change whose approved spec allows a workflow, which its first task writes.
+fn with_workflow() -> Scene {
+    let code = Sample::Python.script().reply("green", Some("1.1"), "").unwrap().write
+        [camino::Utf8Path::new(super::CODE)]
+    .clone();
+    let scene = Scene::new(&format!(
+        "[[reply]]\nrole = 'green'\ntask = '1.1'\nwrite.'{WORKFLOW}' = \"on: push\\r\\n\"\n\
+         write.'{}' = '''\n{code}'''",
+        super::CODE
+    ));
+    scene.git(&["switch", "--create", SPEC_BRANCH]);
+    scene.write_by_hand(Sample::Python, "spec", None);
+    let proposal = format!("{FOLDER}/proposal.md");
+    scene.write(
+        &proposal,
+        scene.read(&proposal) + &format!("\n## Protected paths\n\n- `{WORKFLOW}`\n"),
+    );
+    scene.commit("Add the spec");
+    scene.git(&["push", "origin", SPEC_BRANCH]);
+    let spec = scene.github().open_pull(SPEC_BRANCH, "lead", "Spec", "");
+    scene.github().merge(spec, "lead", MergeMethod::Squash);
+    scene
+}
+
+#[test]
+fn edits_of_workflows_wait_as_a_patch_and_then_meet_the_gates() {
+    let scene = with_workflow();
+    scene.github().name_scopes("repo, read:org");
+    assert_eq!(scene.outcome(&[CHANGE]), "needs-clarification");
+    assert_eq!(scene.origin_git(&["log", IMPL_BRANCH, "--", ".github"]), "");
+    assert!(scene.read_origin(IMPL_BRANCH, &format!("{FOLDER}/tasks.md")).contains("[x] 1.1"));
+    assert_eq!(scene.roles(), "plan red green");
+    let (pull, writes) = (scene.github().pull(IMPL_PR), scene.github().writes().len());
+    assert!(pull.is_draft && scene.github().statuses().pop().unwrap().state == "failure");
+    for args in [&[CHANGE][..], &[CHANGE, "--stage", "verify"]] {
+        assert_eq!(scene.outcome(args), "needs-clarification");
+    }
+    assert_eq!((scene.roles(), scene.github().writes().len()), (String::new(), writes));
+
+    let offer = &pull.comments.last().unwrap().body;
+    assert!(offer.contains("\n+on: push"), "{offer}");
+    let login = format!(
+        "!f() {{ echo username=x-access-token; echo password={}; }}; f",
+        xtask::github::TOKEN
+    );
+    scene.git(&["config", "credential.helper", &login]);
+    scene
+        .run_command(scene.program("sh").args(["-ec", offer.split("```").nth(1).unwrap()]))
+        .success();
+    assert_eq!(scene.read_origin(IMPL_BRANCH, WORKFLOW), "on: push\r\n");
+    assert_eq!(scene.outcome(&[CHANGE]), "awaiting-merge");
+    assert_eq!(scene.roles(), "red green impl-review");
+}
+
+#[test]
+fn a_token_that_does_not_tell_gets_the_patch_after_the_refusal() {
+    let scene = with_workflow();
+    let refusal = "refusing to allow a Personal Access Token to create or update workflow";
+    scene.refuse_pushes("git log $new --not --all --oneline -- .github | grep -q .", refusal);
+    scene.github().fail_next("workflows.patch", 422);
+    scene.asdlc(&[CHANGE]).exits_with(3);
+    assert_eq!(
+        (scene.outcome(&[CHANGE]), scene.roles()),
+        ("needs-clarification".into(), "plan red green".into())
+    );
+    let comments = scene.github().pull(IMPL_PR).comments;
+    assert_eq!(comments.iter().filter(|it| it.body.contains("+on: push")).count(), 1);
+    assert_eq!(scene.git(&["for-each-ref", "refs/asdlc"]), "");
+}
