@@ -3,8 +3,8 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::jvm::{self, Case, Results};
-use super::{Finished, Invocation, Outcome, Status, TestName, TestRun};
+use super::jvm::{self, Case, End, Results};
+use super::{Finished, Invocation, Outcome, TestName, TestRun};
 
 pub const NAMING_GUIDE: &str = "Name a test by its file, class and method, as in \
     `src/test/java/com/shop/RetryTest.java::RetryTest::givesUp`. In a subproject, the path starts \
@@ -60,18 +60,14 @@ pub fn parse(finished: Finished<'_>) -> TestRun {
         results.record(Case { module: module.as_str(), class, suite: None, method, outcome, said });
     }
     let says = |words: &str| finished.output.contains(words);
-    if finished.code == Some(0) {
-    } else if says("Process 'Gradle Test Executor") || says("Test process encountered an") {
-        results.run.record_abnormal_end("the tests' JVM", "it ended before the last test");
-    } else if results.run.results.is_empty()
-        && (!says("Execution failed for task") || says("Could not resolve all"))
-    {
-        results.run.status = Status::CouldNotStart;
+    let end = if lines().any(|line| line == "ended early") {
+        End::Crashed
+    } else if finished.code == Some(0) {
+        End::Built
+    } else if says("Execution failed for task") && !says("Could not resolve all") {
+        End::Failed
     } else {
-        results.record_silent_modules_as_unbuilt(|_| true);
-        if results.run.results.is_empty() {
-            results.run.status = Status::DidNotBuild;
-        }
-    }
-    results.run
+        End::Obstructed
+    };
+    results.ended(end, |_| true)
 }

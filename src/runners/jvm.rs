@@ -9,7 +9,7 @@ use camino::Utf8Path;
 use regex::Regex;
 
 use super::run::Naming;
-use super::{Outcome, TestName, TestRun, ends_with_part, is_within};
+use super::{Outcome, Status, TestName, TestRun, ends_with_part, is_within};
 
 /// A shell function that prints the path of each source file.
 pub const LIST_SOURCES: &str = r#"sources() {
@@ -31,6 +31,17 @@ pub struct Case<'a> {
     pub method: &'a str,
     pub outcome: Outcome,
     pub said: &'a str,
+}
+
+/// How the build ended. A failed test does not fail it.
+pub enum End {
+    Built,
+    /// The JVM that ran the tests ended before them.
+    Crashed,
+    /// Because of the code.
+    Failed,
+    /// The tool, or something that it had to fetch, is missing.
+    Obstructed,
 }
 
 pub struct Results<'a> {
@@ -96,8 +107,28 @@ impl<'a> Results<'a> {
         (file, id)
     }
 
-    /// After a failed build: neither tool names the folders of the modules that it gave up.
-    pub fn record_silent_modules_as_unbuilt(&mut self, is_wanted: impl Fn(&str) -> bool) {
+    /// `is_wanted` says whether the tests of the module in that folder were to run.
+    pub fn ended(mut self, end: End, is_wanted: impl Fn(&str) -> bool) -> TestRun {
+        match end {
+            End::Built => {}
+            End::Crashed => {
+                self.run.record_abnormal_end("the tests' JVM", "it ended before the last test");
+            }
+            End::Obstructed if self.run.results.is_empty() => {
+                self.run.status = Status::CouldNotStart
+            }
+            End::Obstructed | End::Failed => {
+                self.record_silent_modules_as_unbuilt(is_wanted);
+                if self.run.results.is_empty() {
+                    self.run.status = Status::DidNotBuild;
+                }
+            }
+        }
+        self.run
+    }
+
+    /// Neither tool names the folders of the modules that it gave up.
+    fn record_silent_modules_as_unbuilt(&mut self, is_wanted: impl Fn(&str) -> bool) {
         for path in self.sources_by_stem.values().flatten() {
             let Some(at) = format!("/{path}").find("/src/test/") else { continue };
             let module = path[..at].trim_end_matches('/');

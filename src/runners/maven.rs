@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
-use super::jvm::{self, Case, Results};
-use super::{Finished, Invocation, Status, TestName, TestRun, junit};
+use super::jvm::{self, Case, End, Results};
+use super::{Finished, Invocation, TestName, TestRun, junit};
 
 pub const NAMING_GUIDE: &str = "Name a test by its file, class and method, as in \
     `src/test/java/com/shop/RetryTest.java::RetryTest::givesUp`. In a module, the path starts with \
@@ -135,19 +135,14 @@ pub fn parse(finished: Finished<'_>, modules: &[Utf8PathBuf]) -> TestRun {
             results.record(Case { module, class, suite, method, outcome: *outcome, said });
         }
     }
-    let has_failed = finished.code != Some(0);
-    let never_began = !finished.output.contains("[ERROR]") || NOT_FETCHED.is_match(finished.output);
-    if has_crashed {
-        results.run.record_abnormal_end("the tests' JVM", "it ended before the last test");
-    } else if has_failed && never_began && results.run.results.is_empty() {
-        results.run.status = Status::CouldNotStart;
-    } else if has_failed {
-        results.record_silent_modules_as_unbuilt(|module| {
-            modules.is_empty() || modules.iter().any(|wanted| folder(wanted) == module)
-        });
-        if results.run.results.is_empty() {
-            results.run.status = Status::DidNotBuild;
-        }
-    }
-    results.run
+    let end = if has_crashed {
+        End::Crashed
+    } else if finished.code == Some(0) {
+        End::Built
+    } else if finished.output.contains("[ERROR]") && !NOT_FETCHED.is_match(finished.output) {
+        End::Failed
+    } else {
+        End::Obstructed
+    };
+    results.ended(end, |module| modules.is_empty() || modules.iter().any(|it| folder(it) == module))
 }

@@ -140,6 +140,7 @@ fn an_early_exit_or_a_contradicted_report_is_not_green() {
         parse(junit(), 0, "", "<testsuite><testcase"),
         parse(Runner::Cargo, 0, cargo, ""),
         parse(Runner::Jest, 0, "", ""),
+        parse(Runner::Gradle, 0, "", "ended early"),
         parse(Runner::MAVEN, 0, "[ERROR] a.SurefireBooterForkException: b", ""),
         parse(Runner::Go, 0, r#"{"Action":"run","Package":"m","Test":"TestA"}"#, ""),
     ] {
