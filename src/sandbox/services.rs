@@ -211,7 +211,7 @@ impl Running {
 fn exposed_ports(service: &TestService) -> Result<Vec<u16>> {
     let format = "{{range $port, $_ := .Config.ExposedPorts}}{{$port}} {{end}}";
     let listed = docker::inspect(&service.image, format)?.unwrap_or_default();
-    let ports = listed.split(' ').filter_map(|port| port.strip_suffix("/tcp")?.parse().ok());
+    let ports = listed.split(' ').filter_map(|port| port.strip_suffix("/tcp")?.parse::<u16>().ok());
     let ports = Vec::from_iter(ports);
     if ports.is_empty() {
         return Err(error::usage(
