@@ -70,7 +70,9 @@ fn a_name_in_another_case_is_named() {
         ("openspec/changes/retry/specs", "Specs", "file-name"),
     ] {
         let project = Project::sample();
-        fs::rename(project.path(path), project.path(path).with_file_name(name)).unwrap();
+        // In two steps, since a system that ignores case may take one for no change.
+        fs::rename(project.path(path), project.path("moved")).unwrap();
+        fs::rename(project.path("moved"), project.path(path).with_file_name(name)).unwrap();
         let run = project.asdlc("lint --all");
         assert!(run.stdout.contains(&format!("/{name}:1: error[{rule}]")), "{}", run.stdout);
         if name != "Proposal.md" {
