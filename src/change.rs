@@ -139,6 +139,11 @@ impl Ticket {
         &self.0
     }
 
+    /// Whether it is one of the repository's own issues.
+    pub fn is_issue(&self) -> bool {
+        self.0.starts_with("ISSUE-")
+    }
+
     /// The id that it gives a change by default.
     pub fn change(&self) -> ChangeId {
         ChangeId::from_words(&self.0)

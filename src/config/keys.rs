@@ -61,7 +61,7 @@ pub static KEYS: &[Key] = &[
     key("test.command", "null", Pinned, "A shell command that runs the tests. `{tests}` becomes the named tests"),
     key("test.junit", "null", Pinned, "Where `test.command` writes JUnit XML: a path or glob, or a list of them"),
     key("test.env", "{}", Pinned, "Variables for the tests, the checks and the agent, as a table, such as a service's address"),
-    key("test.quick", "null", Pinned, "What each task runs beside its named tests: a list of tests, or a shell command"),
+    key("test.quick", "null", Pinned, "What each task runs beside its named tests: a list of tests, or a shell command. Unset: the whole suite, if it takes under a minute"),
     key("test.timeout", "1800", Anywhere, "Seconds that one run of the tests, a check or a setup command may take"),
     key("test.mutants", "8", Pinned, "How many mutants of the changed code the named tests run against"),
     key("test.max_survivors", "100", Pinned, "The percentage of those mutants that may survive"),

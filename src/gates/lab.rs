@@ -8,10 +8,10 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::config::Settings;
-use crate::git::{Commit, Oid, Repo};
+use crate::git::{Commit, Oid};
 use crate::paths::Portable;
 use crate::projects::{Launch, Listing, Projects, Scope};
-use crate::runners::{Finished, Outcome, Runner, Selection, Status, TestRun};
+use crate::runners::{Finished, Outcome, Selection, Status, TestRun};
 use crate::sandbox::{End, Launcher, Program, Sandbox, SpecLock};
 use crate::timings::{self, Phase};
 
@@ -183,11 +183,4 @@ fn was_killed(end: &End, output: &str) -> bool {
         End::Code(1..) => signs.iter().any(|sign| output.contains(sign)),
         _ => false,
     }
-}
-
-/// The runner of the base branch's first project.
-pub fn runner_for(repo: &Repo, settings: &Settings, base: &Commit) -> Result<Runner> {
-    let projects = Projects::of(repo, settings, &base.tree)?;
-    let runner = projects.iter().find_map(|project| project.runner.clone());
-    Ok(runner.expect("some project has a runner"))
 }

@@ -42,7 +42,7 @@ use anyhow::Result;
 pub use approved_spec::Approval;
 pub use archived::{Archived, archive};
 pub use evidence::{Before, Proof};
-pub use lab::{Lab, runner_for};
+pub use lab::Lab;
 pub use own_spec::{Candidate, Demand};
 pub use project_checks::judge as judge_check;
 pub use purpose::{Proposed, Purpose};

@@ -5,6 +5,10 @@ use crate::config::Settings;
 use crate::runners::Runner;
 use crate::text::shell_quoted;
 
+/// Cargo compares each package's `rust-version` before it makes the target folder, which then fails.
+const CARGO_IS_RECENT: &str = "cargo --version && ! cargo test --workspace --no-run --target-dir \
+    /dev/null/none 2>&1 | grep -A5 -E 'is not supported by the following|it requires rustc'";
+
 impl Projects {
     /// How to name a test in `tasks.md`, and how to run the tests.
     pub fn naming_guide(&self) -> String {
@@ -47,7 +51,7 @@ impl Projects {
         let probes = self.iter().filter_map(|project| {
             let probe = match project.runner.as_ref()? {
                 Runner::Pytest => "python3 -m pytest --version || pytest --version".into(),
-                Runner::Cargo => "cargo --version".into(),
+                Runner::Cargo => CARGO_IS_RECENT.into(),
                 Runner::Go => "go version".into(),
                 Runner::Node | Runner::Jest | Runner::Vitest => "node --version".into(),
                 Runner::Maven { .. } | Runner::Gradle => {

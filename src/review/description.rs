@@ -3,6 +3,7 @@
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use super::{Body, Marker};
+use crate::change::Ticket;
 
 pub const KIND: &str = "description";
 /// The marker's key where asdlc's part has bounds. Without it, the whole text is that part.
@@ -43,6 +44,12 @@ impl Frame {
     /// Whether nothing of a person's would be lost if `description` were written afresh.
     pub fn may_replace(description: &str) -> bool {
         description.trim().is_empty() || Marker::of(description) == Some(Marker::new(KIND, ""))
+    }
+
+    /// The line stands outside asdlc's part, so a person who deletes it has the last word.
+    pub fn closing(self, ticket: &Ticket) -> Frame {
+        let (marker, template) = self.before.split_once('\n').unwrap_or((&self.before, ""));
+        Frame { before: format!("{marker}\nCloses {ticket}.\n\n{template}"), ..self }
     }
 
     /// Whether it holds no more than the marker.

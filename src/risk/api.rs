@@ -25,8 +25,9 @@ pub(super) fn signals(diff: &Diff) -> Vec<Signal> {
             Role::Link => definition.signature.clone(),
             _ => definition.full_name(),
         };
-        let what = &what[..what.floor_char_boundary(80)];
-        let signal = Signal::new(level, "public-api", format!("{verb} `{what}`"));
+        let (what, rest) = what.split_at(what.floor_char_boundary(80));
+        let more = if rest.is_empty() { "" } else { "…" };
+        let signal = Signal::new(level, "public-api", format!("{verb} `{what}{more}`"));
         signals.push(signal.on_line(*definition.lines.start()));
     };
     for before in diff.old.definitions.iter().filter(|it| it.public) {
@@ -37,7 +38,11 @@ pub(super) fn signals(diff: &Diff) -> Vec<Signal> {
             }
             Some(_) => {}
             None if after.len() >= old.named(before).len() => {
-                report(Level::L2, "changes the signature of the public", after[0]);
+                let verb = match before.role {
+                    Role::Link => "changes what is exported by",
+                    _ => "changes the signature of the public",
+                };
+                report(Level::L2, verb, after[0]);
             }
             // Its type's signal speaks for it.
             None if old.has_owner_of(before) && !new.has_owner_of(before) => {}

@@ -65,6 +65,7 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
     }
     prepare(job, branch, &mut lab, must_merge)?;
 
+    let is_suite_slow = &mut false;
     loop {
         lab.head = branch.start(job).clone();
         let (files, tasks) = (job.files(&lab.head.tree)?, job.tasks(&lab.head.tree)?);
@@ -82,7 +83,8 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
 
         let later_tests = open.flat_map(|task| task.tests.clone()).collect();
         let session = Session::default();
-        let mut cycle = Cycle { job, branch, lab: &mut lab, task, later_tests, session };
+        let mut cycle =
+            Cycle { job, branch, lab: &mut lab, task, later_tests, session, is_suite_slow };
         let finish = cycle.run();
         if finish.is_err()
             && job.is_halted()

@@ -47,7 +47,13 @@ impl Branch {
             pull_template::frame((job.place, forge), naming, (&job.base, &self.name), description)
         };
         let Some(pull) = &mut self.pull else {
-            let body = frame_of("")?.expect("an empty description is nobody's").around(markdown);
+            let mut frame = frame_of("")?.expect("an empty description is nobody's");
+            // A change with an id of its own may be only a part of the issue.
+            let whole = job.about().ticket.filter(|it| it.is_issue() && it.change() == job.change);
+            if let (Some(issue), Track::Impl) = (whole, track) {
+                frame = frame.closing(issue);
+            }
+            let body = frame.around(markdown);
             // The spec's title template has that word, or the team's own.
             let summary = title.strip_prefix("Spec: ").filter(|_| track == Track::Spec);
             let title =

@@ -1,6 +1,7 @@
 //! One task, test first. asdlc itself sees the tests fail and then pass, and only then ticks it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -17,6 +18,7 @@ use crate::runners::{Outcome, Selection, Status, TestRun};
 use crate::{console, error, openspec, text};
 
 const MAX_OUTPUT: usize = 8000;
+const QUICK_SUITE: Duration = Duration::from_secs(60);
 
 pub enum Finish {
     Done(Commit),
@@ -37,6 +39,8 @@ pub struct Cycle<'a> {
     /// These belong to later tasks, and may fail until then.
     pub later_tests: Vec<String>,
     pub session: Session,
+    /// Learned by one task, for those after it.
+    pub is_suite_slow: &'a mut bool,
 }
 
 /// Tests that asdlc has seen run without the task's code.
@@ -60,7 +64,7 @@ pub fn cannot_start(job: &Job, output: &str) -> anyhow::Error {
             text::tail(output.trim(), 2000)
         ),
         format!(
-            "Give the sandbox the project's tools (`sandbox.image`, `sandbox.setup`), or mend [test] in {POLICY_PATH}."
+            "Give the sandbox the project's tools, in versions that it accepts (`sandbox.image`, `sandbox.setup`), or mend [test] in {POLICY_PATH}."
         ),
     )
 }
@@ -195,15 +199,22 @@ impl Cycle<'_> {
     /// The task's commit, or what stands in its way.
     fn accept(&mut self, tree: &Oid, red: Option<&Red>) -> Result<Result<Commit, String>> {
         let mut faults = Vec::new();
+        // First, so that its results serve for the named tests too.
+        let has_run_all = self.job.settings.test.quick.is_none() && self.run_all_if_quick(tree)?;
         if !self.task.tests.is_empty() {
             let run = self.named_tests(tree)?;
             if self.task.tests.iter().any(|name| run.outcome_of(name) != Outcome::Passed) {
                 return Ok(Err(format!("The task's tests must pass.\n{}", self.results(&run))));
             }
-            faults = self.regressions(tree, &Selection::Named(self.task.tests.clone()))?;
+            if !has_run_all {
+                faults = self.regressions(tree, &Selection::Named(self.task.tests.clone()))?;
+            }
         }
         if faults.is_empty() {
-            faults = self.quick_tests(tree)?;
+            faults = match has_run_all {
+                true => self.regressions(tree, &Selection::All)?,
+                false => self.quick_tests(tree)?,
+            };
         }
         if faults.is_empty() {
             let ticked = tasks::tick(&self.job.text(tree, "tasks.md")?, self.task);
@@ -239,6 +250,22 @@ impl Cycle<'_> {
             }
         }
         Ok(run)
+    }
+
+    /// Without `test.quick`, a suite that ends in time stands for it.
+    fn run_all_if_quick(&mut self, tree: &Oid) -> Result<bool> {
+        if *self.is_suite_slow {
+            return Ok(false);
+        }
+        self.lab.focus(tree, &self.task.tests)?;
+        let run = self.lab.test_within(tree, &Selection::All, QUICK_SUITE)?;
+        *self.is_suite_slow = run.status == Status::TimedOut;
+        if *self.is_suite_slow {
+            self.say(
+                "the whole suite is slow, so it waits for verify; `test.quick` can name a part",
+            );
+        }
+        Ok(!*self.is_suite_slow)
     }
 
     fn quick_tests(&mut self, tree: &Oid) -> Result<Vec<Finding>> {

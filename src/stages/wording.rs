@@ -6,7 +6,6 @@ use camino::Utf8PathBuf;
 
 use super::spec_state::State;
 use super::{Branch, Due, Job, Stage};
-use crate::agent::Prompt;
 use crate::change::Track;
 use crate::error::{self, Failure};
 use crate::finding::Finding;
@@ -15,7 +14,6 @@ use crate::openspec::clarifications::Question;
 use crate::openspec::tasks::Task;
 use crate::openspec::{self, Memory, Source};
 use crate::review::{Comment, fenced};
-use crate::runners::Runner;
 use crate::text;
 
 pub const PASSES_WITHOUT_CODE: &str = "The named tests pass although no code was written. If they do not yet \
@@ -92,8 +90,9 @@ pub fn spec_description(
     if state == State::Reviewed {
         let _ = writeln!(page, "\n### Review\n\n{account}");
     }
+    let of_ticket = job.about().ticket.map(|ticket| format!(" for {ticket}")).unwrap_or_default();
     page + &format!(
-        "\nMerging approves the spec in `{}`, and locks it for the implementation.",
+        "\nMerging approves the spec{of_ticket} in `{}`, and locks it for the implementation.",
         job.change.dir()
     )
 }
@@ -110,13 +109,15 @@ pub fn impl_description(job: &Job, files: &Memory, evidence: Option<(&Report, &s
         );
     };
     let usage = job.usage();
-    let cost = format!(
-        "{}, {} tokens in ({} more from cache), {} out, in the run that wrote this.",
-        text::count(usage.agent_calls as usize, "agent call"),
-        usage.model.input_tokens,
-        usage.model.cached_input_tokens,
-        usage.model.output_tokens
-    );
+    let mut cost = text::count(usage.agent_calls as usize, "agent call");
+    // An agent that does not use the gateway has no meter.
+    if usage.model.requests > 0 {
+        cost += &format!(
+            ", {} tokens in ({} more from cache), {} out",
+            usage.model.input_tokens, usage.model.cached_input_tokens, usage.model.output_tokens
+        );
+    }
+    cost += ", in the run that wrote this.";
     format!(
         "Implements {spec}. asdlc checked commit {} itself.\n\n{}\n### Review\n\n{review}\n\n{changes}### Cost\n\n{cost}",
         report.commit.short(),
@@ -279,12 +280,6 @@ pub fn findings(findings: &[Finding]) -> String {
 fn listed(findings: &[Finding]) -> String {
     let lines: Vec<String> = findings.iter().map(ToString::to_string).collect();
     text::head(&lines.join("\n"), 30_000).into_owned()
-}
-
-pub fn with_commands(prompt: Prompt, job: &Job, runner: &Runner) -> Prompt {
-    let checks: Vec<&str> =
-        job.settings.checks.iter().map(|check| check.command.as_str()).collect();
-    prompt.with("test-runner", runner.naming_guide()).with("project-checks", &checks.join("\n"))
 }
 
 pub fn comments(comments: &[&Comment]) -> String {

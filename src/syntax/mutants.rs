@@ -71,6 +71,7 @@ pub fn mutations(path: &Utf8Path, bytes: &[u8]) -> Vec<Mutation> {
             || INERT.split(' ').any(|kind| kind == node.kind())
             || source.is_docstring(node)
             || source.text_of(node).starts_with("require(")
+            || is_module_metadata(&source, node)
         {
             continue;
         }
@@ -99,6 +100,12 @@ pub fn mutations(path: &Utf8Path, bytes: &[u8]) -> Vec<Mutation> {
         }
     }
     found
+}
+
+/// Python's `__all__` and its like, which no scenario is about.
+fn is_module_metadata(source: &Source, node: Node) -> bool {
+    let name = if node.kind() == "assignment" { source.field(node, "left") } else { "" };
+    name.starts_with("__") && name.ends_with("__")
 }
 
 impl Mutation {

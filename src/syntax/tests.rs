@@ -168,6 +168,12 @@ fn mutants_are_well_formed_and_keep_every_line_in_its_place() {
     }
 }
 
+#[test]
+fn a_modules_list_of_exports_is_not_mutated() {
+    let all = mutations("a.py".into(), b"__all__ = ['pay']\nUNIT = 'cent'\n");
+    assert_eq!(Vec::from_iter(all.iter().map(|it| *it.lines.start())), [2]);
+}
+
 proptest! {
     #![proptest_config(crate::seeded_cases())]
 

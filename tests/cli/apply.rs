@@ -81,11 +81,10 @@ fn green_may_not_loosen_the_tests() {
 }
 
 #[test]
-fn green_may_not_break_a_quick_test() {
+fn green_may_not_break_an_old_test() {
     let code = code_of("1.1");
     let code = code.replace("gateway.charge(cents)", "gateway.charge(cents + 1)");
     let world = local(&format!("[[reply]]\nrole = 'green'\nwrite.'src/lib.rs' = '''\n{code}'''"));
-    world.write(".asdlc/policy.toml", "[test]\nquick = ['tests']\n");
     world.commit_spec(Sample::Rust);
     assert!(
         stage(&world, "apply")
@@ -191,9 +190,30 @@ fn a_flaky_old_test_costs_no_try() {
         "tests/flaky.rs",
         format!("#[test] fn flaky() {{ {count} {note} assert_ne!(runs.len(), 1); }}"),
     );
-    world.write(".asdlc/policy.toml", "[test]\nquick = ['.']\n");
     world.commit_spec(Sample::Rust);
     stage(&world, "apply").success();
     assert_eq!(world.roles(), "plan red green red green");
     assert_eq!(std::fs::read(runs).unwrap().len(), 4, "each green, the base, and one more");
+}
+
+#[test]
+fn a_toolchain_that_is_too_old_costs_no_model_call() {
+    let world = local("");
+    let manifest =
+        world.read("Cargo.toml").replace("[package]", "[package]\nrust-version = '1.999'");
+    world.write("Cargo.toml", manifest);
+    world.commit_spec(Sample::Rust);
+    let said = stage(&world, "apply").exits_with(2).stderr.clone();
+    assert!(said.contains("requires rustc 1.999") && said.contains("`sandbox.image`"), "{said}");
+    assert_eq!(world.roles(), "");
+}
+
+#[test]
+fn a_suite_that_does_not_end_in_time_is_tried_once() {
+    let world = local("");
+    world.write("tests/slow.rs", "#[test] fn slow() { loop { std::thread::park() } }");
+    world.write(".asdlc/policy.toml", "[test]\ntimeout = 8\n");
+    world.commit_spec(Sample::Rust);
+    let said = stage(&world, "apply").success().stderr.clone();
+    assert_eq!((said.matches("the whole suite is slow").count(), ticks(&world)), (1, 2), "{said}");
 }

@@ -41,7 +41,7 @@ fn a_task_runs_its_own_tests_and_verify_those_of_the_crate_and_its_dependant() {
     world.run(&["init"]).success();
     let policy = world.read(".asdlc/policy.toml");
     assert!(policy.contains("crates/till (cargo)") && !policy.contains("\nrunner"), "{policy}");
-    write_policy(&world, "");
+    write_policy(&world, "quick = []");
     world.commit_spec(Sample::Rust);
 
     stage(&world, "apply").success();

@@ -73,3 +73,35 @@ fn a_public_issue_brings_only_what_its_author_and_writers_visibly_said() {
     assert!(page(number).ends_with("Again 100.\n\n## Comment by reviewer\n\nThree tries.\n"));
     assert!(!(page(number) + &page(other)).contains("UNSEEN"));
 }
+
+#[test]
+fn the_implementation_closes_the_issue_that_it_came_from() {
+    let rename = format!("cp -R {FOLDER}/. openspec/changes/$ASDLC_CHANGE");
+    let mut script = Sample::Python.script().answered();
+    for role in ["spec", "plan"] {
+        let files = &script.reply(role, None, "<answers>").unwrap().write;
+        let write = files.iter().map(|(path, text)| format!("write.'{path}' = '''{text}'''\n"));
+        let reply =
+            format!("[[reply]]\nrole = '{role}'\nrun = '{rename}'\n{}", String::from_iter(write));
+        script = script.overridden_by(&reply);
+    }
+    let world = on_github(&script);
+    let github = world.github();
+    let issue = github.open_issue("lead", "Add payment retry", "It times out.");
+    let pull_of = |stage: &str| {
+        let args = [
+            "run",
+            "--from-issue",
+            &issue.to_string(),
+            "--stage",
+            stage,
+            "--no-container",
+            "--json",
+        ];
+        github.pull(world.run(&args).success().json()["pr"].as_u64().unwrap())
+    };
+    let spec = pull_of("spec");
+    assert!(spec.body.contains(&format!("the spec for #{issue}")) && !spec.body.contains("Closes"));
+    github.merge(spec.number, "lead", MergeMethod::Squash);
+    assert!(pull_of("apply").body.contains(&format!("\nCloses #{issue}.\n")));
+}

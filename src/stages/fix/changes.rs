@@ -13,6 +13,7 @@ use crate::change::Track;
 use crate::finding::Finding;
 use crate::gates::{self, Lab, Report, Sides};
 use crate::git::{Commit, Message, Oid};
+use crate::projects::Projects;
 use crate::runners::Selection;
 use crate::stages::repair::{self, Author};
 use crate::stages::{Branch, Job, spec, verify, wording};
@@ -260,8 +261,8 @@ impl<'a> Workshop<'a> {
                 prompt.with("spec-format", include_str!("../../agent/prompts/spec-format.md"))
             }
             Track::Impl => {
-                let runner = gates::runner_for(job.repo, &job.settings, &job.base.tip)?;
-                wording::with_commands(prompt, job, &runner)
+                let projects = Projects::of(job.repo, &job.settings, &job.base.tip.tree)?;
+                crate::stages::plan::with_commands(prompt, job, &projects)
             }
         };
         Ok(prompt.with("threads", briefs))
@@ -317,8 +318,8 @@ impl<'a> Judge<'a> {
             return Ok(false);
         }
         let (unfixed, lab) = (sides.tests_over(repo, &before.tree)?, self.lab(fix)?);
-        let (old, new) =
-            (lab.test(&before.tree, &Selection::All)?, lab.test(&unfixed, &Selection::All)?);
+        let new = lab.test(&unfixed, &Selection::All)?;
+        let old = lab.test_within(&before.tree, &Selection::All, lab.timeout)?;
         Ok(!gates::regressions(&old, &new).is_empty())
     }
 

@@ -186,7 +186,11 @@ pub fn summary(
     let line = |(thread, reply): &(Thread, Reply)| {
         let is_left_open = !thread.is_resolved && !reply.handling.needs_a_person();
         let open = if is_left_open { ", and left open" } else { "" };
-        let place = if thread.is_general() { "a general thread" } else { thread.path.as_str() };
+        let place = match thread.anchors.first() {
+            _ if thread.is_general() => "a general thread".to_owned(),
+            Some(anchor) => format!("{}:{}", thread.path, anchor.lines.end()),
+            None => thread.path.to_string(),
+        };
         format!("- {}{open}: [{place}]({})\n", verb(reply.handling), thread.comments[0].url)
     };
     let mut listed: Vec<&(Thread, Reply)> = threads.iter().collect();
