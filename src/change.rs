@@ -8,6 +8,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::error;
+use crate::paths::Portable;
 
 pub const CHANGES_DIR: &str = "openspec/changes";
 const MAX_SLUG_LENGTH: usize = 48;
@@ -98,11 +99,11 @@ impl ChangeId {
     }
 
     pub fn dir(&self) -> Utf8PathBuf {
-        Utf8Path::new(CHANGES_DIR).join(&self.0)
+        Utf8Path::new(CHANGES_DIR).slash(&self.0)
     }
 
     pub fn file(&self, name: &str) -> Utf8PathBuf {
-        self.dir().join(name)
+        self.dir().slash(name)
     }
 
     /// Holds the edits of workflows that asdlc could not push, until a person does.

@@ -1,6 +1,8 @@
 //! asdlc takes a ticket to a merged pull request with a coding agent, and proves the agent's work.
 //! The library serves the binary and its tests. `docs/architecture.md` is the map.
 
+#![cfg_attr(not(test), warn(clippy::disallowed_methods))]
+
 pub mod agent;
 pub mod assess;
 pub mod change;

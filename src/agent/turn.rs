@@ -10,6 +10,7 @@ use super::harness::{Call, Heard, Launch, PLACEHOLDER};
 use super::log::Log;
 use super::seat::Seat;
 use super::{Prompt, native};
+use crate::paths::Portable;
 use crate::sandbox::gateway::{Budget, Login};
 use crate::sandbox::{End, Program, Sandbox};
 use crate::{config, console, error, secret, text};
@@ -35,7 +36,7 @@ impl Turn<'_> {
         mut input: String,
         session: &mut Option<String>,
     ) -> Result<Option<String>> {
-        let result = sandbox.layout.scratch().join("result.json").into_string();
+        let result = sandbox.layout.scratch().slash("result.json").into_string();
         let (launch, is_asked) =
             (self.launch(sandbox, session.as_deref()), self.prompt.role.answer_schema().is_some());
         if is_asked && launch.answers_in_text {
@@ -119,7 +120,7 @@ impl Turn<'_> {
             ("ASDLC_RESULT", result.to_owned()),
         ]);
         if self.seat.harness.is_none() {
-            let skills = sandbox.layout.home().join(COMMON_FOLDER).join("skills");
+            let skills = sandbox.layout.home().slash(COMMON_FOLDER).slash("skills");
             env.push(("ASDLC_SKILLS", skills.into_string()));
         }
         for login in self.seat.services.iter().map(|service| &service.login) {

@@ -11,6 +11,7 @@ use super::{Format, json, policy};
 use crate::config::{self, KEYS, Key, Layer, Layers, POLICY_PATH, Source, edit};
 use crate::error::{self, Exit};
 use crate::git::Repo;
+use crate::paths::Portable;
 use crate::{console, text};
 
 const MASK: &str = "********";
@@ -181,7 +182,7 @@ impl InForce {
         let (policy, branch) = (policy.flatten(), base.as_deref().unwrap_or("the base branch"));
 
         // Whoever is editing the policy hears of a mistake now, and not after the merge.
-        if let Ok(draft) = std::fs::read(repo.dir().join(POLICY_PATH)) {
+        if let Ok(draft) = std::fs::read(repo.dir().slash(POLICY_PATH)) {
             Layer::policy(&draft)?;
             let (draft, committed) = (text::decode(&draft), policy.as_deref().unwrap_or_default());
             if !draft.lines().eq(text::decode(committed).lines()) {

@@ -12,6 +12,7 @@ use crate::config::{Layer, Layers, POLICY_PATH, Settings, TestService};
 use crate::console;
 use crate::error::{self, Exit, Failure};
 use crate::git::Repo;
+use crate::paths::Portable;
 use crate::process::Process;
 use crate::projects::Projects;
 use crate::sandbox::{docker, gateway};
@@ -122,7 +123,7 @@ fn settings(repo: Option<&Repo>) -> Result<(Settings, String)> {
     let committed = repo.map(|repo| policy::committed(repo, None)).transpose()?.flatten();
     let content = committed.as_ref().and_then(|it| it.content.as_deref());
     let settings = Layers::of_user(Layer::default())?.with_policy(content)?.settings();
-    let draft = repo.and_then(|repo| std::fs::read(repo.dir().join(POLICY_PATH)).ok());
+    let draft = repo.and_then(|repo| std::fs::read(repo.dir().slash(POLICY_PATH)).ok());
     draft.as_deref().map(Layer::policy).transpose()?;
     let source = match (&committed, content, draft) {
         (Some(it), Some(_), _) => format!("{POLICY_PATH} on {}", it.branch),

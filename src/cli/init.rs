@@ -9,6 +9,7 @@ use super::{Format, json};
 use crate::config::Layers;
 use crate::error::Exit;
 use crate::init::{Ci, GITLAB_JOBS_PATH, GITLAB_PIPELINE_PATH};
+use crate::paths::Portable;
 use crate::projects::{Listing, Projects};
 use crate::stages::Workplace;
 use crate::{console, forge, init, text};
@@ -26,14 +27,14 @@ pub fn run(format: Format) -> Result<Exit> {
         let has_twin = matches!(path.extension(), Some("yml" | "yaml"))
             && ["yml", "yaml"]
                 .iter()
-                .any(|it| project.root.join(&path).with_extension(it).exists());
+                .any(|it| project.root.slash(&path).with_extension(it).exists());
         let is_unneeded =
-            path.ends_with(".gitkeep") && project.root.join(&path).with_file_name("").is_dir();
+            path.ends_with(".gitkeep") && project.root.slash(&path).sibling("").is_dir();
         let is_new = !has_twin && !is_unneeded && project.create(&path, content.as_bytes())?;
         if is_new { &mut created } else { &mut kept }.push(path);
     }
 
-    let pipeline = std::fs::read(project.root.join(GITLAB_PIPELINE_PATH)).unwrap_or_default();
+    let pipeline = std::fs::read(project.root.slash(GITLAB_PIPELINE_PATH)).unwrap_or_default();
     if ci == Ci::GitLab && !text::decode(&pipeline).contains(GITLAB_JOBS_PATH) {
         console::progress(format_args!(
             "Add `- local: {GITLAB_JOBS_PATH}` under `include:` in {GITLAB_PIPELINE_PATH}."

@@ -13,6 +13,7 @@ use crate::config::{Layer, Layers};
 use crate::error::{self, Exit};
 use crate::intake::{self, Destination, Intake, Reference};
 use crate::openspec::{archive, clarifications, templates};
+use crate::paths::Portable;
 use crate::stages::Workplace;
 use crate::{console, forge, text};
 
@@ -69,7 +70,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         let publish = args.publish_private.then_some("true");
         let flags =
             Layer::default().with_flag("--publish-private", "intake.publish_private", publish)?;
-        let index = std::fs::read(project.root.join(id.file(intake::INDEX_FILE)));
+        let index = std::fs::read(project.root.slash(id.file(intake::INDEX_FILE)));
         intake.complete(&Destination {
             address: home.as_ref(),
             forge: home.as_ref().map(forge::at).transpose()?.flatten().as_deref(),
@@ -87,7 +88,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     let mut files = intake.files(&id);
     // A source that is given again replaces its snapshot. Nothing else is ever overwritten.
     for (path, content) in files.iter().filter(|_| has_sources) {
-        let path = project.root.join(path);
+        let path = project.root.slash(path);
         if std::fs::read(&path).is_ok_and(|old| old != *content) {
             std::fs::remove_file(&path).with_context(|| format!("cannot replace {path}"))?;
         }
@@ -126,7 +127,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
 }
 
 fn ask_open_questions(project: &Project, id: &ChangeId) -> Result<()> {
-    let path = project.root.join(id.file("clarifications.md"));
+    let path = project.root.slash(id.file("clarifications.md"));
     let mut content = text::decode(&std::fs::read(&path).unwrap_or_default()).into_owned();
     for question in clarifications::parse(&content).into_iter().filter(|question| question.open) {
         let advice = question

@@ -46,7 +46,7 @@ impl Project {
 
     /// By the work tree's policy, which is good enough for a hint or a default.
     pub fn naming(&self) -> Naming {
-        let policy = std::fs::read(self.root.join(POLICY_PATH)).ok();
+        let policy = std::fs::read(self.root.slash(POLICY_PATH)).ok();
         Naming::of_policy(policy.as_deref()).unwrap_or_default()
     }
 

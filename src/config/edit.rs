@@ -10,6 +10,7 @@ use toml_edit::{DocumentMut, Item, TableLike};
 use super::layer::{is_section, read_if_present};
 use super::{Key, Layer};
 use crate::error;
+use crate::paths::Portable;
 
 pub fn set(path: &Utf8Path, key: &Key, typed: &str) -> Result<()> {
     let value = key.parse(typed)?;
@@ -93,11 +94,10 @@ fn table_of<'d, 'n>(
 
 fn rewrite(path: &Utf8Path, edit: impl FnOnce(&mut DocumentMut) -> Result<bool>) -> Result<bool> {
     // Dotfile managers link the config; the link has to survive the rename.
-    let path = &path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned());
+    let path = &path.canonical().unwrap_or_else(|_| path.to_owned());
     let dir = path.parent().expect("the config file is inside a folder");
     std::fs::create_dir_all(dir).with_context(|| format!("cannot create {dir}"))?;
-    let one_writer = std::fs::File::open(dir)?;
-    one_writer.lock()?;
+    let _one_writer = crate::os::lock_folder(dir.as_ref())?;
 
     let content = read_if_present(path)?;
     let Ok(mut document) = content.parse::<DocumentMut>() else {

@@ -25,6 +25,7 @@ pub use registries::*;
 pub use services::*;
 
 use crate::error;
+use crate::paths::Portable;
 use crate::patterns::Patterns;
 use crate::secret::Secret;
 
@@ -225,7 +226,7 @@ impl Layers {
     /// All but the policy, which is known only once the base branch is.
     pub fn of_user(flags: Layer) -> Result<Layers> {
         let home = home()?;
-        let yaml = Layer::user_file(home.join("config.yaml"))?;
+        let yaml = Layer::user_file(home.slash("config.yaml"))?;
         let toml = Layer::user_file(user_config_path()?)?;
         let layers = Layers(vec![
             Layer::defaults().with_named_gitlab(),
@@ -331,5 +332,5 @@ pub fn home() -> Result<Utf8PathBuf> {
 }
 
 pub fn user_config_path() -> Result<Utf8PathBuf> {
-    Ok(home()?.join("config.toml"))
+    Ok(home()?.slash("config.toml"))
 }

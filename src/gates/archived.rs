@@ -9,6 +9,7 @@ use crate::finding::Finding;
 use crate::git::{Commit, Edit, Oid, Repo};
 use crate::openspec::archive::{self, Effect};
 use crate::openspec::tasks;
+use crate::paths::Portable;
 use crate::text;
 
 pub const ID: &str = "archive";
@@ -53,7 +54,7 @@ pub fn archive(
         let Ok(plan) = plan.map_err(|findings| done.refusals.extend(findings)) else { continue };
         let mut edits = vec![Edit::Remove(change.dir())];
         for (path, blob) in repo.files(&done.tree, &[&change.dir()])? {
-            edits.push(Edit::Place(plan.target.join(path.strip_prefix(change.dir())?), blob));
+            edits.push(Edit::Place(plan.target.slash(path.strip_prefix(change.dir())?), blob));
         }
         edits.extend(plan.specs.into_iter().filter_map(|spec| match spec.effect {
             Effect::Write(text) => Some(Edit::Write(spec.path, text.into_bytes())),

@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use crate::change::{CHANGES_DIR, ChangeId};
 use crate::git::{Blob, Edit, FileChange, Oid, Repo};
 use crate::openspec::Memory;
+use crate::paths::Portable;
 use crate::syntax::{self, Kind};
 
 /// A Rust file with inline tests can be on both sides. Docs and manifests are on neither.
@@ -57,7 +58,7 @@ pub fn openspec_files(repo: &Repo, tree: &Oid, change: &ChangeId) -> Result<Memo
             path.extension().map(str::to_lowercase).as_deref(),
             Some("md" | "yaml" | "yml")
         );
-        let archive = Utf8Path::new(CHANGES_DIR).join("archive");
+        let archive = Utf8Path::new(CHANGES_DIR).slash("archive");
         is_text && !path.starts_with(archive) && !path.starts_with(change.file("intake"))
     };
     let listed = repo.files(tree, &["openspec".as_ref()])?;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use crate::git::{Mode, Oid, Repo};
+use crate::paths::Portable;
 use crate::text;
 
 /// As many as Linux follows.
@@ -42,7 +43,7 @@ impl Symlinks {
                 Utf8Component::CurDir => {}
                 Utf8Component::ParentDir => here.pop().then_some(())?,
                 Utf8Component::Normal(name) if !name.eq_ignore_ascii_case(".git") => {
-                    here.push(name)
+                    here = here.slash(name)
                 }
                 _ => return None,
             }

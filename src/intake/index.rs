@@ -5,6 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::INDEX_FILE;
 use super::source::{Origin, Source};
 use crate::change::{ChangeId, Ticket, sha256_hex};
+use crate::paths::Portable;
 use crate::protected;
 
 const HEAD: &str = "# Intake
@@ -56,7 +57,7 @@ impl Index {
         let mut files = vec![(index.clone(), Vec::new())];
         let mut place = |wish: &str, content: &[u8]| {
             let is_free = |name: &String| {
-                let path = index.with_file_name(name);
+                let path = index.sibling(name);
                 let lower = path.as_str().to_lowercase();
                 protected::role(&path, change).is_none()
                     && files.iter().all(|(taken, _)| taken.as_str().to_lowercase() != lower)
@@ -64,7 +65,7 @@ impl Index {
             let numbered = (2..).map(|number| format!("{number}-{wish}"));
             let name = [wish.to_owned()].into_iter().chain(numbered).find(is_free);
             let name = name.expect("the numbers never end");
-            files.push((index.with_file_name(&name), content.to_vec()));
+            files.push((index.sibling(&name), content.to_vec()));
             name
         };
         for Source { name, content, format, text, origin } in sources {

@@ -20,6 +20,7 @@ use crate::config::Settings;
 use crate::error::too_large;
 use crate::forge::{Address, Forge};
 use crate::git::{Oid, Repo};
+use crate::paths::Portable;
 use crate::{console, error};
 
 pub const MAX_FILE_BYTES: usize = 10 << 20;
@@ -165,7 +166,7 @@ impl Intake {
 impl Destination<'_> {
     /// Whether `file` is in a checkout of this repository, and not ignored there.
     fn holds(&self, file: &Utf8Path) -> Result<bool> {
-        let Ok(file) = file.canonicalize_utf8() else { return Ok(false) };
+        let Ok(file) = file.canonical() else { return Ok(false) };
         let folder = file.parent().unwrap_or(&file);
         let Ok(Some(checkout)) = Repo::discover(folder) else { return Ok(false) };
         let origin = checkout.config("remote.origin.url")?.as_deref().and_then(Address::of_url);

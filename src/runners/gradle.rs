@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::jvm::{self, Case, End, Results};
 use super::{Finished, Invocation, Outcome, TestName, TestRun};
+use crate::paths::Portable;
 
 pub const NAMING_GUIDE: &str = "Name a test by its file, class and method, as in \
     `src/test/java/com/shop/RetryTest.java::RetryTest::givesUp`. In a subproject, the path starts \
@@ -25,7 +26,7 @@ const OPTIONS: &str = "--no-daemon --continue --console=plain \
     -Dorg.gradle.configuration-cache=false -Dorg.gradle.unsafe.configuration-cache=false";
 
 pub fn invocations(names: &[TestName], scratch: &Utf8Path) -> Vec<Invocation> {
-    let report = scratch.join("gradle.txt").into_string();
+    let report = scratch.slash("gradle.txt").into_string();
     let classes = Vec::from_iter(jvm::classes_of(names)).join(",");
     let script = [jvm::LIST_SOURCES, SCRIPT].concat();
     let invocation = |program: &[&str]| {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::node::NESTING;
 use super::run::Naming;
 use super::{Finished, Invocation, Outcome, Runner, Status, TestName, TestRun, plain};
+use crate::paths::Portable;
 
 macro_rules! naming_guide {
     ($command:literal) => {
@@ -85,7 +86,7 @@ fn invocation(
     scratch: &Utf8Path,
     filter: fn(&str) -> String,
 ) -> Invocation {
-    let report = scratch.join("jest.json");
+    let report = scratch.slash("jest.json");
     let mut argv = ["node", "--input-type=commonjs", "-e", LAUNCHER].map(str::to_owned).to_vec();
     argv.extend(up_to_report.split(' ').map(str::to_owned));
     argv.last_mut().expect("it has words").push_str(report.as_str());

@@ -10,6 +10,7 @@ use regex::Regex;
 
 use super::run::Naming;
 use super::{Outcome, Status, TestName, TestRun, ends_with_part, is_within};
+use crate::paths::Portable;
 
 /// A shell function that prints the path of each source file.
 pub const LIST_SOURCES: &str = r#"sources() {
@@ -100,7 +101,7 @@ impl<'a> Results<'a> {
             Some(suite) => (suite, format!("{DISPLAY_NAME}{})", case.class)),
             None => (case.class, String::new()),
         };
-        let unknown = || Utf8Path::new(case.module).join(class).into_string().replace('\\', "/");
+        let unknown = || Utf8Path::new(case.module).slash(class).into_string().replace('\\', "/");
         let file = source_of(class).map_or_else(unknown, str::to_owned);
         let classes = class.rsplit('.').next().unwrap_or_default().replace('$', "::");
         let id = format!("{file}::{classes}{shown}");
@@ -142,7 +143,7 @@ impl<'a> Results<'a> {
     fn source_of(&self, module: &str, package: &str, stem: &str) -> Option<&'a str> {
         let paths = self.sources_by_stem.get(stem)?.iter().copied();
         let is_here =
-            |path: &str| Utf8Path::new(path).starts_with(Utf8Path::new(module).join("src"));
+            |path: &str| Utf8Path::new(path).starts_with(Utf8Path::new(module).slash("src"));
         let in_package = |path: &str| {
             let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
             package.is_empty() || ends_with_part(folder, &package.replace('.', "/"), "/")

@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::jvm::{self, Case, End, Results};
 use super::{Finished, Invocation, TestName, TestRun, junit};
+use crate::paths::Portable;
 
 pub const NAMING_GUIDE: &str = "Name a test by its file, class and method, as in \
     `src/test/java/com/shop/RetryTest.java::RetryTest::givesUp`. In a module, the path starts with \
@@ -72,7 +73,7 @@ pub fn invocations(
     modules: &[Utf8PathBuf],
     scratch: &Utf8Path,
 ) -> Vec<Invocation> {
-    let report = scratch.join("maven.txt").into_string();
+    let report = scratch.slash("maven.txt").into_string();
     let (integrations, units): (Vec<&str>, Vec<&str>) =
         jvm::classes_of(names).into_iter().partition(|class| is_for_failsafe(class));
     let patterns = |classes: Vec<&str>| -> String {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::run::Naming;
 use super::{Finished, Invocation, Outcome, Status, TestName, TestRun, is_within};
+use crate::paths::Portable;
 
 pub const NAMING_GUIDE: &str = "Name a test by its file and title, as in \
     `test/retry.test.js::gives up after three tries`; inside a `describe`, the titles may be \
@@ -18,7 +19,7 @@ const REPORTER: &str = include_str!("node_reporter.mjs");
 pub const NESTING: &str = " > ";
 
 pub fn invocations(names: &[TestName], scratch: &Utf8Path) -> Vec<Invocation> {
-    let report = scratch.join("node.jsonl");
+    let report = scratch.slash("node.jsonl");
     let reporter: String = REPORTER.bytes().map(|byte| format!("%{byte:02X}")).collect();
     let invocation = |files: BTreeSet<String>| {
         let fixed = [

@@ -5,6 +5,7 @@ use camino::Utf8Path;
 use super::junit::{self, Case};
 use super::run::Naming;
 use super::{Finished, Invocation, Status, TestName, TestRun, is_within, jvm, shell_quoted};
+use crate::paths::Portable;
 
 pub const NAMING_GUIDE: &str = "Name a test by its pytest node id, as in \
     `tests/test_retry.py::test_gives_up` or `tests/test_retry.py::TestRetry::test_gives_up`; a \
@@ -17,7 +18,7 @@ if [ ! -e src/__init__.py ] && { [ -e pyproject.toml ] || [ -e setup.py ]; }; th
 PYTHONPATH=$own${PYTHONPATH:+:$PYTHONPATH} exec "$@""#;
 
 pub fn invocations(names: &[TestName], scratch: &Utf8Path) -> Vec<Invocation> {
-    let report = scratch.join("pytest.xml");
+    let report = scratch.slash("pytest.xml");
     let mut arguments = vec![
         format!("--junitxml={report}"),
         format!("--override-ini=cache_dir={scratch}/pytest-cache"),

@@ -10,6 +10,7 @@ use super::protocol::Attachment;
 use super::setup::Project;
 use crate::change::sha256_hex;
 use crate::git::{Commit, Mode, Oid, Origin, Repo};
+use crate::paths::Portable;
 use crate::{config, console, error, text};
 
 const POINTER_START: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:";
@@ -117,7 +118,7 @@ impl Attachments {
         for (path, blob) in repo.files(tree, &paths)? {
             let url = urls.iter().find(|(known, _)| *known == path);
             let Some((_, url)) = url.filter(|_| blob.mode == Mode::Submodule) else { continue };
-            let (module, whole) = (self.holder(repo, &path, url, &blob.id)?, at.join(&path));
+            let (module, whole) = (self.holder(repo, &path, url, &blob.id)?, at.slash(&path));
             let commit = module.find_commit(&blob.id)?;
             let (tree, attachment) = (commit.tree.clone(), whole.clone());
             let attachment = Attachment::Module { path: attachment, tree: tree.clone() };
@@ -140,8 +141,8 @@ impl Attachments {
     fn holder(&self, parent: &Repo, path: &Utf8Path, url: &str, commit: &Oid) -> Result<Repo> {
         let has =
             |repo: &Repo| anyhow::Ok(repo.resolve(&format!("{commit}^{{commit}}"))?.is_some());
-        let folder = parent.dir().join(path);
-        if folder.join(".git").exists()
+        let folder = parent.dir().slash(path);
+        if folder.slash(".git").exists()
             && let Some(checkout) = Repo::discover(&folder)?
             && has(&checkout)?
         {
@@ -149,7 +150,7 @@ impl Attachments {
         }
         let parent_url = parent.config("remote.origin.url")?.unwrap_or(parent.dir().to_string());
         let url = resolved(url, &parent_url);
-        let dir = config::home()?.join("mirrors").join(&sha256_hex(url.as_bytes())[..16]);
+        let dir = config::home()?.slash("mirrors").slash(&sha256_hex(url.as_bytes())[..16]);
         let mirror = Repo::mirror(&dir, &url)?;
         // As in `git submodule`, a remote repository may not name a folder of this machine.
         let from_user = if Utf8Path::new(&parent_url).is_dir() { "1" } else { "0" };

@@ -79,11 +79,16 @@ impl Mirrors {
 
         let folders = ["/etc/xdg/pip".into(), "/etc".into(), home.join(".pip")];
         let folders = folders.into_iter().chain([on_macos.join("pip"), config.join("pip")]);
-        let pip = folders.map(|it| it.join("pip.conf"));
+        let on_windows = named("APPDATA", home.join("AppData/Roaming"));
+        let pip = folders.map(|it| it.join("pip.conf")).chain([on_windows.join("pip/pip.ini")]);
         for file in pip.chain(env.get("PIP_CONFIG_FILE").map(PathBuf::from)) {
             mirrors.take_pip(&read(file));
         }
-        for file in [on_macos.join("go/env"), named("GOENV", config.join("go/env"))] {
+        for file in [
+            on_macos.join("go/env"),
+            on_windows.join("go/env"),
+            named("GOENV", config.join("go/env")),
+        ] {
             entries(&read(file)).iter().for_each(|(name, value)| mirrors.take(name, value));
         }
         mirrors.take_npm(&read(named("NPM_CONFIG_USERCONFIG", home.join(".npmrc"))));
@@ -241,7 +246,7 @@ mod tests {
     use super::*;
 
     fn settings(path: &Path) -> Option<String> {
-        let content = match path.to_str()? {
+        let content = match &*path.to_str()?.replace('\\', "/") {
             "/etc/pip.conf" => "[global]\nindex-url = https://old.test/simple\ncert = /ca.pem\n",
             "/h/.config/pip/pip.conf" => {
                 "[global]\r\nindex_url = https://me:hush@pip.test/simple\r\nextra-index-url =\r\n  https://a.test/x\r\n  https://b.test/x\r\n"

@@ -9,6 +9,7 @@ use tar::{Builder, EntryType, Header};
 use super::layout::Layout;
 use crate::change::ChangeId;
 use crate::git::{Oid, Repo};
+use crate::paths::Portable;
 
 pub const UID: u64 = 10001;
 const ROOT: (u64, u64) = (0, 0);
@@ -43,7 +44,7 @@ pub fn tar_of(files: &[HomeFile]) -> Result<Vec<u8>> {
     let mut tar = Seed(Builder::new(Vec::new()));
     for HomeFile { path, content, is_executable } in files {
         let mode = if *is_executable { 0o700 } else { 0o600 };
-        tar.file(&Utf8Path::new("/").join(path), AGENT, mode, content)?;
+        tar.file(&Utf8Path::new("/").slash(path), AGENT, mode, content)?;
     }
     Ok(tar.0.into_inner()?)
 }
@@ -68,7 +69,7 @@ pub fn archive(layout: &Layout, lock: Option<&SpecLock>) -> Result<Vec<u8>> {
     for dir in [layout.home(), layout.scratch(), layout.git_dir()] {
         seed.dir(&dir, AGENT, 0o700)?;
     }
-    seed.file(&layout.home().join(".gitconfig"), AGENT, 0o600, GITCONFIG.as_bytes())?;
+    seed.file(&layout.home().slash(".gitconfig"), AGENT, 0o600, GITCONFIG.as_bytes())?;
 
     let workspace = layout.workspace();
     let Some(lock) = lock else {
@@ -80,10 +81,10 @@ pub fn archive(layout: &Layout, lock: Option<&SpecLock>) -> Result<Vec<u8>> {
     for dir in dirs {
         let (owner, mode) =
             if lock.change_dir.starts_with(dir) { (SHARED, 0o1775) } else { (ROOT, 0o555) };
-        seed.dir(&workspace.join(dir), owner, mode)?;
+        seed.dir(&workspace.slash(dir), owner, mode)?;
     }
     for (path, content) in &lock.files {
-        seed.file(&workspace.join(path), ROOT, 0o444, content)?;
+        seed.file(&workspace.slash(path), ROOT, 0o444, content)?;
     }
     Ok(seed.0.into_inner()?)
 }

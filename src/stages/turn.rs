@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use super::Run;
 use crate::change::sha256_hex;
 use crate::config::{self, Layers};
+use crate::paths::Portable;
 use crate::{console, process};
 
 /// The kernel ends it with the process, so a killed run holds nobody up.
@@ -18,10 +19,10 @@ impl Run<'_> {
     pub fn take_turn(&mut self, user: &Layers, read_at: SystemTime) -> Result<Turn> {
         let job = &self.job;
         let place = job.place.address.as_ref().map_or(job.repo.dir().to_string(), |it| it.url());
-        let folder = config::home()?.join("locks");
-        let path = folder.join(&sha256_hex(format!("{place} {}", job.change).as_bytes())[..16]);
+        let folder = config::home()?.slash("locks");
+        let path = folder.slash(&sha256_hex(format!("{place} {}", job.change).as_bytes())[..16]);
         let file = (fs::create_dir_all(&folder))
-            .and_then(|()| File::options().append(true).create(true).open(&path))
+            .and_then(|()| File::options().write(true).create(true).truncate(false).open(&path))
             .with_context(|| format!("cannot write {path}; ASDLC_HOME can name another folder"))?;
         let is_used = file.metadata()?.len() > 0;
         let must_wait = matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));

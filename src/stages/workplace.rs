@@ -9,6 +9,7 @@ use crate::config::{self, Layers, POLICY_PATH, Settings};
 use crate::forge::{self, Address, Forge};
 use crate::gates::{self, Approval, Candidate, Lab, Report, Subject};
 use crate::git::{Commit, Fetch, Heads, Origin, Repo};
+use crate::paths::Portable;
 use crate::projects::Projects;
 use crate::sandbox::{Isolation, Launcher};
 use crate::{error, text};
@@ -44,7 +45,7 @@ impl Workplace {
                 }
             }
         };
-        let kept = config::home()?.join("mirrors").join(&sha256_hex(url.as_bytes())[..16]);
+        let kept = config::home()?.slash("mirrors").slash(&sha256_hex(url.as_bytes())[..16]);
         let temporary =
             (fetch == Fetch::ObjectsOnly && !kept.exists()).then(tempfile::tempdir).transpose()?;
         let dir = match &temporary {
@@ -159,9 +160,7 @@ impl Workplace {
 }
 
 fn checkout_at(folder: &str) -> Result<Repo> {
-    let dir = Utf8Path::new(folder)
-        .canonicalize_utf8()
-        .with_context(|| format!("cannot open {folder}"))?;
+    let dir = Utf8Path::new(folder).canonical().with_context(|| format!("cannot open {folder}"))?;
     Repo::discover(&dir)?.ok_or_else(|| {
         error::usage(
             format!("{dir} is not in a git repository"),

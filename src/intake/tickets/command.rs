@@ -8,6 +8,7 @@ use xshell::{Shell, cmd};
 use super::Ticket;
 use crate::config::{self, Settings};
 use crate::intake::{MAX_FILE_BYTES, too_large};
+use crate::paths::Portable;
 use crate::process::Process;
 use crate::review::visible;
 use crate::{error, secret, text};
@@ -54,7 +55,7 @@ pub fn fetch(typed: &str, settings: &Settings) -> Result<Ticket> {
 fn skill(typed: &str) -> Result<Option<Vec<String>>> {
     let Some((name, id)) = typed.split_once(':') else { return Ok(None) };
     let is_name = name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
-    let program = config::home()?.join("skills").join(name).join("fetch");
+    let program = config::home()?.slash("skills").slash(name).slash("fetch");
     let is_skill = is_name && !id.starts_with('-') && program.is_file();
     Ok(is_skill.then(|| vec![program.into_string(), id.to_owned()]))
 }

@@ -11,6 +11,7 @@ use xshell::{Shell, cmd};
 
 use crate::change::sha256_hex;
 use crate::git::Oid;
+use crate::paths::Portable;
 use crate::process::Process;
 use crate::sandbox::layout::Layout;
 use crate::sandbox::protocol::Attachment;
@@ -51,7 +52,7 @@ impl Workspace {
             let format = if head.as_str().len() == 64 { "sha256" } else { "sha1" };
             fs::create_dir_all(self.layout.workspace())?;
             self.git(&["init", "--quiet", "--template=", "--object-format", format])?.bytes()?;
-            fs::create_dir(self.layout.git_dir().join("info"))?;
+            fs::create_dir(self.layout.git_dir().slash("info"))?;
             self.write_excludes()?;
         }
         if !self.shallow.contains(head.as_str()) {
@@ -60,7 +61,7 @@ impl Workspace {
         self.take_in(pack)?;
         if first && !locked.is_empty() {
             // These files are already there, and belong to root.
-            let owner = fs::metadata(self.layout.workspace().join(&locked[0]))?.uid();
+            let owner = fs::metadata(self.layout.workspace().slash(&locked[0]))?.uid();
             ensure!(owner == 0, "the engine did not keep root as the locked spec's owner");
             self.git(&["read-tree", tree.as_str()])?.bytes()?;
             self.mark("--skip-worktree", locked)?;
@@ -82,7 +83,7 @@ impl Workspace {
                     .write(true)
                     .create_new(true)
                     .mode(0o444)
-                    .open(self.layout.git_dir().join(key))
+                    .open(self.layout.git_dir().slash(key))
                 {
                     Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(()),
                     file => Ok(file?.write_all(content)?),
@@ -94,10 +95,10 @@ impl Workspace {
     /// A submodule gets no `.git`, so a snapshot keeps its commit and drops any edit inside it.
     pub fn attach(&mut self, attachments: Vec<Attachment>) -> Result<()> {
         for attachment in attachments {
-            let place = self.layout.workspace().join(attachment.path());
+            let place = self.layout.workspace().slash(attachment.path());
             match attachment {
                 Attachment::Module { path, tree } => {
-                    let index = self.layout.git_dir().join(sha256_hex(path.as_str().as_bytes()));
+                    let index = self.layout.git_dir().slash(sha256_hex(path.as_str().as_bytes()));
                     let steps =
                         [&["read-tree", "--reset", "-u", tree.as_str()][..], &["clean", "-fdq"]];
                     // At first, what is untracked is what setup made.
@@ -107,7 +108,7 @@ impl Workspace {
                     }
                 }
                 Attachment::Large { path, key } => {
-                    let stored = self.layout.git_dir().join(key);
+                    let stored = self.layout.git_dir().slash(key);
                     fs::remove_file(&place)?;
                     fs::hard_link(&stored, &place)
                         .or_else(|_| fs::copy(&stored, &place).map(drop))?;
@@ -122,7 +123,7 @@ impl Workspace {
     pub fn remove_checkout(&mut self) -> Result<()> {
         let nothing = self.git(&["mktree"])?.line()?;
         self.lay(&nothing)?;
-        fs::remove_dir_all(self.layout.workspace().join(".git"))?;
+        fs::remove_dir_all(self.layout.workspace().slash(".git"))?;
         for entry in fs::read_dir(self.layout.git_dir())? {
             let path = entry?.path();
             fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path))?;
@@ -171,31 +172,31 @@ impl Workspace {
     }
 
     fn write_excludes(&self) -> Result<()> {
-        Ok(fs::write(self.layout.git_dir().join("info/exclude"), &self.excludes)?)
+        Ok(fs::write(self.layout.git_dir().slash("info/exclude"), &self.excludes)?)
     }
 
     /// A fresh `.git` for the agent and the project's tools, which borrows our objects.
     fn lay_visible_repository(&self, head: &Oid) -> Result<()> {
-        let (ours, theirs) = (self.layout.git_dir(), self.layout.workspace().join(".git"));
+        let (ours, theirs) = (self.layout.git_dir(), self.layout.workspace().slash(".git"));
         let _ = fs::remove_dir_all(&theirs).or_else(|_| fs::remove_file(&theirs));
         for dir in ["objects/info", "refs", "info"] {
-            fs::create_dir_all(theirs.join(dir))?;
+            fs::create_dir_all(theirs.slash(dir))?;
         }
-        fs::write(theirs.join("objects/info/alternates"), ours.join("objects").as_str())?;
-        fs::write(theirs.join("HEAD"), format!("{head}\n"))?;
-        fs::write(theirs.join("shallow"), &self.shallow)?;
-        fs::copy(ours.join("config"), theirs.join("config"))?;
+        fs::write(theirs.slash("objects/info/alternates"), ours.slash("objects").as_str())?;
+        fs::write(theirs.slash("HEAD"), format!("{head}\n"))?;
+        fs::write(theirs.slash("shallow"), &self.shallow)?;
+        fs::copy(ours.slash("config"), theirs.slash("config"))?;
         self.show_index()
     }
 
     fn show_index(&self) -> Result<()> {
-        let (ours, theirs) = (self.layout.git_dir(), self.layout.workspace().join(".git"));
+        let (ours, theirs) = (self.layout.git_dir(), self.layout.workspace().slash(".git"));
         for file in ["index", "info/exclude"] {
-            fs::copy(ours.join(file), theirs.join(file))?;
+            fs::copy(ours.slash(file), theirs.slash(file))?;
         }
         // Git trusts an index entry only if the index is newer than the file.
-        let written = fs::metadata(ours.join("index"))?.modified()?;
-        Ok(fs::File::open(theirs.join("index"))?.set_modified(written)?)
+        let written = fs::metadata(ours.slash("index"))?.modified()?;
+        Ok(fs::File::open(theirs.slash("index"))?.set_modified(written)?)
     }
 
     fn git<'a>(&self, args: &[&str]) -> Result<Process<'a>> {
