@@ -1,6 +1,6 @@
 //! Runs the host's tools, each in its own process group, with a deadline and bounded capture.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufReader, Read};
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
@@ -26,7 +26,7 @@ const TIME_TO_SAVE: Duration = Duration::from_secs(9);
 
 pub struct Process<'a> {
     command: Command,
-    stdin: &'a [u8],
+    stdin: Option<Box<dyn Read + Send + 'a>>,
     deadline: Duration,
     max_stdout: u64,
 }
@@ -41,11 +41,15 @@ pub struct Output {
 impl<'a> Process<'a> {
     pub fn new(command: impl Into<Command>) -> Self {
         let deadline = Duration::from_secs(15 * 60);
-        Process { command: command.into(), stdin: &[], deadline, max_stdout: MAX_STDOUT }
+        Process { command: command.into(), stdin: None, deadline, max_stdout: MAX_STDOUT }
     }
 
     pub fn stdin(self, stdin: &'a [u8]) -> Self {
-        Process { stdin, ..self }
+        self.reading(stdin)
+    }
+
+    pub fn reading(self, stdin: impl Read + Send + 'a) -> Self {
+        Process { stdin: Some(Box::new(stdin)), ..self }
     }
 
     pub fn deadline(self, deadline: Duration) -> Self {
@@ -74,8 +78,8 @@ impl<'a> Process<'a> {
     }
 
     /// Runs to the end. A non-zero exit is the caller's to judge.
-    pub fn output(self) -> Result<Output> {
-        let (what, input, deadline) = (self.describe(), self.stdin, self.deadline);
+    pub fn output(mut self) -> Result<Output> {
+        let (what, input, deadline) = (self.describe(), self.stdin.take(), self.deadline);
         let max_stdout = self.max_stdout;
         let mut child = self.stream()?;
         let group = &Arc::new(Group::of(&child)?);
@@ -86,11 +90,12 @@ impl<'a> Process<'a> {
         let (finished, wait) = mpsc::channel::<()>();
 
         let result = thread::scope(|scope| {
-            if input.is_empty() {
-                drop(stdin);
-            } else {
+            match input {
+                None => drop(stdin),
                 // A child that stops reading explains itself through its exit code.
-                scope.spawn(move || stdin.write_all(input));
+                Some(input) => drop(scope.spawn(move || {
+                    io::copy(&mut BufReader::with_capacity(64 << 10, input), &mut stdin)
+                })),
             }
             let watchdog = scope.spawn(move || {
                 let late = wait.recv_timeout(deadline) == Err(mpsc::RecvTimeoutError::Timeout);

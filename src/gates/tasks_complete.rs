@@ -23,5 +23,11 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
         let remedy = "List each task as `- [x] 1.1 Title`, with its `Scenario:` and `Test:` lines.";
         findings.push(Finding::error(ID, "the change has no tasks", remedy).in_file(path));
     }
+    let patch = subject.change.withheld_patch();
+    if subject.repo.read(&subject.head.tree, &patch)?.is_some() {
+        let (message, remedy) =
+            ("edits of workflows are not applied", "Apply the patch, and delete it.");
+        findings.push(Finding::error(ID, message, remedy).in_file(patch));
+    }
     Ok(Verdict::Checked { summary, findings })
 }

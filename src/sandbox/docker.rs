@@ -2,7 +2,6 @@
 
 use std::process::Child;
 use std::sync::LazyLock;
-use std::thread;
 
 use anyhow::Result;
 use xshell::{Shell, cmd};
@@ -15,6 +14,7 @@ use crate::{console, error, os};
 
 /// Names the machine and process that made a container.
 const OWNER_LABEL: &str = "asdlc.owner";
+/// As in `seed`.
 pub(super) const USER: &str = "--user=10001:10001";
 const NO_CONTAINER: &str = "or pass --no-container to run on this machine without isolation";
 
@@ -57,17 +57,13 @@ pub(super) fn start(
         Network::Gateway => "--network=none".into(),
         Network::Bridge => "--network=bridge".into(),
     });
-    let (container, seed) = thread::scope(|scope| {
-        let seed = scope.spawn(|| seed::archive(&layout, lock));
-        let container = create(&options, image, &["guest", layout.root.as_str()]);
-        (container, seed.join().expect("packing does not panic"))
-    });
-    let (container, seed) = (container?, seed?);
+    let seed = seed::archive(&layout, lock)?;
+    let container = create(&options, image, &["guest", layout.root.as_str()])?;
     let root = format!("{}:/", container.id());
     // Podman would otherwise give every file, the locked spec too, to the container's user.
     let keep_owners = ENGINE.is_podman.then_some("--archive=false");
     let copy = Vec::from_iter(["cp"].into_iter().chain(keep_owners).chain(["-", &root]));
-    command(&copy)?.stdin(&seed).bytes()?;
+    command(&copy)?.reading(seed).bytes()?;
     Ok((container.start()?, container))
 }
 

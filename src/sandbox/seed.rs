@@ -1,6 +1,8 @@
 //! The one archive that is copied into a container before it starts: asdlc, a home, the spec lock.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Cursor, Read};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -11,7 +13,8 @@ use crate::change::ChangeId;
 use crate::git::{Oid, Repo};
 use crate::paths::Portable;
 
-pub const UID: u64 = 10001;
+const UID: u64 = 10001;
+const TAR_BLOCK: u64 = 512;
 const ROOT: (u64, u64) = (0, 0);
 const AGENT: (u64, u64) = (UID, UID);
 /// With the sticky bit, the agent may add files here, and may not move what root owns.
@@ -61,11 +64,23 @@ impl SpecLock {
     }
 }
 
-pub fn archive(layout: &Layout, lock: Option<&SpecLock>) -> Result<Vec<u8>> {
-    let binary = std::fs::read(super::guest_binary::path()?);
+/// The binary passes from its file to the engine, and is never held whole.
+pub fn archive(layout: &Layout, lock: Option<&SpecLock>) -> Result<impl Read + Send + use<>> {
+    let binary =
+        File::open(super::guest_binary::path()?).context("cannot read asdlc's own binary")?;
+    let size = binary.metadata()?.len();
+    let mut header = header(EntryType::Regular, ROOT, 0o555, size);
+    header.set_path(layout.binary().strip_prefix("/")?)?;
+    header.set_cksum();
+    let mut start = Seed(Builder::new(Vec::new()));
+    start.dir(layout.binary().parent().expect("the binary is in a folder"), ROOT, 0o755)?;
+    let start = [&start.0.get_ref()[..], header.as_bytes()].concat();
+    let padded = binary.chain(io::repeat(0)).take(size.next_multiple_of(TAR_BLOCK));
+    Ok(Cursor::new(start).chain(padded).chain(Cursor::new(folders(layout, lock)?)))
+}
+
+fn folders(layout: &Layout, lock: Option<&SpecLock>) -> Result<Vec<u8>> {
     let mut seed = Seed(Builder::new(Vec::new()));
-    seed.dir(layout.binary().parent().expect("the binary is in a folder"), ROOT, 0o755)?;
-    seed.file(&layout.binary(), ROOT, 0o555, &binary.context("cannot read asdlc's own binary")?)?;
     for dir in [layout.home(), layout.scratch(), layout.git_dir()] {
         seed.dir(&dir, AGENT, 0o700)?;
     }
@@ -110,16 +125,21 @@ impl Seed {
         &mut self,
         kind: EntryType,
         path: &Utf8Path,
-        (uid, gid): (u64, u64),
+        owner: (u64, u64),
         mode: u32,
         content: &[u8],
     ) -> Result<()> {
-        let mut header = Header::new_gnu();
-        header.set_entry_type(kind);
-        header.set_uid(uid);
-        header.set_gid(gid);
-        header.set_mode(mode);
-        header.set_size(content.len() as u64);
+        let mut header = header(kind, owner, mode, content.len() as u64);
         Ok(self.0.append_data(&mut header, path.strip_prefix("/")?, content)?)
     }
+}
+
+fn header(kind: EntryType, (uid, gid): (u64, u64), mode: u32, size: u64) -> Header {
+    let mut header = Header::new_gnu();
+    header.set_entry_type(kind);
+    header.set_uid(uid);
+    header.set_gid(gid);
+    header.set_mode(mode);
+    header.set_size(size);
+    header
 }

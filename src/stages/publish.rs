@@ -54,10 +54,7 @@ impl Branch {
                 frame = frame.closing(issue);
             }
             let body = frame.around(markdown);
-            // The spec's title template has that word, or the team's own.
-            let summary = title.strip_prefix("Spec: ").filter(|_| track == Track::Spec);
-            let title =
-                headline(summary.unwrap_or(title), |it| naming.title(track, job.about(), it));
+            let title = headline(title, |it| naming.title(track, job.about(), it));
             let open = || forge.open_pull(&self.name, &job.base.branch, &title, &body);
             let pull = forge::create_once(open, || forge.open_pull_from(&self.name))?;
             console::progress(format_args!("opened {}", pull.url));

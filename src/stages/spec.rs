@@ -59,7 +59,7 @@ pub fn run(job: &Job, branches: &mut Branches, request: &Request) -> Result<Endi
 pub fn publish(job: &Job, branch: &mut Branch, state: State, account: &str) -> Result<Ending> {
     let tree = branch.start(job).tree.clone();
     let (files, questions) = (job.files(&tree)?, spec_state::questions(job, &tree)?);
-    let title = format!("Spec: {}", openspec::title(&files, &job.change));
+    let title = openspec::title(&files, &job.change);
     branch.describe(
         job,
         &title,
