@@ -1,13 +1,15 @@
 //! Runs git for the rig itself, untouched by the developer's settings.
 
-use std::{env, process::Command};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use camino::Utf8Path;
 
+use crate::tools;
+
 pub fn command(dir: &Utf8Path) -> Command {
     let mut git = Command::new("git");
-    git.current_dir(dir).env_clear().env("PATH", env::var_os("PATH").unwrap_or_default());
+    git.current_dir(dir).env_clear().env("PATH", tools::search_path());
     git.env("GIT_CONFIG_NOSYSTEM", "1");
     git
 }

@@ -67,6 +67,15 @@ pub fn git_lfs() -> Result<Utf8PathBuf> {
     on_path("git-lfs").map_or_else(|| cached("git-lfs", &["git-lfs/usr/bin/git-lfs"]), Ok)
 }
 
+/// What git makes and checks SSH signatures with.
+pub fn ssh_keygen() -> Result<Utf8PathBuf> {
+    on_path("ssh-keygen").map_or_else(fetched_ssh_keygen, Ok)
+}
+
+fn fetched_ssh_keygen() -> Result<Utf8PathBuf> {
+    cached("ssh-keygen", &["openssh/usr/bin/ssh-keygen"])
+}
+
 /// The program that makes a Debian tree.
 pub fn mmdebstrap() -> Result<Utf8PathBuf> {
     on_path("mmdebstrap")
@@ -170,10 +179,22 @@ pub fn fetch_git_lfs() -> Result<Utf8PathBuf> {
     fetch("git-lfs", git_lfs, |sh| unpack_debian_package(sh, "git-lfs", &cache()?.join("git-lfs")))
 }
 
+pub fn fetch_ssh_keygen() -> Result<Utf8PathBuf> {
+    fetch("ssh-keygen", ssh_keygen, |sh| {
+        unpack_debian_package(sh, "openssh-client", &cache()?.join("openssh"))
+    })
+}
+
 pub fn fetch_mmdebstrap() -> Result<Utf8PathBuf> {
     fetch("mmdebstrap", mmdebstrap, |sh| {
         unpack_debian_package(sh, "mmdebstrap", &cache()?.join("mmdebstrap"))
     })
+}
+
+/// The PATH of the rig's children: this process's, and then what git itself looks for there.
+pub fn search_path() -> String {
+    let fetched = fetched_ssh_keygen().map(|it| format!(":{}", it.with_file_name("")));
+    env::var("PATH").unwrap_or_default() + &fetched.unwrap_or_default()
 }
 
 /// Where `program` is on this process's PATH.

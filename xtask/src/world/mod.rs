@@ -137,7 +137,7 @@ impl World {
         }
         let world = Self {
             asdlc: asdlc.to_owned(),
-            variables: environment(&root)?,
+            variables: environment(&root),
             root,
             config: DocumentMut::new(),
             origin: None,
@@ -382,13 +382,12 @@ impl Drop for World {
     }
 }
 
-fn environment(root: &Utf8Path) -> Result<BTreeMap<String, String>> {
-    let path = [root.join("bin").into_string(), env::var("PATH").context("PATH is not set")?];
+fn environment(root: &Utf8Path) -> BTreeMap<String, String> {
     let real_home = env::var("HOME").unwrap_or_default();
     let real =
         |name, folder| (name, env::var(name).unwrap_or_else(|_| format!("{real_home}/{folder}")));
     let own = [
-        ("PATH", path.join(":")),
+        ("PATH", format!("{root}/bin:{}", tools::search_path())),
         ("HOME", format!("{root}/home")),
         ("ASDLC_HOME", format!("{root}/home/.asdlc")),
         ("TMPDIR", format!("{root}/tmp")),
@@ -400,7 +399,7 @@ fn environment(root: &Utf8Path) -> Result<BTreeMap<String, String>> {
     let kept = ["RUSTUP_TOOLCHAIN", "DOCKER_HOST"]
         .into_iter()
         .filter_map(|name| Some((name, env::var(name).ok()?)));
-    Ok(own.into_iter().chain(kept).map(|(name, value)| (name.to_owned(), value)).collect())
+    own.into_iter().chain(kept).map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
 /// Every file under `top` but git's own. A symlink reads as its target's name.
