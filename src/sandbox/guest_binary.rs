@@ -29,9 +29,12 @@ const STAMP: &str = concat!("asdlc-", env!("SOURCES_DIGEST"));
 const SIGNS_OF_MISFIT: [&str; 4] = ["GLIBC", "exec ", "shared librar", "Error relocating"];
 const RUST_IMAGE: &str = "rust:1-slim";
 /// Takes the source on its input, and prints the binary. Cargo finds the mirrors in the folder above.
-const BUILD: &str = "tar -xm --no-same-owner -C /tmp && . /tmp/host/variables && cd /tmp/host/source \
-    && RUSTFLAGS='-C target-feature=+crt-static' cargo install --path . --target host-tuple --root /tmp >&2 \
-    && cat /tmp/bin/asdlc";
+/// `cargo install` would ignore the lock file. As PID 1, the shell obeys a signal only in `wait`,
+/// and with a trap.
+const BUILD: &str = "trap 'exit 143' TERM; tar -xm --no-same-owner -C /tmp && . /tmp/host/variables \
+    && cd /tmp/host/source && export RUSTFLAGS='-C target-feature=+crt-static' \
+    && { cargo build --release --target host-tuple --target-dir /tmp/target >&2 & wait $!; } \
+    && cat /tmp/target/*/release/asdlc";
 const BUILD_PATIENCE: Duration = Duration::from_secs(60 * 60);
 
 static OWN_HAS_FAILED: AtomicBool = AtomicBool::new(false);
