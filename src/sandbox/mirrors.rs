@@ -26,6 +26,7 @@ pub struct Mirrors {
     pub files: BTreeMap<&'static str, String>,
     /// The `<mirror>` elements of Maven's settings.
     pub maven: String,
+    pub replaces_cargo_source: bool,
     pub hosts: Vec<Host>,
     /// Files of certificates that those tools trust.
     pub bundles: Vec<PathBuf>,
@@ -169,6 +170,7 @@ impl Mirrors {
                 && ["source", "registries"].iter().any(|table| kept[table].get(other).is_some())
             {
                 kept["source"][name]["replace-with"] = other.into();
+                self.replaces_cargo_source = true;
             }
         }
         let written = toml_edit::ser::to_string_pretty(&kept).ok().filter(|it| !it.is_empty());
@@ -277,6 +279,7 @@ mod tests {
         assert_eq!(mirrors.variables["GOPROXY"], "https://go.test,direct");
         assert_eq!(mirrors.files[".npmrc"], "@acme:registry=https://npm.test/\n");
         assert!(mirrors.files[".cargo/config.toml"].contains("replace-with = \"acme\""));
+        assert!(mirrors.replaces_cargo_source);
         assert_eq!(mirrors.bundles, [Path::new("/ca.pem")]);
         let hosts = Vec::from_iter(mirrors.hosts.iter().map(Host::to_string)).join(" ");
         assert!(hosts.ends_with("npm.test:443 cargo.test:443 mvn.test:443 uv.test:81"), "{hosts}");

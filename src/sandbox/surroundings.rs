@@ -14,7 +14,7 @@ use super::seed::HomeFile;
 use crate::config::{Manager, Network, Registry};
 use crate::paths::Portable;
 
-pub const PEM: &str = ".asdlc/certificates.pem";
+const PEM: &str = ".asdlc/certificates.pem";
 const KEY_STORE: &str = ".asdlc/certificates.jks";
 const PEM_VARIABLES: &str = "SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO \
     PIP_CERT CARGO_HTTP_CAINFO NODE_EXTRA_CA_CERTS";
@@ -46,7 +46,7 @@ struct Draft {
 impl Surroundings {
     /// The user's mirrors and certificates, for a home folder at `home`.
     pub fn of_user(home: &str) -> Surroundings {
-        let mut all = Draft::with_mirrors();
+        let mut all = Draft::with_mirrors(Mirrors::of_user(), home.into());
         all.trust(home.into(), pem());
         Surroundings { env: all.env, files: all.files }
     }
@@ -57,7 +57,8 @@ impl Surroundings {
         gateway_port: u16,
         registries: &Registries,
     ) -> Surroundings {
-        let (home, mut all) = (layout.home(), Draft::with_mirrors());
+        let (home, mirrors) = (layout.home(), Mirrors::of_user());
+        let mut all = Draft::with_mirrors(mirrors, &home);
         // Nobody here is root, so whatever is installed goes into the home folder.
         all.set("PIP_BREAK_SYSTEM_PACKAGES PIP_DISABLE_PIP_VERSION_CHECK", 1);
         all.set("NPM_CONFIG_PREFIX", home.slash(".local"));
@@ -68,7 +69,7 @@ impl Surroundings {
         if network == Network::Gateway || has_company_proxy || !registries.all.is_empty() {
             all.use_gateway(gateway_port, &LOOPBACK);
         }
-        all.finish(&registries.all, &Mirrors::of_user().maven)
+        all.finish(&registries.all, &mirrors.maven)
     }
 
     /// Without a container the user's own settings apply, and only registries add to them.
@@ -104,11 +105,15 @@ impl Surroundings {
 }
 
 impl Draft {
-    fn with_mirrors() -> Draft {
-        let mirrors = Mirrors::of_user();
+    fn with_mirrors(mirrors: &Mirrors, home: &Utf8Path) -> Draft {
         let files = mirrors.files.iter().map(|(path, text)| HomeFile::new(*path, text.as_str()));
         let env = mirrors.variables.clone().into_iter().collect();
-        Draft { env, files: files.collect(), ..Draft::default() }
+        let mut all = Draft { env, files: files.collect(), ..Draft::default() };
+        // Rust's own images keep cargo's home elsewhere, and no variable can name a mirror.
+        if mirrors.replaces_cargo_source {
+            all.set("CARGO_HOME", home.slash(".cargo"));
+        }
+        all
     }
 
     fn trust(&mut self, home: &Utf8Path, pem: &str) {
@@ -192,4 +197,18 @@ fn key_store(certificates: &[&Vec<u8>]) -> Vec<u8> {
         store.extend([number(der.len()), der.to_vec()]);
     }
     store.concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_mirror_moves_cargo_away_from_the_images_own_home() {
+        let mut mirrors = Mirrors::default();
+        assert_eq!(Draft::with_mirrors(&mirrors, "/h".as_ref()).env, []);
+        mirrors.replaces_cargo_source = true;
+        let env = Draft::with_mirrors(&mirrors, "/h".as_ref()).env;
+        assert_eq!(env, [("CARGO_HOME".into(), "/h/.cargo".into())]);
+    }
 }
