@@ -2,6 +2,7 @@
 
 mod commit;
 mod history;
+mod message;
 mod objects;
 mod pack;
 mod refs;
@@ -17,7 +18,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use xshell::{Shell, cmd};
 
-pub use commit::{Commit, Merge, Message};
+pub use commit::{Commit, Merge};
+pub use message::Message;
 pub use pack::{MAX_PACK_BYTES, Pack};
 pub use remote::{Fetch, Heads, Origin};
 pub use tree::{Blob, Edit, FileChange, Mode};

@@ -16,7 +16,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use toml_edit::DocumentMut;
 
 use super::docker;
-use super::image::build::{host_files, network_options};
+use super::image::network::{host_files, network_options};
 use super::seed::{HomeFile, tar_of};
 use crate::paths::Portable;
 use crate::{config, console, error, secret, text};

@@ -9,6 +9,11 @@ const MAX_HEAD: u64 = 64 << 10;
 const MAX_BODY: u64 = 32 << 20;
 /// For all requests together, however many connections the sandbox opens.
 const MAX_HELD: u64 = 4 * MAX_BODY;
+/// These are for this hop, or are written anew.
+const OWN_HEADERS: [&str; 6] =
+    ["host", "connection", "content-length", "transfer-encoding", "expect", "upgrade"];
+/// Opens a tunnel.
+pub const CONNECTED: &[u8] = b"HTTP/1.1 200 Connected\r\n\r\n";
 
 static HELD: AtomicU64 = AtomicU64::new(0);
 
@@ -143,6 +148,10 @@ pub fn send_head<'a>(
     let mut head = format!("HTTP/1.1 {status} \r\nconnection: close\r\n");
     head.extend(headers.into_iter().map(|(name, value)| format!("{name}: {value}\r\n")));
     client.write_all((head + "\r\n").as_bytes())
+}
+
+pub fn is_for_this_hop(header: &str) -> bool {
+    OWN_HEADERS.contains(&header) || header.starts_with("proxy-")
 }
 
 /// The headers of a server's reply that are text, and whose names pass.

@@ -11,7 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ureq::{Agent, Proxy};
 
 use super::allowlist::{Allowlist, Learned, Reach, Trust};
-use super::http::{self, Request};
+use super::http::{self, Request, is_for_this_hop};
 use super::registry::Registries;
 use super::upstream::{self, Scheme};
 use crate::config::{Host, HostPattern, POLICY_PATH, Registry};
@@ -21,9 +21,6 @@ use crate::sandbox::mux::Channel;
 const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
 const IDLE_PATIENCE: Duration = Duration::from_secs(15 * 60);
 const MAX_REPORTED: usize = 20;
-/// These are for this hop, or are written anew.
-const OWN_HEADERS: [&str; 6] =
-    ["host", "connection", "content-length", "transfer-encoding", "expect", "upgrade"];
 
 type Lesson = Box<dyn FnOnce(&Arc<Egress>) + Send>;
 
@@ -126,21 +123,18 @@ impl Egress {
             drop(request);
             return http::pump(&server, client);
         }
-        match &route {
-            Route::Direct(_) => client.write_all(b"HTTP/1.1 200 Connected\r\n\r\n")?,
-            Route::Through(proxy) => {
-                let login = proxy_login(proxy);
-                let head = format!("CONNECT {host} HTTP/1.1\r\nhost: {host}\r\n{login}\r\n");
-                server.write_all(head.as_bytes())?;
-                let answer = http::read_head(&mut BufReader::with_capacity(1, &server))?;
-                if !answer.get(9..).is_some_and(|status| status.starts_with(b"2")) {
-                    let status = String::from_utf8_lossy(answer.get(9..12).unwrap_or_default());
-                    let reason = format!("this machine's proxy refused {host} (HTTP {status})");
-                    return http::refuse(client, 502, &reason);
-                }
-                client.write_all(b"HTTP/1.1 200 Connected\r\n\r\n")?;
+        if let Route::Through(proxy) = &route {
+            let login = proxy_login(proxy);
+            let head = format!("CONNECT {host} HTTP/1.1\r\nhost: {host}\r\n{login}\r\n");
+            server.write_all(head.as_bytes())?;
+            let answer = http::read_head(&mut BufReader::with_capacity(1, &server))?;
+            if !answer.get(9..).is_some_and(|status| status.starts_with(b"2")) {
+                let status = String::from_utf8_lossy(answer.get(9..12).unwrap_or_default());
+                let reason = format!("this machine's proxy refused {host} (HTTP {status})");
+                return http::refuse(client, 502, &reason);
             }
         }
+        client.write_all(http::CONNECTED)?;
         thread::scope(|scope| {
             scope.spawn(|| {
                 let how = http::pump(reader, &server).map_or(Shutdown::Both, |()| Shutdown::Write);
@@ -247,10 +241,6 @@ fn how_to_allow(host: &Host, entry: &str) -> String {
     format!(
         "blocked: {host}. To allow it, add to {POLICY_PATH} under [sandbox]: allow_hosts = [\"{entry}\"]"
     )
-}
-
-pub(super) fn is_for_this_hop(header: &str) -> bool {
-    OWN_HEADERS.contains(&header) || header.starts_with("proxy-")
 }
 
 fn plain_head(request: &Request, host: &Host, path: &str, route: &Route) -> String {

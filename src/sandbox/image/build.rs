@@ -7,42 +7,15 @@ use std::thread;
 use anyhow::Result;
 use regex::Regex;
 
-use crate::config::Host;
+use super::network::{host_files, network_options};
 use crate::sandbox::docker;
-use crate::sandbox::gateway::upstream::{self, Scheme};
-use crate::sandbox::mirrors::Mirrors;
 use crate::sandbox::seed::{self, HomeFile};
-use crate::sandbox::surroundings::Surroundings;
 use crate::{console, error, secret, text};
 
-/// Engines take these from their own environment, and keep them out of the image.
-const PROXY_ARGUMENTS: [&str; 6] =
-    ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
 const MAX_ACCOUNT: usize = 3000;
 /// What is shown of a build, as Podman and both of Docker's builders print it.
 const OWN_NOTES: &str = r"^(?:#\d+ [\d.]+ )?asdlc: (.*)";
 const STEPS: &str = r"^(?i:step |#\d+ \[\D*)\d+/\d+\W+((?:FROM|RUN) .{0,70})";
-
-/// The user's mirrors and certificates as a folder `host`, which belongs in `/tmp`.
-pub fn host_files() -> Vec<HomeFile> {
-    let Surroundings { env, mut files } = Surroundings::of_user("/tmp/host");
-    let export =
-        |(name, value): &(String, String)| format!("export {name}={}\n", text::shell_quoted(value));
-    files.push(HomeFile::new("variables", env.iter().map(export).collect::<String>()));
-    files.iter_mut().for_each(|file| file.path = format!("host/{}", file.path).into());
-    files
-}
-
-/// Leads a build to the user's proxy and mirrors. `flag` passes a variable on.
-pub fn network_options(flag: &str) -> Vec<String> {
-    let proxies = PROXY_ARGUMENTS.iter().filter(|name| std::env::var_os(name).is_some());
-    let mut options = Vec::from_iter(proxies.map(|name| format!("{flag}={name}")));
-    let proxy = upstream::company_proxy(Scheme::Https).and_then(|it| Host::parse(it.host(), 0));
-    if Mirrors::of_user().hosts.iter().chain(&proxy).any(Host::is_loopback) {
-        options.push("--network=host".into());
-    }
-    options
-}
 
 pub fn embedded(tag: &str, dockerfile: &str, arguments: &[String]) -> Result<()> {
     let mut files = host_files();

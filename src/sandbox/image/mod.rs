@@ -1,6 +1,7 @@
 //! The container's image: the user's as it is, or one built with what that lacks.
 
-pub(super) mod build;
+mod build;
+pub(super) mod network;
 
 use std::sync::OnceLock;
 

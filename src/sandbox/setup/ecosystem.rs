@@ -1,25 +1,13 @@
 //! What each kind of project needs: tools in the image, and commands that install its dependencies.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use super::{jvm, python};
-use crate::git::{Blob, Oid, Repo};
+use super::{Project, jvm, python};
 use crate::sandbox::image::{NPM, Tool};
 
 const C_COMPILER: Tool = Tool::apt("cc", "build-essential pkg-config libssl-dev");
 const JDK: Tool = Tool::apt("javac", "default-jdk-headless");
-
-/// The files of a tree, or of one of its folders.
-pub struct Project<'a> {
-    pub repo: &'a Repo,
-    /// The whole tree.
-    pub tree: Oid,
-    pub files: BTreeMap<Utf8PathBuf, Blob>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ecosystem {
@@ -29,40 +17,6 @@ pub enum Ecosystem {
     Go,
     Maven,
     Gradle,
-}
-
-impl<'a> Project<'a> {
-    pub fn new(repo: &'a Repo, tree: &Oid) -> Result<Self> {
-        Ok(Project {
-            repo,
-            tree: tree.clone(),
-            files: repo.files(tree, &[])?.into_iter().collect(),
-        })
-    }
-
-    /// With paths from `folder`.
-    pub fn within(&self, folder: &Utf8Path) -> Project<'a> {
-        let files = self.files.range(folder.to_owned()..);
-        let files = files
-            .map_while(|(path, blob)| Some((path.strip_prefix(folder).ok()?.into(), blob.clone())));
-        Project { repo: self.repo, tree: self.tree.clone(), files: files.collect() }
-    }
-
-    pub fn has(&self, path: &str) -> bool {
-        self.files.contains_key(Utf8Path::new(path))
-    }
-
-    /// A file that is missing is empty.
-    pub fn text(&self, path: &str) -> Result<String> {
-        let id = self.files.get(Utf8Path::new(path)).map(|blob| &blob.id);
-        let content = self.repo.read_all(id)?.pop().flatten().unwrap_or_default();
-        Ok(crate::text::decode(&content).into_owned())
-    }
-
-    /// One that is broken is for npm to complain about.
-    fn package_json(&self) -> Result<Value> {
-        Ok(serde_json::from_str(&self.text("package.json")?).unwrap_or_default())
-    }
 }
 
 impl Ecosystem {
@@ -133,11 +87,10 @@ impl Ecosystem {
         Ok(match self {
             Self::Python => project.has("setup.py") || project.has("Cargo.toml"),
             Self::Node => {
-                let package = project.package_json()?;
+                let package = package_json(project)?;
                 let hooks = ["preinstall", "install", "postinstall", "prepare"];
                 hooks.iter().any(|hook| package["scripts"].get(hook).is_some())
-                    || package.get("workspaces").is_some()
-                    || project.has("pnpm-workspace.yaml")
+                    || is_node_workspace(project, &package)
                     || project.has("prisma/schema.prisma")
             }
             Self::Rust | Self::Go => false,
@@ -164,8 +117,8 @@ impl Ecosystem {
             Self::Go if project.has("vendor/modules.txt") => &[],
             Self::Go if project.has("go.sum") => &["go mod download"],
             Self::Go => &[],
-            Self::Maven => return jvm::maven_install(project),
-            Self::Gradle => return jvm::gradle_install(project),
+            Self::Maven => return Ok(jvm::maven_install(project)),
+            Self::Gradle => return Ok(jvm::gradle_install()),
         };
         Ok(commands.iter().map(|command| command.to_string()).collect())
     }
@@ -191,12 +144,20 @@ fn pins_rust(project: &Project) -> bool {
     project.has("rust-toolchain.toml") || project.has("rust-toolchain")
 }
 
+/// One that is broken is for npm to complain about.
+fn package_json(project: &Project) -> Result<Value> {
+    Ok(serde_json::from_str(&project.text("package.json")?).unwrap_or_default())
+}
+
+fn is_node_workspace(project: &Project, package: &Value) -> bool {
+    package.get("workspaces").is_some() || project.has("pnpm-workspace.yaml")
+}
+
 fn node_install(project: &Project) -> Result<&'static [&'static str]> {
-    let package = project.package_json()?;
+    let package = package_json(project)?;
     let lists = ["dependencies", "devDependencies", "optionalDependencies"];
     let needs = |list: &&str| package[list].as_object().is_some_and(|it| !it.is_empty());
-    let is_workspace = package.get("workspaces").is_some() || project.has("pnpm-workspace.yaml");
-    Ok(if !lists.iter().any(needs) && !is_workspace {
+    Ok(if !lists.iter().any(needs) && !is_node_workspace(project, &package) {
         &[]
     } else if project.has("pnpm-lock.yaml") {
         &[

@@ -4,8 +4,6 @@
 //! Setup also runs on a branch whose new tests do not compile yet, so a failed build is left for
 //! the test run to report.
 
-use anyhow::Result;
-
 use super::Project;
 
 /// Surefire fetches its provider only if some class is selected, so the filter names a method.
@@ -13,14 +11,11 @@ const MAVEN: &str = "--batch-mode --quiet --fail-never '-Dtest=*#noSuchMethod' \
     -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false test";
 const GRADLE: &str = "sh gradlew --no-daemon --quiet";
 
-pub fn maven_install(project: &Project) -> Result<Vec<String>> {
+pub fn maven_install(project: &Project) -> Vec<String> {
     let wrapper = project.has("mvnw").then(|| format!("sh mvnw {MAVEN} || "));
-    Ok(vec![format!("{}mvn {MAVEN}", wrapper.unwrap_or_default())])
+    vec![format!("{}mvn {MAVEN}", wrapper.unwrap_or_default())]
 }
 
-pub fn gradle_install(_project: &Project) -> Result<Vec<String>> {
-    Ok(vec![
-        format!("{GRADLE} help"),
-        format!("{GRADLE} --continue test --tests NoSuchClass || true"),
-    ])
+pub fn gradle_install() -> Vec<String> {
+    vec![format!("{GRADLE} help"), format!("{GRADLE} --continue test --tests NoSuchClass || true")]
 }

@@ -3,6 +3,7 @@
 pub mod cache;
 mod ecosystem;
 mod jvm;
+mod project;
 mod python;
 
 use std::collections::BTreeSet;
@@ -18,7 +19,7 @@ use crate::git::{Blob, Mode, Oid, Repo};
 use crate::patterns::Patterns;
 use crate::projects::{Projects, in_folder, with_own_python};
 use ecosystem::Ecosystem;
-pub use ecosystem::Project;
+pub use project::Project;
 
 /// Decided on the base branch, and applied to any tree.
 #[derive(Clone)]

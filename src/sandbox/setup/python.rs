@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::ecosystem::Project;
+use super::Project;
 use crate::text::shell_quoted;
 
 /// What projects call the extra, group or file that their tests need.
@@ -22,14 +22,15 @@ pub fn install(project: &Project) -> Result<Vec<String>> {
             "command -v {name} || {{ python3 -m venv \"$ASDLC_TOOLS\" && \"$ASDLC_TOOLS/bin/pip\" install {name}; }}"
         )
     };
+    let manifest: Value =
+        toml_edit::de::from_str(&project.text("pyproject.toml")?).unwrap_or_default();
     if project.has("uv.lock") {
         return Ok(vec![
             tool("uv"),
-            "uv sync --frozen".to_owned() + &uv_extras(&pyproject(project)?),
+            "uv sync --frozen".to_owned() + &uv_extras(&manifest),
             format!("{LACKS_PYTEST} uv pip install --python \"$ASDLC_VENV\" pytest"),
         ]);
     }
-    let manifest = pyproject(project)?;
     let uses_poetry = project.has("poetry.lock") || manifest["tool"].get("poetry").is_some();
     let installs = if uses_poetry {
         vec![tool("poetry"), "VIRTUAL_ENV=\"$ASDLC_VENV\" poetry install --no-interaction".into()]
@@ -44,10 +45,6 @@ pub fn install(project: &Project) -> Result<Vec<String>> {
     }
     Ok([vec![NEW_ENVIRONMENT.into()], installs, vec![format!("{LACKS_PYTEST} {PIP} pytest")]]
         .concat())
-}
-
-fn pyproject(project: &Project) -> Result<Value> {
-    Ok(toml_edit::de::from_str(&project.text("pyproject.toml")?).unwrap_or_default())
 }
 
 fn uv_extras(manifest: &Value) -> String {

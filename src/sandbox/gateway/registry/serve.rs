@@ -8,8 +8,7 @@ use ureq::http::Response;
 
 use super::{Refusal, denial, mend_token, run};
 use crate::config::{Host, Registry};
-use crate::sandbox::gateway::http::{self, Request, headers_where};
-use crate::sandbox::gateway::proxy::is_for_this_hop;
+use crate::sandbox::gateway::http::{self, Request, headers_where, is_for_this_hop};
 use crate::sandbox::gateway::{Egress, Trust};
 use crate::{service, text};
 
@@ -30,7 +29,7 @@ impl Egress {
         (reader, mut client): (impl Read, impl Write),
         trust: Trust,
     ) -> io::Result<()> {
-        client.write_all(b"HTTP/1.1 200 Connected\r\n\r\n")?;
+        client.write_all(http::CONNECTED)?;
         let mut tunnel = Duplex(reader, client);
         match registry.is_https() {
             true => (self.registries.authority())
