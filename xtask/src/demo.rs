@@ -11,16 +11,15 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 use xtask::{
     github::{MergeMethod, PullState},
-    image, tools,
+    image,
+    story::{CHANGE, IMPL_PR, SPEC_PR},
+    tools,
     world::{Sample, World},
 };
 
 use crate::checks::build_asdlc;
 
 const SAMPLE: Sample = Sample::Rust;
-const CHANGE: &str = "add-payment-retry";
-const SPEC_PR: u64 = 34;
-const IMPLEMENTATION_PR: u64 = 35;
 const PUBLIC_IMAGE: &str = "rust:latest";
 
 /// Where the agent runs.
@@ -139,9 +138,9 @@ impl Demo<'_> {
 
     fn answer_the_review(&self) -> Result<()> {
         heading("6. People review: one thread to fix, one to answer, one to defer");
-        self.world.github().add_threads(IMPLEMENTATION_PR, SAMPLE.review());
-        self.stage("fix", &[&IMPLEMENTATION_PR.to_string()])?;
-        let threads = self.world.github().pull(IMPLEMENTATION_PR).threads;
+        self.world.github().add_threads(IMPL_PR, SAMPLE.review());
+        self.stage("fix", &[&IMPL_PR.to_string()])?;
+        let threads = self.world.github().pull(IMPL_PR).threads;
         ensure!(
             threads.iter().all(|thread| thread.resolved_by.is_some()),
             "asdlc left a review thread open"
@@ -151,7 +150,7 @@ impl Demo<'_> {
 
     fn archive(&self) -> Result<()> {
         heading("7. A person merges, and the change joins the living specs");
-        self.merge(IMPLEMENTATION_PR)?;
+        self.merge(IMPL_PR)?;
         show_command("git", &["pull"]);
         self.world.git(&["pull", "--ff-only"]);
         self.asdlc(&["archive", CHANGE, "--yes"])?;

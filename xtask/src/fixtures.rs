@@ -5,6 +5,7 @@ use std::fs;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 
 use crate::script::Script;
 
@@ -56,4 +57,8 @@ pub(crate) fn load<T: DeserializeOwned>(kind: &str, name: &str) -> Result<T> {
 pub fn write_file(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
     let folders = path.parent().map_or(Ok(()), fs::create_dir_all);
     folders.and_then(|()| fs::write(path, content)).with_context(|| format!("cannot write {path}"))
+}
+
+pub(crate) fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -4,10 +4,9 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use camino::Utf8PathBuf;
-use sha2::{Digest, Sha256};
 use xshell::{Shell, cmd};
 
-use crate::tools;
+use crate::{fixtures::sha256_hex, tools};
 
 const TREE_OPTIONS: &[&str] = &[
     "--variant=essential",
@@ -142,9 +141,7 @@ fn java_recipe_tag() -> Result<String> {
 }
 
 fn tag_of(name: &str, recipe: &[&str]) -> String {
-    let digest = Sha256::digest(recipe.join("\n"));
-    let short: String = digest.iter().take(6).map(|byte| format!("{byte:02x}")).collect();
-    format!("{name}:{short}")
+    format!("{name}:{}", &sha256_hex(recipe.join("\n"))[..12])
 }
 
 /// The host's own release, so that its toolchain and its build of asdlc run in the image.

@@ -4,11 +4,10 @@ use std::{env::consts::ARCH, fs, os::unix::fs::PermissionsExt};
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
-use sha2::{Digest, Sha256};
 use toml_edit::DocumentMut;
 use xshell::{Shell, cmd};
 
-use crate::fixtures::{project_root, write_file};
+use crate::fixtures::{project_root, sha256_hex, write_file};
 
 const CHECKSUMS: &str = "SHA256SUMS";
 /// Names the Action's interface, whatever the binary's version is.
@@ -128,8 +127,7 @@ fn notes(changelog: &str, version: &str) -> Result<String> {
 /// As `sha256sum` prints them.
 fn checksums(dist: &Utf8Path) -> Result<String> {
     let line = |path: Utf8PathBuf| {
-        let digest = Sha256::digest(fs::read(&path)?);
-        let hex: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+        let hex = sha256_hex(fs::read(&path)?);
         Ok(format!("{hex}  {}\n", path.file_name().unwrap_or_default()))
     };
     archives(dist)?.into_iter().map(line).collect()

@@ -26,6 +26,12 @@ impl World {
     pub fn commit_spec(&self, sample: Sample) {
         self.write_by_hand(sample, "spec", None);
         self.commit("Add the spec");
+        self.push_main();
+    }
+
+    /// Does nothing in a world without a remote.
+    #[track_caller]
+    pub fn push_main(&self) {
         if !self.git(&["remote"]).is_empty() {
             self.git(&["push", "origin", "main"]);
         }
@@ -52,9 +58,7 @@ impl World {
         self.write("src/label.rs", "pub fn label(name: &str) -> String {\n    name.into()\n}\n");
         self.write(".asdlc/policy.toml", policy);
         self.commit("Add labels");
-        if !self.git(&["remote"]).is_empty() {
-            self.git(&["push", "origin", "main"]);
-        }
+        self.push_main();
     }
 
     /// Makes the `command` harness log its prompts, for [`Self::prompts`]. Not in a container.

@@ -152,11 +152,6 @@ impl GitHub {
         forge.open_pull(login, &NewPull { title, body, head, base, is_draft: false }).or_fail()
     }
 
-    #[track_caller]
-    pub fn mark_ready(&self, pull: u64, login: &str) {
-        self.forge().set_draft(login, pull, false).or_fail();
-    }
-
     /// Merges for real, and gives the base branch's new commit. The head branch stays.
     #[track_caller]
     pub fn merge(&self, pull: u64, login: &str, method: MergeMethod) -> String {

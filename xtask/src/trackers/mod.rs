@@ -27,7 +27,6 @@ pub enum Service {
     AtlassianCloud,
     /// The same, with a personal access token, under /jira and /confluence.
     AtlassianDataCenter,
-    /// The public project acme/shop/payments, with issue 7 and the confidential issue 8.
     /// The file Checkout1.
     Figma,
 }
