@@ -21,7 +21,9 @@ pub const NAMING_GUIDE: &str = "Name a test by its file, class and method, as in
 
 /// Takes the report's path, the modules, Surefire's and Failsafe's classes, and Maven's command.
 ///
-/// Each `target` goes first: the compiler trusts file times, and keeps classes whose source is gone.
+/// Old output goes first: the compiler trusts file times, and keeps classes whose source is gone.
+/// This may be a user's work tree, so a folder goes whole only if git ignores it, which
+/// `check-ignore` denies for one with a tracked file. Any other loses its classes and reports.
 /// `post-integration-test` stops what the integration tests started, and neither signs nor checks.
 /// `--also-make` would test the modules that it adds, so their classes are excluded by name.
 const SCRIPT: &str = r#"report=$1 modules=$2 units=$3 integrations=$4; shift 4
@@ -30,7 +32,15 @@ poms() {
   find . \( -name .git -o -name node_modules -o -name target -o -path '*/src/main' -o -path '*/src/test' \
     -o -path '*/src/it' \) -prune -o -name pom.xml "$@"
 }
-poms -exec sh -c 'for pom; do rm -rf "${pom%pom.xml}target"; done' sh {} +
+poms -exec sh -c 'for pom; do
+  out=${pom%pom.xml}target
+  for folder in "$out" "$out/classes" "$out/test-classes"; do
+    if [ -d "$folder" ] && [ ! -L "$folder" ] && git check-ignore -q "$folder"; then rm -rf "$folder"; fi
+  done
+  [ -d "$out" ] || continue
+  find "$out/classes" "$out/test-classes" -name "*.class" -delete
+  find "$out/surefire-reports" "$out/failsafe-reports" \( -name "TEST-*.xml" -o -name failsafe-summary.xml \) -delete
+done' sh {} + 2>/dev/null
 sources > "$report"
 if [ -n "$(poms -exec grep -l maven-failsafe-plugin {} +)" ]; then phase=post-integration-test
 else phase=test units=$units$integrations integrations=; fi

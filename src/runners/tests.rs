@@ -85,6 +85,34 @@ fn surefire_3_and_failsafe_reports_lead_to_files() {
 }
 
 #[test]
+#[cfg(unix)]
+fn maven_deletes_its_own_output_and_nothing_else() {
+    let kept = "pom.xml built/pom.xml new/pom.xml new/target/draft.txt tracked/pom.xml \
+        tracked/target/Aim.java tracked/target/notes.txt linked/pom.xml elsewhere/notes.txt";
+    let gone = "built/target/app.jar new/target/classes/A.class tracked/target/classes/old.txt \
+        tracked/target/surefire-reports/TEST-A.xml";
+    let (folder, sh) = (tempfile::tempdir().unwrap(), xshell::Shell::new().unwrap());
+    sh.change_dir(folder.path());
+    for path in kept.split(' ').chain(gone.split(' ')).chain(["mvnw"]) {
+        sh.write_file(path, "").unwrap();
+    }
+    sh.write_file(".gitignore", "target\n!/new/target\n").unwrap();
+    std::os::unix::fs::symlink("../elsewhere", folder.path().join("linked/target")).unwrap();
+    let run = |argv: &[&str]| {
+        let (path, command) = (std::env::var_os("PATH").unwrap(), sh.cmd(argv[0]));
+        command.args(&argv[1..]).env_clear().env("PATH", path).quiet().run().unwrap();
+    };
+    run(&["git", "init", "--quiet"]);
+    run(&["git", "add", "--force", "tracked/target/Aim.java", "tracked/target/surefire-reports"]);
+
+    let argv = Runner::MAVEN.invocations(&Selection::All, ".".into()).remove(0).argv;
+    run(&Vec::from_iter(argv.iter().map(String::as_str)));
+    let all = kept.split(' ').chain(gone.split(' '));
+    assert_eq!(Vec::from_iter(all.filter(|path| sh.path_exists(path))).join(" "), kept);
+    assert!(sh.path_exists("linked/target/notes.txt"));
+}
+
+#[test]
 fn a_build_that_fails_blames_the_code_only_if_it_got_that_far() {
     let status = |runner, output| parse(runner, 1, output, "./src/test/java/ATest.java").status;
     assert_eq!(status(Runner::MAVEN, "[ERROR] COMPILATION ERROR"), Status::DidNotBuild);
