@@ -9,10 +9,10 @@ const manifest = fs.existsSync("package.json") ? fs.readFileSync("package.json",
 /** @type {Record<string, string>} */
 const scripts = JSON.parse(manifest.trim()).scripts ?? {};
 
-const WORDS = /[&|;]+|(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s&|;"'\\])+/g;
+const WORDS = /[&|;]+|(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|>&|[^\s&|;"'\\])+/g;
 const STARTS = new RegExp(`(^|/)(${runner}(\\.[cm]?js)?${runner === "jest" ? "|react-scripts|craco" : ""})$`);
 // Options that wait, write snapshots, leave tests out, or clash with ours.
-const FLAGS = /^(watch|dev|-[wuo]|--(no-)?(watch|watchAll|ui|run|ci|json|coverage(\.enabled)?|collectCoverage|update|updateSnapshot|onlyChanged|lastCommit|passWithNoTests)(=.*)?)$/;
+const FLAGS = /^(-[uo]|--(no-)?(watch|watchAll|ui|run|ci|json|coverage(\.enabled)?|collectCoverage|update|updateSnapshot|onlyChanged|lastCommit|passWithNoTests)(=.*)?)$/;
 const WITH_VALUE = /^(-b|--(bail|outputFile(\.json)?|changed|changedSince))(=.*)?$/;
 
 /**
@@ -30,16 +30,34 @@ function commandIn(name, callers) {
     else commands[commands.length - 1].push(word);
   }
   for (const words of commands) {
-    const other = /^(npm|pnpm|yarn)$/.test(words[0]) && words.slice(1).find((word) => word !== "run");
-    const inner = other && commandIn(other, [...callers, name]);
-    if (inner) return inner;
-    const at = words.findIndex((word) => STARTS.test(word));
-    if (at < 0) continue;
-    return words.filter((word, index) => {
-      const isValue = WITH_VALUE.test(words[index - 1]) && !words[index - 1].includes("=") && word[0] !== "-";
-      return index <= at || !(FLAGS.test(word) || WITH_VALUE.test(word) || isValue);
-    });
+    const manager = words.findIndex((word) => /^(npm|pnpm|yarn)$/.test(word));
+    const [script, ...rest] = words.slice(manager + 1).filter((word) => !/^(run|run-script|-s|--silent)$/.test(word));
+    const inner = manager < 0 ? undefined : commandIn(script, [...callers, name]);
+    if (inner) {
+      // npm keeps the options before `--` for itself.
+      const passed = rest.includes("--") ? rest.slice(rest.indexOf("--") + 1) : words[manager] === "npm" ? [] : rest;
+      const before = manager > 0 ? [...words.slice(0, manager), "env"] : [];
+      return [...before, ...inner, ...passed];
+    }
+    if (words.some((word) => STARTS.test(word))) return words;
   }
+}
+
+/**
+ * A value has to go with its option, or the runner would take it for a filter of test files.
+ * @param {string[]} words
+ * @returns {string[]}
+ */
+function withoutUnwantedOptions(words) {
+  const at = words.findIndex((word) => STARTS.test(word));
+  return words.filter((word, index) => {
+    if (index <= at) return true;
+    const option = words[index - 1].includes("=") ? "" : words[index - 1];
+    const isValue = WITH_VALUE.test(option) ? word[0] !== "-" : FLAGS.test(option) && /^(true|false)$/.test(word);
+    // To Jest, `-w` is the number of workers.
+    const watches = runner === "vitest" && (word === "-w" || (index === at + 1 && /^(watch|dev)$/.test(word)));
+    return !(FLAGS.test(word) || WITH_VALUE.test(word) || isValue || watches);
+  });
 }
 
 // A workspace keeps its programs, or Yarn's map of them, in a folder above.
@@ -48,7 +66,7 @@ const folders = [process.cwd()];
 while (path.dirname(folders[0]) !== folders[0]) folders.unshift(path.dirname(folders[0]));
 const bins = folders.reverse().map((folder) => path.join(folder, "node_modules", ".bin"));
 const env = { ...process.env, PATH: [...bins, process.env.PATH].join(path.delimiter) };
-const command = `${(commandIn("test", []) ?? [runner]).join(" ")} "$@"`;
+const command = `${withoutUnwantedOptions(commandIn("test", []) ?? [runner]).join(" ")} "$@"`;
 const shell = ["sh", "-c", command, "sh", ...ours];
 const isMapped = folders.some((folder) => fs.existsSync(path.join(folder, ".pnp.cjs")));
 const [program, ...words] = isMapped ? ["yarn", "exec", ...shell] : shell;
