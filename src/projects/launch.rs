@@ -109,6 +109,8 @@ impl Scope {
                 launch.narrowing =
                     unwanted.iter().map(|it| format!("--exclude={}", it.name)).collect();
             }
+            // `--projects` fails on a module whose profile is off, and only Maven knows if it is.
+            Runner::Maven { .. } if wanted.iter().any(|it| listing.is_optional(&it.folder)) => {}
             Runner::Maven { modules } => {
                 *modules = wanted.iter().map(|member| inner(&member.folder)).collect();
             }

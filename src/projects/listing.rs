@@ -67,12 +67,13 @@ impl Listing {
         next.strip_prefix(folder).ok().filter(|name| name.as_str().starts_with(start))
     }
 
-    fn manifest(&self, folder: &Utf8Path, name: &str) -> Option<&Manifest> {
-        self.manifests.get(&folder.slash(name))
+    /// Whether it takes a profile for Maven to build the module in `folder`.
+    pub(super) fn is_optional(&self, folder: &Utf8Path) -> bool {
+        self.manifests.values().flat_map(|it| &it.optional).any(|it| folder.starts_with(it))
     }
 
     /// Empty if there is none.
     pub(super) fn package_json(&self, folder: &Utf8Path) -> &str {
-        self.manifest(folder, "package.json").map_or("", |manifest| &manifest.text)
+        self.manifests.get(&folder.slash("package.json")).map_or("", |manifest| &manifest.text)
     }
 }

@@ -28,6 +28,8 @@ pub struct Manifest {
     pub name: Option<String>,
     /// Paths or globs from its folder. One that starts with `!` takes folders out again.
     pub members: Vec<String>,
+    /// The folders of the members that only a profile of Maven's lists.
+    pub optional: Vec<Utf8PathBuf>,
     /// The names of the packages that it uses. Most are not the repository's own.
     needs: Vec<String>,
     /// Further names by which its members know a folder.
@@ -67,6 +69,7 @@ impl Manifest {
             text: text.to_owned(),
             name: None,
             members: Vec::new(),
+            optional: Vec::new(),
             needs: Vec::new(),
             aliases: Vec::new(),
         };
@@ -80,7 +83,9 @@ impl Manifest {
             "Cargo.toml" => manifest.read_cargo(&toml()),
             "pom.xml" => manifest.read_maven(text),
             "go.mod" => {
-                let words = text.split_whitespace().map(|word| word.trim_matches('"').to_owned());
+                let code = text.lines().filter_map(|line| line.split("//").next());
+                let words = code.flat_map(str::split_whitespace);
+                let words = words.map(|word| word.trim_matches('"').to_owned());
                 manifest.name = words.clone().skip_while(|word| word != "module").nth(1);
                 manifest.needs = words.collect();
             }
@@ -127,7 +132,13 @@ impl Manifest {
         let text_of = |node: Node| node.text().unwrap_or_default().trim().to_owned();
         let is_in = |node: &Node, tag: &str| node.ancestors().any(|it| it.has_tag_name(tag));
         let modules = all("module").chain(all("subproject")).filter(|it| !is_in(it, "build"));
-        self.members = modules.map(|it| text_of(it).trim_end_matches("/pom.xml").into()).collect();
+        for module in modules {
+            let path = text_of(module).trim_end_matches("/pom.xml").to_owned();
+            if is_in(&module, "profile") {
+                self.optional.extend(InnerPath::reached(&self.folder, &path).map(|it| it.0));
+            }
+            self.members.push(path);
+        }
         for artifact in all("artifactId") {
             let is_import = artifact.parent().is_some_and(|dependency| {
                 dependency.children().any(|it| it.has_tag_name("scope") && text_of(it) == "import")

@@ -159,6 +159,13 @@ fn cargo_and_maven_start_once_in_their_workspace() {
     assert_eq!(affected("", &maven, "libs/pom.xml"), "libs/pay, libs/tax, web");
     let [(_, words)] = &launches(&maven, "libs/pay/src/main/java/A.java")[..] else { panic!() };
     assert!(words.ends_with("--also-make --projects ./libs/pay,./web"), "{words}");
+
+    let in_profile =
+        "<profiles><profile><modules><module>web</module></modules></profile></profiles>";
+    let root = pom("shop", &format!("<modules><module>libs</module></modules>{in_profile}"));
+    maven[0].1 = &root;
+    let [(_, words)] = &launches(&maven, "libs/pay/src/main/java/A.java")[..] else { panic!() };
+    assert!(!words.contains("--projects"), "{words}");
 }
 
 #[test]
@@ -186,7 +193,7 @@ const FOLDERS: Files = &[
     ("backend/requirements.txt", "flask\n-e ../lib\n"),
     ("backend/tests/test_a.py", ""),
     ("docs/package.json", "{}"),
-    ("engine/go.mod", "module example.test/engine\n"),
+    ("engine/go.mod", "// This module prices orders.\nmodule example.test/engine\n"),
     ("frontend/package.json", r#"{"scripts": {"test": "vitest"}}"#),
     ("lib/pyproject.toml", "[project]\nname = 'Shop_Lib'\n"),
     ("lib/src/shop/a.py", ""),

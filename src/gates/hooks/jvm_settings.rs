@@ -3,13 +3,15 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use roxmltree::{Document, Node};
+use roxmltree::{Document, Node, ParsingOptions};
 
 use crate::text;
 
-/// Without regard to layout and comments.
+/// Without regard to layout and comments. Maven may read what is no XML here, so all of that counts.
 pub fn of_pom(text: &str) -> Vec<String> {
-    let Ok(pom) = Document::parse(text.trim_start()) else { return Vec::new() };
+    let Some(pom) = parse(text.trim_start()) else {
+        return text.split_whitespace().map(str::to_owned).collect();
+    };
     let flat = |setting: Node| {
         let words = setting.descendants().filter(|it| !it.is_comment()).map(|node| {
             if node.is_text() {
@@ -21,6 +23,11 @@ pub fn of_pom(text: &str) -> Vec<String> {
         words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
     };
     pom.descendants().filter(|node| steers(*node)).map(flat).collect()
+}
+
+fn parse(text: &str) -> Option<Document<'_>> {
+    let options = ParsingOptions { allow_dtd: true, ..Default::default() };
+    Document::parse_with_options(text, options).ok()
 }
 
 fn steers(node: Node) -> bool {
@@ -46,6 +53,7 @@ fn steers(node: Node) -> bool {
 }
 
 /// The new file with the old one's test settings, so that the new code still finds what it needs.
+/// `None` for a file with a DTD, whose entities would put settings where their text is not.
 pub fn with_old_settings(old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
     let (old, new) = (text::decode(old), text::decode(new));
     let (old, mut text) = (old.trim_start(), new.trim_start().to_owned());
@@ -134,6 +142,15 @@ mod tests {
             assert_eq!(of_pom(&replayed), of_pom(&old));
             assert!(replayed.contains("<dependency/>"));
         }
+    }
+
+    #[test]
+    fn a_pom_cannot_hide_its_settings_from_the_parser() {
+        for start in ["<!DOCTYPE project><project>", "<project><name>&oslash;</name>"] {
+            let steered = format!("{start}<properties><test>A</test></properties></project>");
+            assert_ne!(of_pom(&steered), of_pom("<project/>"), "{start}");
+        }
+        assert_eq!(of_pom("<!DOCTYPE project><project/>"), of_pom(""));
     }
 
     #[test]
