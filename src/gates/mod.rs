@@ -48,8 +48,8 @@ pub use project_checks::judge as judge_check;
 pub use purpose::{Proposed, Purpose};
 pub use report::{GateResult, Report, Status};
 pub use risk_escape::how_to_sign_off;
-pub use sides::{Sides, openspec_files};
-pub use subject::Subject;
+pub use sides::Sides;
+pub use subject::{Subject, openspec_files};
 pub use test_suite::regressions;
 
 use crate::console;

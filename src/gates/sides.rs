@@ -1,12 +1,9 @@
-//! Splits a diff into its tests and its production code, and reads a tree's OpenSpec files.
+//! Splits a diff into its tests and its production code.
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
-use crate::change::{CHANGES_DIR, ChangeId};
 use crate::git::{Blob, Edit, FileChange, Oid, Repo};
-use crate::openspec::Memory;
-use crate::paths::Portable;
 use crate::syntax::{self, Kind};
 
 /// A Rust file with inline tests can be on both sides. Docs and manifests are on neither.
@@ -49,20 +46,4 @@ impl Sides {
     pub fn tests_over(self, repo: &Repo, old: &Oid) -> Result<Oid> {
         repo.edit(old, self.overlay)
     }
-}
-
-/// What lint needs of a tree. Of intake and of the archive, only the names are read.
-pub fn openspec_files(repo: &Repo, tree: &Oid, change: &ChangeId) -> Result<Memory> {
-    let is_read = |path: &Utf8Path| {
-        let is_text = matches!(
-            path.extension().map(str::to_lowercase).as_deref(),
-            Some("md" | "yaml" | "yml")
-        );
-        let archive = Utf8Path::new(CHANGES_DIR).slash("archive");
-        is_text && !path.starts_with(archive) && !path.starts_with(change.file("intake"))
-    };
-    let listed = repo.files(tree, &["openspec".as_ref()])?;
-    let (read, named): (Vec<_>, Vec<_>) = listed.into_iter().partition(|(path, _)| is_read(path));
-    let named = named.into_iter().map(|(path, _)| (path, Vec::new()));
-    Ok(repo.contents(read)?.into_iter().chain(named).collect())
 }

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use camino::Utf8Path;
 
-use super::{Approval, openspec_files};
+use super::Approval;
 use crate::change::{ChangeId, Track};
 use crate::config::Settings;
 use crate::git::{Commit, FileChange, Oid, Repo};
+use crate::openspec::archive::ARCHIVE_DIR;
 use crate::openspec::tasks::{self, Task};
 use crate::openspec::{Memory, Source};
 use crate::text;
@@ -61,4 +62,19 @@ impl<'a> Subject<'a> {
     pub fn is_locked(&self, path: &Utf8Path) -> bool {
         self.change.locked_paths().iter().any(|locked| path.starts_with(locked))
     }
+}
+
+/// What lint needs of a tree. Of intake and of the archive, only the names are read.
+pub fn openspec_files(repo: &Repo, tree: &Oid, change: &ChangeId) -> Result<Memory> {
+    let is_read = |path: &Utf8Path| {
+        let is_text = matches!(
+            path.extension().map(str::to_lowercase).as_deref(),
+            Some("md" | "yaml" | "yml")
+        );
+        is_text && !path.starts_with(ARCHIVE_DIR) && !path.starts_with(change.file("intake"))
+    };
+    let listed = repo.files(tree, &["openspec".as_ref()])?;
+    let (read, named): (Vec<_>, Vec<_>) = listed.into_iter().partition(|(path, _)| is_read(path));
+    let named = named.into_iter().map(|(path, _)| (path, Vec::new()));
+    Ok(repo.contents(read)?.into_iter().chain(named).collect())
 }

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
+use super::trial::{obstacle, was_broken};
 use super::{Lab, Subject, Trial, Verdict};
 use crate::finding::Finding;
-use crate::runners::{Outcome, Status, TestRun};
+use crate::runners::{Outcome, TestRun};
 use crate::text;
 
 pub const ID: &str = "test-suite";
@@ -41,20 +42,6 @@ pub fn check(_: &Subject, trial: &Trial, _: &mut Lab) -> Result<Verdict> {
         Finding::warning(ID, message, "Make it give one result.")
     }));
     Ok(Verdict::Checked { summary, findings })
-}
-
-/// Why a run has no results to speak of.
-pub(super) fn obstacle(run: &TestRun) -> Option<&'static str> {
-    match run.status {
-        Status::Ran => None,
-        Status::DidNotBuild => Some("did not build"),
-        Status::TimedOut => Some("timed out"),
-        Status::CouldNotStart => Some("could not start"),
-    }
-}
-
-pub(super) fn was_broken(before: &TestRun, id: &str) -> bool {
-    matches!(before.results.get(id), Some(Outcome::Failed | Outcome::DidNotBuild))
 }
 
 /// What is wrong with `run`, and was not wrong `before`.

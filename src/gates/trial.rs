@@ -9,11 +9,11 @@ use regex::Regex;
 
 use super::edited::{self, Edited};
 use super::plan::Plan;
-use super::{Lab, Proof, Sides, Subject, evidence, steering, test_suite};
+use super::{Lab, Proof, Sides, Subject, evidence, steering};
 use crate::console;
 use crate::git::Oid;
 use crate::projects::Projects;
-use crate::runners::{Cause, Failure, Outcome, Selection, TestName, TestRun};
+use crate::runners::{Cause, Failure, Outcome, Selection, Status, TestName, TestRun};
 use crate::syntax::{self, Kind, Purpose, Routine, Suite};
 
 /// How often the suite runs again before a failure is the change's fault.
@@ -80,7 +80,7 @@ impl Trial {
 
     /// Why the change's tests gave no results.
     pub fn obstacle(&self) -> Option<&'static str> {
-        test_suite::obstacle(&self.after)
+        obstacle(&self.after)
     }
 
     /// The named tests that pass on the change.
@@ -143,7 +143,7 @@ impl Trial {
     /// A test that the change wrote gets no second chance.
     fn sift_flaky_tests(&mut self, subject: &Subject, lab: &mut Lab) -> Result<()> {
         for _ in 0..RETRIES {
-            let is_new = |id: &&str| !test_suite::was_broken(&self.before, id);
+            let is_new = |id: &&str| !was_broken(&self.before, id);
             let broken: Vec<&str> = self.after.broken().filter(is_new).collect();
             let may_be_flaky = |id: &&str| {
                 self.before.has_passed(id) && !self.code_of(id).iter().any(|it| self.is_written(it))
@@ -162,6 +162,20 @@ impl Trial {
     }
 }
 
+/// Why a run has no results to speak of.
+pub fn obstacle(run: &TestRun) -> Option<&'static str> {
+    match run.status {
+        Status::Ran => None,
+        Status::DidNotBuild => Some("did not build"),
+        Status::TimedOut => Some("timed out"),
+        Status::CouldNotStart => Some("could not start"),
+    }
+}
+
+pub fn was_broken(before: &TestRun, id: &str) -> bool {
+    matches!(before.results.get(id), Some(Outcome::Failed | Outcome::DidNotBuild))
+}
+
 /// The whole suites of the affected projects, on the base and on the change.
 fn before_and_after(
     subject: &Subject,
@@ -176,7 +190,7 @@ fn before_and_after(
             lab.test_within(tree, &Selection::All, lab.timeout)
         };
         let (before, after) = (on("base", &subject.base.tree)?, on("change", &subject.head.tree)?);
-        let is_empty = after.results.is_empty() && test_suite::obstacle(&after).is_none();
+        let is_empty = after.results.is_empty() && obstacle(&after).is_none();
         if is_empty && !lab.scope.is_whole() {
             lab.scope.widen("the affected projects have no tests");
         } else if !lab.widen_for(&after, names) {

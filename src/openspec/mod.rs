@@ -23,6 +23,7 @@ pub mod tasks;
 pub mod templates;
 #[cfg(test)]
 mod tests;
+mod validation;
 
 pub use coverage::{Planned, planned};
 pub use delta::Operation;

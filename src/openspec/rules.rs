@@ -27,6 +27,12 @@ impl Rule {
     }
 }
 
+/// Orders findings by file and line, and drops repeats.
+pub(super) fn sort(findings: &mut Vec<Finding>) {
+    findings.sort_by(|a, b| (&a.path, a.line, a.rule).cmp(&(&b.path, b.line, b.rule)));
+    findings.dedup();
+}
+
 macro_rules! rules {
     ($(#[$about:meta])* $set:ident: $($name:ident $id:literal $severity:ident $remedy:literal)*) => {
         $(pub(super) const $name: Rule = Rule { id: $id, severity: $severity, remedy: $remedy };)*

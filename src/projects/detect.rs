@@ -159,20 +159,6 @@ impl Survey<'_> {
     }
 }
 
-impl Tool {
-    pub(super) fn behind(runner: &Runner) -> Option<Tool> {
-        Some(match runner {
-            Runner::Node | Runner::Jest | Runner::Vitest => Tool::Npm,
-            Runner::Cargo => Tool::Cargo,
-            Runner::Maven { .. } => Tool::Maven,
-            Runner::Gradle => Tool::Gradle,
-            Runner::Go => Tool::Go,
-            Runner::Pytest => Tool::Python,
-            Runner::Command { .. } => return None,
-        })
-    }
-}
-
 pub fn is_test_code(path: &Utf8Path) -> bool {
     Language::of(path).is_some() && syntax::kind_of(path) == Kind::Test
 }

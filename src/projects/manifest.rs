@@ -10,6 +10,7 @@ use roxmltree::{Document, Node, ParsingOptions};
 use serde_json::Value;
 
 use crate::config::InnerPath;
+use crate::runners::Runner;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tool {
@@ -40,6 +41,18 @@ pub struct Manifest {
 pub type Edge = (Utf8PathBuf, Utf8PathBuf);
 
 impl Tool {
+    pub fn behind(runner: &Runner) -> Option<Tool> {
+        Some(match runner {
+            Runner::Node | Runner::Jest | Runner::Vitest => Tool::Npm,
+            Runner::Cargo => Tool::Cargo,
+            Runner::Maven { .. } => Tool::Maven,
+            Runner::Gradle => Tool::Gradle,
+            Runner::Go => Tool::Go,
+            Runner::Pytest => Tool::Python,
+            Runner::Command { .. } => return None,
+        })
+    }
+
     fn of(path: &Utf8Path) -> Option<Tool> {
         Some(match path.file_name()? {
             _ if path.iter().any(|part| part == "node_modules") => return None,

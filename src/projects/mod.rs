@@ -6,6 +6,7 @@ mod guide;
 mod launch;
 mod listing;
 mod manifest;
+mod probe;
 mod quick;
 mod scope;
 mod workspace;

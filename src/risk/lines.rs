@@ -5,15 +5,11 @@ use std::sync::LazyLock;
 use regex::{Regex, RegexSet};
 
 use super::diff::{Diff, Side};
-use super::{Level, Signal};
+use super::{Level, Signal, pattern};
 use crate::syntax::Role;
 
 /// How many lines one SQL statement may span.
 const STATEMENT_LINES: usize = 6;
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 /// Each one matches where a statement or a call begins.
 static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| {

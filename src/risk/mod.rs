@@ -14,6 +14,7 @@ use std::fmt;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use regex::Regex;
 use serde::Serialize;
 
 use self::diff::Diff;
@@ -138,6 +139,10 @@ fn is_docs(path: &Utf8Path) -> bool {
 /// Specs, plans and intake. Source files there are still code, unless a ticket brought them.
 fn is_part_of_a_change(path: &Utf8Path) -> bool {
     path.starts_with(CHANGES_DIR) && (Language::of(path).is_none() || paths::is_intake(path))
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
 }
 
 impl Signal {

@@ -5,16 +5,12 @@ use std::sync::LazyLock;
 use camino::Utf8Path;
 use regex::Regex;
 
-use super::{Level, Rating, Signal, areas, lines, paths};
+use super::{Level, Rating, Signal, areas, lines, paths, pattern};
 use crate::config;
 use crate::openspec::proposal_section;
 
 /// These speak of what the change leaves alone.
 const IGNORED_SECTIONS: [&str; 3] = ["Why", "Out of scope", "Non-goals"];
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 static STATED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^\W*risk(?: level)?\W+L([23])\b"));
 static DENIAL: LazyLock<Regex> =

@@ -54,7 +54,7 @@ fn read(case: Node) -> Case {
         parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
     });
     let outcome = match (failure, skip) {
-        (_, Some(_)) if failure.is_none() => Outcome::Skipped,
+        (None, Some(_)) => Outcome::Skipped,
         (Some(_), _) if said.starts_with("collection failure") => Outcome::DidNotBuild,
         (Some(_), _) => Outcome::Failed,
         _ if matches!(case.attribute("status"), Some("notrun" | "disabled")) => Outcome::Skipped,

@@ -9,7 +9,7 @@ use camino::Utf8Path;
 use regex::Regex;
 
 use super::run::Naming;
-use super::{Outcome, Status, TestName, TestRun, ends_with_part, is_within};
+use super::{Outcome, Status, TestName, TestRun, ends_with_part, is_within, pytest};
 use crate::paths::Portable;
 
 /// A shell function that prints the path of each source file.
@@ -58,8 +58,7 @@ impl<'a> Results<'a> {
             let stem = Utf8Path::new(path).file_stem().unwrap_or_default();
             sources_by_stem.entry(stem).or_default().push(path);
         }
-        // These ids have the shape of pytest's.
-        let run = TestRun::new(Naming::Pytest, output);
+        let run = TestRun::new(Naming::Jvm, output);
         Results { run, sources_by_stem, modules_heard_of: BTreeSet::new() }
     }
 
@@ -173,11 +172,14 @@ impl<'a> Results<'a> {
     }
 }
 
-/// Whether a name fits a test whose class is known only by its display name.
-pub fn fits_by_method(name: TestName, test: &str) -> bool {
-    let methods = test.split_once(DISPLAY_NAME).and_then(|(_, rest)| rest.split_once(")::"));
-    let wanted = name.title.rsplit("::").next().unwrap_or_default();
-    name.place.is_some() && methods.is_some_and(|(_, method)| is_within(method, wanted, &["["]))
+/// As for pytest, whose ids have the same shape. Where a class is known only by its display name,
+/// the file and the method have to do.
+pub fn distance(name: TestName, file: &str, test: &str) -> Option<usize> {
+    pytest::distance(name, file, test).or_else(|| {
+        let (_, method) = test.split_once(DISPLAY_NAME)?.1.split_once(")::")?;
+        let wanted = name.title.rsplit("::").next()?;
+        (name.place == Some(file) && is_within(method, wanted, &["["])).then_some(usize::MAX)
+    })
 }
 
 /// The outermost classes of the named tests. Empty, for all, unless each name gives one.

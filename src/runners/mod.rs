@@ -10,6 +10,7 @@ mod jest;
 mod junit;
 mod jvm;
 mod maven;
+mod name;
 mod node;
 mod pytest;
 mod run;
@@ -20,6 +21,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::failure::{Cause, Failure};
 pub use self::jest::test_scripts;
+pub use self::name::TestName;
+use self::name::{ends_with_part, is_within};
 pub use self::run::{Outcome, Status, TestRun};
 use crate::text::shell_quoted;
 
@@ -71,13 +74,6 @@ pub struct Finished<'a> {
     /// The text of each report.
     pub reports: &'a [String],
     pub workspace: &'a Utf8Path,
-}
-
-/// A test's name as `tasks.md` gives it: where the test is, if it says, and what it is called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TestName<'a> {
-    pub place: Option<&'a str>,
-    pub title: &'a str,
 }
 
 impl Runner {
@@ -209,37 +205,6 @@ impl Invocation {
             reports: Vec::new(),
         }
     }
-}
-
-impl<'a> TestName<'a> {
-    pub fn parse(name: &'a str) -> Self {
-        let name = name.trim();
-        // A path may have brackets too, as `app/[id]/page.test.ts` does, but it closes them.
-        let is_in_parameters = |start: &str| start.rfind('[') > start.rfind(']');
-        match name.split_once("::") {
-            Some((place, title)) if place.contains(['/', '.']) && !is_in_parameters(place) => {
-                TestName { place: Some(place.trim_start_matches("./")), title }
-            }
-            _ => TestName { place: None, title: name },
-        }
-    }
-
-    /// The title without the parameters of one case.
-    pub fn function(&self) -> &'a str {
-        self.title.split('[').next().unwrap_or_default()
-    }
-}
-
-/// Whether `inner` is `outer`, or lies under it behind one of the separators.
-fn is_within(inner: &str, outer: &str, separators: &[&str]) -> bool {
-    inner.strip_prefix(outer).is_some_and(|rest| {
-        rest.is_empty() || separators.iter().any(|separator| rest.starts_with(separator))
-    })
-}
-
-/// Whether `whole` is `tail`, or ends with the separator and `tail`.
-fn ends_with_part(whole: &str, tail: &str, separator: &str) -> bool {
-    whole.strip_suffix(tail).is_some_and(|rest| rest.is_empty() || rest.ends_with(separator))
 }
 
 /// Without colours, carriage returns, byte order marks and other control characters.

@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::junit::{self, Case};
 use super::run::Naming;
-use super::{Finished, Invocation, Status, TestName, TestRun, is_within, jvm, shell_quoted};
+use super::{Finished, Invocation, Status, TestName, TestRun, is_within, shell_quoted};
 use crate::paths::Portable;
 
 pub const NAMING_GUIDE: &str = "Name a test by its pytest node id, as in \
@@ -93,7 +93,6 @@ fn node_id(case: &Case) -> String {
     format!("{file}{}::{}", case.class[module_length..].replace('.', "::"), case.name)
 }
 
-/// Also for the ids of Maven and Gradle, which have the same shape.
 pub fn distance(name: TestName, file: &str, test: &str) -> Option<usize> {
     if name.place.is_some_and(|place| place != file) {
         return None;
@@ -101,8 +100,5 @@ pub fn distance(name: TestName, file: &str, test: &str) -> Option<usize> {
     // A name may leave out the classes around its test.
     let inner = test.match_indices("::").map(|(at, _)| &test[at + 2..]);
     let fits = |test| is_within(test, name.title, &["[", "::"]);
-    let depth = [test].into_iter().chain(inner).position(fits);
-    depth.or_else(|| {
-        (!file.ends_with(".py") && jvm::fits_by_method(name, test)).then_some(usize::MAX)
-    })
+    [test].into_iter().chain(inner).position(fits)
 }

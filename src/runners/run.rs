@@ -10,7 +10,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
-use super::{Failure, Finished, TestName, cargo, command, go, node, pytest};
+use super::{Failure, Finished, TestName, cargo, command, go, jvm, node, pytest};
 use crate::text;
 
 const MAX_OUTPUT: usize = (16 << 10) - 64;
@@ -62,6 +62,7 @@ pub(super) enum Naming {
     Cargo,
     Go,
     Node,
+    Jvm,
     Junit,
 }
 
@@ -98,6 +99,7 @@ impl TestRun {
             Naming::Cargo => cargo::distance,
             Naming::Go => go::distance,
             Naming::Node => node::distance,
+            Naming::Jvm => jvm::distance,
             Naming::Junit => command::distance,
         };
         let name = TestName::parse(name);
@@ -139,7 +141,7 @@ impl TestRun {
         }
         let start = id.find("::").unwrap_or(0);
         let case = match self.naming {
-            Naming::Pytest => id[start..].find('['),
+            Naming::Pytest | Naming::Jvm => id[start..].find('['),
             Naming::Go => id[start..].find('/'),
             Naming::Cargo => id[start..].find("::case_").or(id[start..].find(" (example ")),
             Naming::Junit => id[start..].find(['[', '(', '/']),

@@ -16,11 +16,8 @@ use camino::Utf8Path;
 use tree_sitter::Node;
 
 pub use self::usage::clues_to_use;
-use super::source::{children, is_comment};
+use super::source::{MAX_DEPTH, children, is_comment};
 use super::{Language, Source};
-
-/// Deeper declarations are left out, so that no file can exhaust the stack.
-pub(super) const MAX_DEPTH: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct Definition {

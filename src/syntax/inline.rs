@@ -5,7 +5,7 @@ use std::ops::Range;
 use camino::Utf8Path;
 use tree_sitter::Node;
 
-use super::source::children;
+use super::source::{MAX_DEPTH, children, is_comment};
 use super::{Kind, Language, Source, kind_of};
 
 /// An item that exists only for tests, with its attributes.
@@ -132,13 +132,13 @@ impl Source {
             let item_start = *start.get_or_insert(node.start_byte());
             if node.kind() == "attribute_item" {
                 for_tests |= is_for_tests(self.text_of(node));
-            } else if !super::source::is_comment(node) {
+            } else if !is_comment(node) {
                 if for_tests {
                     let range = item_start..node.end_byte();
                     found.push(TestItem { range, modules: modules.to_vec() });
                 } else if let ("mod_item", Some(inner)) =
                     (node.kind(), node.child_by_field_name("body"))
-                    && modules.len() < super::definitions::MAX_DEPTH
+                    && modules.len() < MAX_DEPTH
                 {
                     let name = self.field(node, "name").to_owned();
                     self.collect_test_items(inner, &[modules, &[name]].concat(), found);

@@ -7,6 +7,9 @@ use tree_sitter::{Node, Parser, Tree};
 
 use crate::text;
 
+/// Deeper declarations are left out, so that no file can exhaust the stack.
+pub(super) const MAX_DEPTH: usize = 32;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Rust,

@@ -11,12 +11,11 @@ use jiff::civil::Date;
 pub use self::outcome::Effect;
 pub use self::transaction::{Recovery, Transaction};
 use super::folder::ChangeFolder;
-use super::lint::deltas;
 use super::living::{self, LivingSpec};
 pub use super::merge::Applied;
 use super::metadata::{Workflow, is_date};
 use super::source::Source;
-use super::{delta, markdown, rules, tasks};
+use super::{delta, markdown, rules, tasks, validation};
 use crate::change::ChangeId;
 use crate::finding::Finding;
 use crate::paths::Portable;
@@ -75,7 +74,7 @@ pub fn plan(
     let mut specs = Vec::new();
     for spec in folder.deltas.iter().filter(|_| !options.skip_specs) {
         findings.extend(spec.file.damage.clone());
-        match (deltas::empty_delta(spec), LivingSpec::read(source, &spec.capability)) {
+        match (validation::empty_delta(spec), LivingSpec::read(source, &spec.capability)) {
             (Some(problem), _) | (_, Err(problem)) => findings.push(problem),
             (None, Ok(living)) => {
                 let outcome = outcome::decide(source, &folder, spec, living.as_ref());
@@ -90,7 +89,7 @@ pub fn plan(
     let tasks = task_list.ok().flatten().map(|file| tasks::parse(&file.text)).unwrap_or_default();
     let open_tasks = tasks.iter().filter(|task| !task.done).count();
 
-    super::lint::sort(&mut findings);
+    rules::sort(&mut findings);
     let (errors, warnings): (Vec<_>, Vec<_>) = findings.into_iter().partition(Finding::is_error);
     if !errors.is_empty() {
         return Err(errors);
@@ -124,7 +123,7 @@ fn in_the_way(source: &impl Source, name: &str, message: &str) -> Option<Finding
 
 /// OpenSpec archives a change that never set out to have deltas, though it does not validate.
 fn validate(source: &impl Source, folder: &ChangeFolder) -> Vec<Finding> {
-    let mut findings = deltas::check(source, folder);
+    let mut findings = validation::check(source, folder);
     let mut lines = folder.deltas.iter().flat_map(|spec| markdown::lines(&spec.file.text));
     if !lines.any(|line| delta::after_section_words(line.text).is_some()) {
         findings.retain(|it| !rules::NO_DELTAS.made(it) && !rules::DELTA_EMPTY.made(it));

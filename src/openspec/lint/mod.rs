@@ -1,6 +1,5 @@
 //! Lint: OpenSpec's validation and our own rules, in one pass over each file.
 
-pub(super) mod deltas;
 mod overlap;
 mod placeholders;
 mod prose;
@@ -19,7 +18,7 @@ use super::folder::{ChangeFolder, active_changes};
 use super::living::LivingSpec;
 use super::metadata::SCHEMAS_DIR;
 use super::source::{self, Source};
-use super::{SPECS_DIR, markdown, rules};
+use super::{SPECS_DIR, markdown, rules, validation};
 use crate::change::{CHANGES_DIR, ChangeId};
 use crate::finding::{Finding, Severity};
 
@@ -115,7 +114,7 @@ impl Report {
                 rules::OPENSPEC.iter().any(|rule| rule.made(finding))
             });
         }
-        sort(&mut findings);
+        rules::sort(&mut findings);
         Report { id: id.to_owned(), subject, findings }
     }
 
@@ -123,12 +122,6 @@ impl Report {
     pub fn passes(&self, limit: Severity) -> bool {
         self.findings.iter().all(|finding| finding.severity < limit)
     }
-}
-
-/// Orders findings by file and line, and drops repeats.
-pub(super) fn sort(findings: &mut Vec<Finding>) {
-    findings.sort_by(|a, b| (&a.path, a.line, a.rule).cmp(&(&b.path, b.line, b.rule)));
-    findings.dedup();
 }
 
 type ReadSpec = Result<Option<LivingSpec>, Finding>;
@@ -152,7 +145,7 @@ impl<'a, S: Source> Linter<'a, S> {
         if let Some(problem) = folder.wrapper_problem(source) {
             return vec![problem];
         }
-        let mut findings = deltas::check(source, folder);
+        let mut findings = validation::check(source, folder);
         for spec in &folder.deltas {
             let is_at_fault =
                 |it: &Finding| it.is_error() && it.path.as_ref() == Some(&spec.file.path);

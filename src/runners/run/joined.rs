@@ -8,7 +8,6 @@ use regex::{Captures, Regex};
 use super::{MAX_OUTPUT, Naming, Status, TestRun};
 use crate::config::InnerPath;
 use crate::runners::TestName;
-use crate::syntax::Language;
 use crate::text;
 
 impl TestRun {
@@ -68,24 +67,6 @@ impl TestRun {
             let inner = id.strip_prefix(&prefixed(folder, ""))?;
             run.results.contains_key(inner).then_some((&**run, inner))
         })
-    }
-}
-
-impl TestName<'_> {
-    /// A test's name as seen from `folder`, if it says that the test lies there.
-    pub fn within<'n>(name: &'n str, folder: &Utf8Path) -> Option<&'n str> {
-        let name = name.trim().trim_start_matches("./");
-        if folder == "" {
-            return TestName::has_path(name).then_some(name);
-        }
-        let rest = name.strip_prefix(folder.as_str())?;
-        rest.strip_prefix('/').or(rest.strip_prefix("::"))
-    }
-
-    /// A bare function or a class could be in any project.
-    pub fn has_path(name: &str) -> bool {
-        let place = TestName::parse(name).place;
-        place.is_some_and(|place| place.contains('/') || Language::of(place.as_ref()).is_some())
     }
 }
 

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use camino::Utf8Path;
 
+use super::delta::{Delta, Mention, Operation};
+use super::folder::{ChangeFolder, DeltaFile};
+use super::metadata::{self, SKIP_SPECS, Switch};
+use super::requirement::fold;
+use super::source::{File, Source};
+use super::{living, markdown, rules};
 use crate::finding::Finding;
-use crate::openspec::delta::{Delta, Mention, Operation};
-use crate::openspec::folder::{ChangeFolder, DeltaFile};
-use crate::openspec::metadata::{self, SKIP_SPECS, Switch};
-use crate::openspec::requirement::fold;
-use crate::openspec::source::{File, Source};
-use crate::openspec::{living, markdown, rules};
 use crate::paths::Portable;
 
 pub fn check(source: &impl Source, folder: &ChangeFolder) -> Vec<Finding> {
