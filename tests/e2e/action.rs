@@ -1,16 +1,15 @@
 //! The real `act` runs the real action.yml, with the workflows that asdlc ships.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde_json::{Value, json};
+use xtask::act::{Runner, again_without_network};
 use xtask::fixtures::{project_root, write_file};
 use xtask::github::{Event, MergeMethod, TOKEN};
 use xtask::story::{CHANGE, IMPL_PR, SPEC_PR};
-use xtask::world::{Run, Sample, World};
+use xtask::world::{Sample, World};
 use xtask::{release, tools};
 
 use crate::{ASDLC, on_github};
@@ -18,87 +17,14 @@ use crate::{ASDLC, on_github};
 const WORKFLOW: &str = ".github/workflows/asdlc.yml";
 const GATES: &str = "src/init/gates.yml";
 
-/// Stands in for `actions/cache`, and holds one entry.
-const CACHE_ACTION: &str = "
-inputs: { path: {}, key: {}, restore-keys: {} }
-outputs: { cache-matched-key: { value: '${{ steps.it.outputs.key }}' } }
-runs:
-  using: composite
-  steps:
-    - { id: it, shell: bash, env: { FILE: '${{ inputs.path }}', KEY: '${{ inputs.key }}' }, run: 'cd STORE; SCRIPT' }
-";
-const CACHE: [(&str, &str); 3] = [
-    ("", "true"),
-    ("restore", "if [ -e key ]; then cp saved $FILE; cat key >>$GITHUB_OUTPUT; fi"),
-    ("save", "cp $FILE saved; echo key=$KEY >key"),
-];
-
-/// act opens a socket towards a public address as it starts. So the test that calls this runs
-/// again in a network namespace that has only loopback, stand-ins and all.
 fn without_network(test: impl FnOnce()) {
-    const INSIDE: &str = "XTASK_IN_NAMESPACE";
-    if std::env::var_os(INSIDE).is_some() {
-        let routes = Command::new("ip").args(["route", "show"]).output().unwrap();
-        assert!(routes.status.success() && routes.stdout.is_empty(), "there is a way out");
+    let thread = std::thread::current();
+    let Some(mut again) = again_without_network(&["--exact", thread.name().unwrap()]) else {
         return test();
-    }
-    let mut again = Command::new("unshare");
-    again.args(["--map-root-user", "--net", "sh", "-c", "ip link set lo up && exec \"$@\"", "sh"]);
-    again.arg(std::env::current_exe().unwrap());
-    again.args(["--exact", std::thread::current().name().unwrap()]).env(INSIDE, "1");
+    };
     let output = again.output().unwrap();
     let said = [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
     assert!(output.status.success() && said[0].contains(" 1 passed"), "{}", said.concat());
-}
-
-struct Runner<'a> {
-    world: &'a World,
-    folder: Utf8PathBuf,
-}
-
-impl Runner<'_> {
-    /// Releases `binary` to a mirror on disk, with a copy of the Action that pins it.
-    fn new<'a>(world: &'a World, binary: &Utf8Path) -> Runner<'a> {
-        let folder = world.root().join("runner");
-        let (action, mirror) = (folder.join("action"), folder.join("mirror"));
-        write_file(
-            &action.join("action.yml"),
-            fs::read(project_root().join("action.yml")).unwrap(),
-        )
-        .unwrap();
-        release::pack(binary, &release::host_target().unwrap(), &mirror).unwrap();
-        release::pin(&action, &mirror, "file:///nowhere").unwrap();
-        for (path, script) in CACHE {
-            let action = CACHE_ACTION.replace("SCRIPT", script).replace("STORE", folder.as_str());
-            write_file(&folder.join("cache").join(path).join("action.yml"), action).unwrap();
-        }
-        Runner { world, folder }
-    }
-
-    fn act(&self, workflow: &Utf8Path, event: &Event, more: &[&str]) -> Run {
-        let (folder, payload) = (&self.folder, self.folder.join("event.json"));
-        fs::write(&payload, event.payload.to_string()).unwrap();
-        let action = fs::read_to_string(folder.join("action/action.yml")).unwrap();
-        let cache = action.split_whitespace().find(|word| word.starts_with("actions/cache@"));
-        let mut act = self.world.program(tools::workflow_tools().unwrap().join("act"));
-        act.args([event.name, "--json", "--no-cache-server", "-P", "ubuntu-latest=-self-hosted"]);
-        act.args(["--container-daemon-socket=-", "-W", workflow.as_str(), "-e", payload.as_str()]);
-        act.arg(format!("--local-repository=akjamie/agentic-sdlc@v1={folder}/action"));
-        act.arg(format!("--local-repository={}={folder}/cache", cache.unwrap()));
-        act.arg(format!("--var=ASDLC_BINARY_URL=file://{folder}/mirror"));
-        act.arg(format!("--secret=GITHUB_TOKEN={TOKEN}")).args(more);
-        self.world.run_command(act.env("ACT_DISABLE_VERSION_CHECK", "1").env_remove("GH_TOKEN"))
-    }
-
-    /// The Action's outputs in the last job that ran.
-    fn outputs(&self, workflow: &Utf8Path, event: &Event) -> BTreeMap<String, String> {
-        let run = self.act(workflow, event, &[]);
-        let records = run.success().stdout.lines().flat_map(serde_json::from_str::<Value>);
-        let outputs = records.filter(|record| record["command"] == "set-output");
-        outputs
-            .filter_map(|it| Some((it["name"].as_str()?.into(), it["arg"].as_str()?.into())))
-            .collect()
-    }
 }
 
 fn script(world: &World, name: &str, lines: &str) -> Utf8PathBuf {

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: one file a benchmark. Each figure is a ratio of two times from one run.
 
+mod action;
 mod calls;
 mod commands;
 mod event;
@@ -45,6 +46,8 @@ pub enum Name {
     Map,
     /// The gateway's delay and throughput
     Gateway,
+    /// The Action, from its start to the agent's first request
+    Action,
     /// An event that is not for asdlc
     Event,
     /// The gates on a finished change, in Python and in Rust
@@ -72,6 +75,7 @@ pub fn run(names: &[Name]) -> Result<()> {
             Name::Commands => commands::run(&asdlc),
             Name::Calls => calls::run(&asdlc),
             Name::Memory => stages::memory(&asdlc),
+            Name::Action => action::run(&asdlc),
             Name::Event => event::run(&asdlc),
             Name::Lint => lint::run(&asdlc),
             Name::Gateway => gateway::run(&asdlc),

@@ -1,0 +1,97 @@
+//! The real `act` as a runner for the real action.yml.
+
+use std::{collections::BTreeMap, env, fs, process::Command};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
+
+use crate::{
+    faults::OrFail,
+    fixtures::{project_root, write_file},
+    github::{Event, TOKEN},
+    release, tools,
+    world::{Run, World},
+};
+
+/// Stands in for `actions/cache`, and holds one entry.
+const CACHE_ACTION: &str = "
+inputs: { path: {}, key: {}, restore-keys: {} }
+outputs: { cache-matched-key: { value: '${{ steps.it.outputs.key }}' } }
+runs:
+  using: composite
+  steps:
+    - { id: it, shell: bash, env: { FILE: '${{ inputs.path }}', KEY: '${{ inputs.key }}' }, run: 'cd STORE; SCRIPT' }
+";
+const CACHE: [(&str, &str); 3] = [
+    ("", "true"),
+    ("restore", "if [ -e key ]; then cp saved $FILE; cat key >>$GITHUB_OUTPUT; fi"),
+    ("save", "cp $FILE saved; echo key=$KEY >key"),
+];
+
+/// act opens a socket towards a public address as it starts. So whoever needs it runs this program
+/// again with `args`, stand-ins and all, in a network namespace that has only loopback. `None` there.
+pub fn again_without_network(args: &[&str]) -> Option<Command> {
+    const INSIDE: &str = "XTASK_IN_NAMESPACE";
+    if env::var_os(INSIDE).is_some() {
+        let routes = Command::new("ip").args(["route", "show"]).output().or_fail();
+        assert!(routes.status.success() && routes.stdout.is_empty(), "there is a way out");
+        return None;
+    }
+    let mut again = Command::new("unshare");
+    again.args(["--map-root-user", "--net", "sh", "-c", "ip link set lo up && exec \"$@\"", "sh"]);
+    again.arg(env::current_exe().or_fail()).args(args).env(INSIDE, "1");
+    Some(again)
+}
+
+pub struct Runner<'a> {
+    world: &'a World,
+    pub folder: Utf8PathBuf,
+}
+
+impl Runner<'_> {
+    /// Releases `binary` to a mirror on disk, with a copy of the Action that pins it.
+    pub fn new<'a>(world: &'a World, binary: &Utf8Path) -> Runner<'a> {
+        let folder = world.root().join("runner");
+        let (action, mirror) = (folder.join("action"), folder.join("mirror"));
+        write_file(
+            &action.join("action.yml"),
+            fs::read(project_root().join("action.yml")).or_fail(),
+        )
+        .or_fail();
+        release::pack(binary, &release::host_target().or_fail(), &mirror).or_fail();
+        release::pin(&action, &mirror, "file:///nowhere").or_fail();
+        for (path, script) in CACHE {
+            let action = CACHE_ACTION.replace("SCRIPT", script).replace("STORE", folder.as_str());
+            write_file(&folder.join("cache").join(path).join("action.yml"), action).or_fail();
+        }
+        Runner { world, folder }
+    }
+
+    pub fn act(&self, workflow: &Utf8Path, event: &Event, more: &[&str]) -> Run {
+        let (folder, payload) = (&self.folder, self.folder.join("event.json"));
+        fs::write(&payload, event.payload.to_string()).or_fail();
+        let action = fs::read_to_string(folder.join("action/action.yml")).or_fail();
+        let cache = action.split_whitespace().find(|word| word.starts_with("actions/cache@"));
+        let mut act = self.world.program(tools::workflow_tools().or_fail().join("act"));
+        act.args([event.name, "--json", "--no-cache-server", "-P", "ubuntu-latest=-self-hosted"]);
+        act.args(["--container-daemon-socket=-", "-W", workflow.as_str(), "-e", payload.as_str()]);
+        act.arg(format!("--local-repository=akjamie/agentic-sdlc@v1={folder}/action"));
+        act.arg(format!(
+            "--local-repository={}={folder}/cache",
+            cache.expect("the Action uses the cache")
+        ));
+        act.arg(format!("--var=ASDLC_BINARY_URL=file://{folder}/mirror"));
+        act.arg(format!("--secret=GITHUB_TOKEN={TOKEN}")).args(more);
+        self.world.run_command(act.env("ACT_DISABLE_VERSION_CHECK", "1").env_remove("GH_TOKEN"))
+    }
+
+    /// The Action's outputs in the last job that ran.
+    pub fn outputs(&self, workflow: &Utf8Path, event: &Event) -> BTreeMap<String, String> {
+        let run = self.act(workflow, event, &[]);
+        let records = run.success().stdout.lines().flat_map(serde_json::from_str::<Value>);
+        let outputs = records.filter(|record| record["command"] == "set-output");
+        outputs
+            .filter_map(|it| Some((it["name"].as_str()?.into(), it["arg"].as_str()?.into())))
+            .collect()
+    }
+}
