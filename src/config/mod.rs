@@ -307,6 +307,17 @@ fn settings_from<'a>(
     serde_json::from_value(root)
 }
 
+impl Sandbox {
+    /// `None` if only the engine can tell what `memory` means.
+    pub fn memory_bytes(&self) -> Option<u64> {
+        let written = self.memory.to_lowercase();
+        let (number, unit) =
+            written.split_at(written.find(char::is_alphabetic).unwrap_or(written.len()));
+        let power = "bkmgt".find(unit.chars().next().unwrap_or('b'))?;
+        Some((number.trim().parse::<f64>().ok()? * 1024f64.powi(power as i32)) as u64)
+    }
+}
+
 impl Globs {
     pub fn to_vec(&self) -> Vec<String> {
         match self {

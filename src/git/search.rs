@@ -21,6 +21,13 @@ impl Repo {
         reply.lines().map(size).collect()
     }
 
+    /// The bytes that the files of `tree` take in whole pages.
+    pub fn checkout_size(&self, tree: &Oid) -> Result<u64> {
+        let sizes = self.git(["ls-tree", "-r", "--format=%(objectsize)", tree.as_str()])?.line()?;
+        let sizes = sizes.lines().filter_map(|size| size.parse::<u64>().ok());
+        Ok(sizes.map(|size| size.next_multiple_of(4096)).sum())
+    }
+
     /// For each of `words`, the text files of `tree` that have it as a whole word.
     pub fn mentions(
         &self,

@@ -7,7 +7,7 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use super::layout::Layout;
-use super::seed::{self, SpecLock};
+use super::seed::{self, Room};
 use crate::config::{self, Network};
 use crate::process::{Process, is_on_path};
 use crate::{console, error, os};
@@ -46,7 +46,7 @@ static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
 pub(super) fn start(
     image: &str,
     settings: &config::Sandbox,
-    lock: Option<&SpecLock>,
+    room: Room,
 ) -> Result<(Child, Container)> {
     let layout = Layout::container();
     let mut options = limits(settings);
@@ -57,7 +57,10 @@ pub(super) fn start(
         Network::Gateway => "--network=none".into(),
         Network::Bridge => "--network=bridge".into(),
     });
-    let seed = seed::archive(&layout, lock)?;
+    if let Room::Memory = room {
+        options.push(format!("--tmpfs={}:exec,mode=1777", layout.workspace()));
+    }
+    let seed = seed::archive(&layout, room)?;
     let container = create(&options, image, &["guest", layout.root.as_str()])?;
     let root = format!("{}:/", container.id());
     // Podman would otherwise give every file, the locked spec too, to the container's user.

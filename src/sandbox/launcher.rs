@@ -1,29 +1,22 @@
-//! Starts sandboxes for one repository: finds the image, runs or reuses setup, sends the code.
+//! Hands out sandboxes for one repository, and runs or reuses its setup.
 
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
 use anyhow::Result;
 
-use super::attachments::Attachments;
 use super::gateway::{Egress, Gateway, Trust};
-use super::image::{Image, Tool};
-use super::link::{Link, Remains};
+use super::image::Tool;
 use super::mirrors::Mirrors;
 use super::protocol::Request;
-use super::services::Services;
-use super::setup::{Project, Recipe, cache};
-use super::surroundings::{self, Surroundings};
-use super::{
-    End, Isolation, Layout, Program, Ran, Sandbox, SpecLock, docker, guest, guest_binary, local,
-};
+use super::seed::Room;
+use super::setup::{Project, cache};
+use super::site::Site;
+use super::{Isolation, Sandbox, SpecLock, docker, guest};
 use crate::config::{Network, Settings};
+use crate::console;
 use crate::git::{Commit, Origin, Repo};
 use crate::timings::{self, Phase};
-use crate::{console, error, text};
-
-const PROBE_PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Launcher {
     repo: Repo,
@@ -35,17 +28,6 @@ pub struct Launcher {
     egress: Arc<Egress>,
     site: Mutex<Option<Arc<Site>>>,
     sweep: OnceLock<JoinHandle<Result<()>>>,
-}
-
-/// What the base branch decides about every sandbox.
-pub(super) struct Site {
-    pub repo: Repo,
-    pub base: Commit,
-    settings: Settings,
-    /// `None` without a container.
-    image: Option<Image>,
-    pub recipe: Recipe,
-    pub attachments: Option<Attachments>,
 }
 
 impl Launcher {
@@ -83,12 +65,15 @@ impl Launcher {
 
     /// A sandbox that holds `commit`, for reading and writing files.
     pub fn start(&self, commit: &Commit, lock: Option<&SpecLock>) -> Result<Sandbox> {
-        self.site(commit)?.start(None, commit, lock, self.gateway())
+        let site = self.site(commit)?;
+        let room = if lock.is_some() { Room::Disk(lock) } else { site.room_for_text(commit)? };
+        site.start(None, commit, room, self.gateway())
     }
 
     /// A sandbox for `commit` that has no files yet, for a caller who is still making them.
     pub fn start_empty(&self, commit: &Commit) -> Result<Sandbox> {
-        self.site(commit)?.start_empty(None, None, self.gateway())
+        let site = self.site(commit)?;
+        site.start_empty(None, site.room_for_text(commit)?, self.gateway())
     }
 
     /// A sandbox in which the project builds: setup has run on `base`, which it now holds.
@@ -104,7 +89,8 @@ impl Launcher {
             }
             _ => None,
         };
-        let mut sandbox = site.start(prepared.as_deref(), base, lock, self.gateway())?;
+        let mut sandbox =
+            site.start(prepared.as_deref(), base, Room::Disk(lock), self.gateway())?;
         match prepared {
             Some(_) => drop(sandbox.call(&Request::IgnoreUntracked, &[])?),
             None => site.set_up(&mut sandbox, &commands)?,
@@ -140,8 +126,12 @@ impl Launcher {
             self.egress.learn(hosts);
             return Ok(tag);
         }
-        let mut sandbox =
-            site.start(None, base, None, Gateway::new(self.egress.clone(), Trust::Setup))?;
+        let mut sandbox = site.start(
+            None,
+            base,
+            Room::Disk(None),
+            Gateway::new(self.egress.clone(), Trust::Setup),
+        )?;
         site.set_up(&mut sandbox, commands)?;
         let _timer = timings::start(Phase::Setup);
         sandbox.call(&Request::RemoveCheckout, &[])?;
@@ -165,18 +155,12 @@ impl Launcher {
             return Ok(site.clone());
         }
         let _timer = timings::start(Phase::Sandbox);
-        let (repo, settings) = (self.repo.clone(), self.settings.clone());
-        let base = self.base.as_ref().unwrap_or(first).clone();
-        let project = Project::new(&self.repo, &base.tree)?;
-        let recipe = Recipe::new(&settings, self.isolation, &project);
-        let mut image = None;
         if self.isolation == Isolation::Container {
             self.sweep.get_or_init(|| thread::spawn(docker::sweep));
-            let toolchains = recipe.toolchains.clone();
-            image = Some(Image::new(&settings.sandbox, (&repo, &base), &self.agents, toolchains)?);
         }
-        let attachments = Attachments::new(&repo, self.origin.clone(), &base, &project)?;
-        Ok(site.insert(Arc::new(Site { repo, base, settings, image, recipe, attachments })).clone())
+        let base = (&self.repo, self.base.as_ref().unwrap_or(first));
+        let new = Site::new(base, &self.origin, &self.settings, self.isolation, &self.agents)?;
+        Ok(site.insert(Arc::new(new)).clone())
     }
 }
 
@@ -184,124 +168,5 @@ impl Drop for Launcher {
     fn drop(&mut self) {
         // Sweeping is a courtesy, and the next run tries again.
         let _ = self.sweep.take().map(JoinHandle::join);
-    }
-}
-
-impl Site {
-    fn start(
-        self: &Arc<Self>,
-        prepared: Option<&str>,
-        commit: &Commit,
-        lock: Option<&SpecLock>,
-        gateway: Gateway,
-    ) -> Result<Sandbox> {
-        // Git finds the objects while the container starts.
-        let pack = self.repo.pack(commit, &commit.tree, &[])?;
-        let mut sandbox = self.start_empty(prepared, lock, gateway)?;
-        let _timer = timings::start(Phase::Sandbox);
-        sandbox.send_checkout(commit, &commit.tree, pack)?;
-        Ok(sandbox)
-    }
-
-    fn start_empty(
-        self: &Arc<Self>,
-        prepared: Option<&str>,
-        lock: Option<&SpecLock>,
-        gateway: Gateway,
-    ) -> Result<Sandbox> {
-        let _timer = timings::start(Phase::Sandbox);
-        let gateway = Arc::new(gateway);
-        let Some(image) = &self.image else { return self.start_here(gateway) };
-        thread::scope(|scope| {
-            scope.spawn(surroundings::pem);
-            guest_binary::retrying(|| self.start_container(image, prepared, lock, gateway.clone()))
-        })
-    }
-
-    fn start_container(
-        self: &Arc<Self>,
-        image: &Image,
-        prepared: Option<&str>,
-        lock: Option<&SpecLock>,
-        gateway: Arc<Gateway>,
-    ) -> Result<Sandbox> {
-        let (settings, name) = (&self.settings.sandbox, prepared.unwrap_or(image.name()));
-        let (child, container) = docker::start(name, settings, lock)?;
-        let link = Link::new(child, Remains::Container(container), gateway.clone());
-        let (port, missing) = link.greet(gateway.egress.loopback_hosts(), image.programs())?;
-        if image.falls_short(name, &missing) {
-            drop(link);
-            image.add(&missing)?;
-            return self.start_container(image, prepared, lock, gateway);
-        }
-        let mut sandbox = Sandbox::new(self.clone(), link, Layout::container(), gateway, port);
-        let Surroundings { env, files } = Surroundings::of_container(
-            &sandbox.layout,
-            settings.network,
-            port,
-            &sandbox.gateway.egress.registries,
-        );
-        sandbox.put(&files)?;
-        (sandbox.env, sandbox.locked) = (env, lock.map(SpecLock::paths).unwrap_or_default());
-        Ok(sandbox)
-    }
-
-    fn start_here(self: &Arc<Self>, gateway: Arc<Gateway>) -> Result<Sandbox> {
-        guest::check_host()?;
-        let (child, _dir, layout) = local::start(&self.settings.registries)?;
-        let link = Link::new(child, Remains::Folder { _dir }, gateway.clone());
-        let (port, _) = link.greet(Vec::new(), Vec::new())?;
-        let Surroundings { env, files } =
-            Surroundings::of_clone(&layout, port, &gateway.egress.registries);
-        let mut sandbox = Sandbox::new(self.clone(), link, layout, gateway, port);
-        sandbox.put(&files)?;
-        sandbox.env = env;
-        Ok(sandbox)
-    }
-
-    fn start_services(&self, sandbox: &Sandbox) -> Result<Option<Services>> {
-        let Settings { services, sandbox: limits, .. } = &self.settings;
-        match &self.image {
-            _ if services.is_empty() => Ok(None),
-            Some(image) => Services::start(services, limits, image.name(), &sandbox.link).map(Some),
-            None => {
-                console::progress(
-                    "warning: without a container no service starts, so the tests use this machine's",
-                );
-                Ok(None)
-            }
-        }
-    }
-
-    fn set_up(&self, sandbox: &mut Sandbox, commands: &[String]) -> Result<()> {
-        let Some(Ran { output, .. }) = sandbox.install(commands)? else { return Ok(()) };
-        let next_step = match self.recipe.is_detected() {
-            true => {
-                "asdlc chose that command from the project's files. Give your own in \
-                 `sandbox.setup`, or `[]` for none. `sandbox.packages` adds system packages."
-            }
-            false => "Mend `sandbox.setup`. `sandbox.packages` adds system packages.",
-        };
-        let logins =
-            self.image.as_ref().map(|_| Mirrors::of_user().advice(&self.settings.registries));
-        Err(error::usage(
-            text::tail(&output, 5000),
-            next_step.to_owned() + &logins.unwrap_or_default(),
-        ))
-    }
-
-    /// Lets an agent add a dependency even where setup had nothing to download.
-    fn learn_indexes(self: &Arc<Self>, prepared: Option<&str>, egress: &Arc<Egress>) -> Result<()> {
-        let probes = self.recipe.index_probes();
-        if probes.is_empty() || self.image.is_none() {
-            return Ok(());
-        }
-        let gateway = Gateway::new(egress.clone(), Trust::Setup);
-        let mut fresh = self.start(prepared, &self.base, None, gateway)?;
-        for probe in probes {
-            // A probe that fails teaches nothing, and the block is then reported.
-            let _: End = fresh.run(Program::shell(probe, PROBE_PATIENCE))?.end;
-        }
-        Ok(())
     }
 }

@@ -21,6 +21,7 @@ mod protocol;
 mod seed;
 mod services;
 mod setup;
+mod site;
 mod surroundings;
 
 use std::collections::HashSet;
@@ -39,11 +40,11 @@ use crate::git::{Commit, Oid, Pack, Repo};
 use crate::timings::{self, Phase};
 use crate::{console, error, text};
 use gateway::Gateway;
-use launcher::Site;
 use link::Link;
 use protocol::{Attachment, Reply, Request};
 use services::Services;
 use setup::Project;
+use site::Site;
 
 const MAX_OUTPUT: usize = 32 << 20;
 

@@ -29,6 +29,13 @@ pub struct SpecLock {
     files: Vec<(Utf8PathBuf, Vec<u8>)>,
 }
 
+/// Where a container keeps its workspace. Only a disk can be given a lock before the start.
+#[derive(Clone, Copy)]
+pub enum Room<'a> {
+    Disk(Option<&'a SpecLock>),
+    Memory,
+}
+
 /// A file for the sandbox's home folder, which only its owner can read.
 #[derive(Clone)]
 pub struct HomeFile {
@@ -58,14 +65,17 @@ impl SpecLock {
         let files = repo.contents(repo.files(spec_sha, &[&proposal, &specs])?)?;
         Ok(SpecLock { change_dir: change.dir(), files })
     }
+}
 
-    pub(super) fn paths(&self) -> Vec<Utf8PathBuf> {
-        self.files.iter().map(|(path, _)| path.clone()).collect()
+impl Room<'_> {
+    pub fn locked_paths(self) -> Vec<Utf8PathBuf> {
+        let Room::Disk(Some(lock)) = self else { return Vec::new() };
+        lock.files.iter().map(|(path, _)| path.clone()).collect()
     }
 }
 
 /// The binary passes from its file to the engine, and is never held whole.
-pub fn archive(layout: &Layout, lock: Option<&SpecLock>) -> Result<impl Read + Send + use<>> {
+pub fn archive(layout: &Layout, room: Room) -> Result<impl Read + Send + use<>> {
     let binary =
         File::open(super::guest_binary::path()?).context("cannot read asdlc's own binary")?;
     let size = binary.metadata()?.len();
@@ -76,10 +86,10 @@ pub fn archive(layout: &Layout, lock: Option<&SpecLock>) -> Result<impl Read + S
     start.dir(layout.binary().parent().expect("the binary is in a folder"), ROOT, 0o755)?;
     let start = [&start.0.get_ref()[..], header.as_bytes()].concat();
     let padded = binary.chain(io::repeat(0)).take(size.next_multiple_of(TAR_BLOCK));
-    Ok(Cursor::new(start).chain(padded).chain(Cursor::new(folders(layout, lock)?)))
+    Ok(Cursor::new(start).chain(padded).chain(Cursor::new(folders(layout, room)?)))
 }
 
-fn folders(layout: &Layout, lock: Option<&SpecLock>) -> Result<Vec<u8>> {
+fn folders(layout: &Layout, room: Room) -> Result<Vec<u8>> {
     let mut seed = Seed(Builder::new(Vec::new()));
     for dir in [layout.home(), layout.scratch(), layout.git_dir()] {
         seed.dir(&dir, AGENT, 0o700)?;
@@ -87,8 +97,10 @@ fn folders(layout: &Layout, lock: Option<&SpecLock>) -> Result<Vec<u8>> {
     seed.file(&layout.home().slash(".gitconfig"), AGENT, 0o600, GITCONFIG.as_bytes())?;
 
     let workspace = layout.workspace();
-    let Some(lock) = lock else {
-        seed.dir(&workspace, AGENT, 0o755)?;
+    let Room::Disk(Some(lock)) = room else {
+        // A tmpfs belongs to root, and takes the mode of the folder that it covers.
+        let mode = if matches!(room, Room::Memory) { 0o1777 } else { 0o755 };
+        seed.dir(&workspace, AGENT, mode)?;
         return Ok(seed.0.into_inner()?);
     };
     let dirs: BTreeSet<&Utf8Path> =

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use xtask::story::{CHANGE, IMPL_BRANCH};
 use xtask::world::{Sample, World};
 
-use crate::on_github;
+use crate::{SPEC, on_github, probe, without_forge};
 
 /// The containers that the asdlc with this process id made.
 pub fn containers_of(world: &World, pid: u32) -> Vec<String> {
@@ -86,6 +86,17 @@ fn the_agent_is_nobody_special_and_cannot_move_the_spec() {
     denied: mv openspec openspec.moved
     denied: mv /workspace /workspace.moved
     "#);
+}
+
+#[test]
+fn a_spec_is_written_in_memory_only_if_that_leaves_room() {
+    let mut world = without_forge();
+    let probing = "git status --short --untracked-files=no; stat --file-system --format=%T .";
+    assert_eq!(probe(&mut world, SPEC, probing).0, "tmpfs");
+    world.write("large.txt", vec![b'\n'; 17 << 20]);
+    world.commit("Add more than an eighth of the memory");
+    world.configure("sandbox", "memory", "0.125GB");
+    assert_ne!(probe(&mut world, SPEC, probing).0, "tmpfs");
 }
 
 #[test]
