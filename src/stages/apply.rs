@@ -170,6 +170,11 @@ fn awaits_answer(job: &Job, branch: &Branch, head: &Commit) -> Result<bool> {
         && answers(job, branch, head)?.is_some_and(|said| said.is_empty()))
 }
 
+/// The comments that answer it make no sense alone. Empty if the author has asked none.
+pub fn last_question(job: &Job, branch: &Branch) -> Result<String> {
+    Ok(branch.said(job, QUESTION)?.pop().map(|(_, comment)| comment.words()).unwrap_or_default())
+}
+
 /// What writers have said since the author's question, if it asked one at this commit.
 pub fn answers<'b>(
     job: &Job,

@@ -159,7 +159,11 @@ impl Cycle<'_> {
     fn green(&mut self, tree: &mut Oid, red: Option<&Red>) -> Result<Step<Commit>> {
         let mut prompt = self.prompt(Role::Green)?;
         if let Some(red) = red {
-            prompt = prompt.with("output-before-the-code", &text::tail(&red.run.output, 2000));
+            // A compiler's first errors and one test's own words say more than a run's summary.
+            let own = self.task.tests.iter().flat_map(|name| red.run.ids_of(name));
+            let first = own.filter_map(|id| red.run.failures.get(id)).next();
+            let said = text::head(first.unwrap_or(&red.run.output), 2000);
+            prompt = prompt.with("output-before-the-code", &said);
             if red.already_held {
                 match self.accept(tree, Some(red))? {
                     Ok(commit) => return Ok(Step::Passed(commit)),
@@ -346,6 +350,7 @@ impl Cycle<'_> {
         Ok(prompt
             .with("quick-tests", &quick)
             .for_task(&self.task.number)
+            .with("earlier-question", &apply::last_question(self.job, self.branch)?)
             .with("comments", &wording::comments(&comments))
             .with("task", &self.task.text)
             .with("scenarios", &own.join("\n\n")))

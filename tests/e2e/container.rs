@@ -91,7 +91,7 @@ fn the_agent_is_nobody_special_and_cannot_move_the_spec() {
 #[test]
 fn a_spec_is_written_in_memory_only_if_that_leaves_room() {
     let mut world = without_forge();
-    let probing = "git status --short --untracked-files=no; stat --file-system --format=%T .";
+    let probing = "git diff --quiet && stat --file-system --format=%T .";
     assert_eq!(probe(&mut world, SPEC, probing).0, "tmpfs");
     world.write("large.txt", vec![b'\n'; 17 << 20]);
     world.commit("Add more than an eighth of the memory");

@@ -240,7 +240,8 @@ fn a_spec_that_cannot_be_met_is_a_question_for_people(host: Host) {
         answer = '{"question": "Does the first try count?"}'
         "#,
     );
-    let world = host.world(&script);
+    let mut world = host.world(&script);
+    world.log_prompts();
     world.merge_spec(Sample::Python);
     let run = || {
         world.run(&["run", CHANGE, "--stage", "apply", "--no-container", "--json"]).success().json()
@@ -253,5 +254,6 @@ fn a_spec_that_cannot_be_met_is_a_question_for_people(host: Host) {
 
     world.forge().comment(IMPL_PR, "lead", "Count the first one too.");
     assert_eq!(run()["outcome"], "done");
+    assert!(world.prompts().pop().unwrap().1.contains("Does the first try count?"));
     assert!(world.forge().pull(IMPL_PR).labels.is_empty());
 }

@@ -24,8 +24,12 @@ pub fn ci() -> Result<()> {
         (lint_and_test(), fetched.join().expect("fetching does not panic"))
     });
     let image = built.and(fetched)?;
-    run_cargo(&[&["test", "--workspace", "--no-fail-fast"], &NEEDING_TOOLS[..]].concat())?;
-    demo::run(&Place::TestImage(image))
+    // These tests often wait for the engine, which leaves room for one more.
+    let threads = format!("--test-threads={}", thread::available_parallelism()?.get() + 1);
+    let test = ["test", "--workspace", "--no-fail-fast"];
+    run_cargo(&[&test, &NEEDING_TOOLS[..], &["--", &threads]].concat())?;
+    let tested = Utf8PathBuf::try_from(env::current_exe()?)?.with_file_name("asdlc");
+    demo::run(&tested, &Place::TestImage(image))
 }
 
 fn lint_and_test() -> Result<()> {

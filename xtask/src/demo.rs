@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use camino::Utf8Path;
 use xshell::{Shell, cmd};
 use xtask::{
     github::{MergeMethod, PullState},
@@ -16,8 +17,6 @@ use xtask::{
     tools,
     world::{Sample, World},
 };
-
-use crate::checks::build_asdlc;
 
 const SAMPLE: Sample = Sample::Rust;
 const PUBLIC_IMAGE: &str = "rust:latest";
@@ -49,8 +48,8 @@ impl Place {
     }
 }
 
-pub fn run(place: &Place) -> Result<()> {
-    let (world, parts) = set_up(place)?;
+pub fn run(asdlc: &Utf8Path, place: &Place) -> Result<()> {
+    let (world, parts) = set_up(asdlc, place)?;
     heading("What this demo uses");
     println!("{parts}");
     let demo = Demo { world, place };
@@ -64,14 +63,14 @@ pub fn run(place: &Place) -> Result<()> {
 }
 
 /// Makes the world, and says what is in it.
-fn set_up(place: &Place) -> Result<(World, String)> {
+fn set_up(asdlc: &Utf8Path, place: &Place) -> Result<(World, String)> {
     let (gh, which_gh) = match tools::gh() {
         Ok(gh) => (gh, "the real gh"),
         Err(_) => {
             (env::current_exe()?.try_into()?, "a small substitute for gh, which is not installed")
         }
     };
-    let mut world = World::on_github_with(build_asdlc("dev")?, SAMPLE, "payments", &gh);
+    let mut world = World::on_github_with(asdlc, SAMPLE, "payments", &gh);
     // The developer's Docker settings say where their engine is.
     if let Ok(config) = env::var("DOCKER_CONFIG")
         .or_else(|_| env::var("HOME").map(|home| format!("{home}/.docker")))

@@ -82,10 +82,13 @@ fn main() -> ExitCode {
 
 fn run(chore: Chore) -> Result<()> {
     match chore {
-        Chore::Demo { no_container: true } => {
-            demo::run(&demo::Place::Host { why: "you asked for that".to_owned() })
+        Chore::Demo { no_container: true } => demo::run(
+            &checks::build_asdlc("dev")?,
+            &demo::Place::Host { why: "you asked for that".to_owned() },
+        ),
+        Chore::Demo { no_container: false } => {
+            demo::run(&checks::build_asdlc("dev")?, &demo::Place::best_available())
         }
-        Chore::Demo { no_container: false } => demo::run(&demo::Place::best_available()),
         Chore::E2e { filter } => checks::e2e(filter.as_deref()),
         Chore::Bench { names } => bench::run(&names),
         Chore::Gates { filter } => checks::gates(filter.as_deref()),

@@ -11,7 +11,7 @@ use xtask::{image, tools};
 
 use super::{Figure, NO_TARGET, generated, medians};
 
-const MORE_TASKS: u32 = 10;
+const MORE_TASKS: u32 = 6;
 const STATUSES: u32 = 10;
 
 /// The sample's tasks are 1.1 and 1.2. Each further one adds a test, then a module.
