@@ -4,18 +4,17 @@ use std::process::Child;
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use camino::Utf8Path;
 use xshell::{Shell, cmd};
 
 use super::layout::Layout;
-use super::seed::{self, Room};
+use super::seed::{self, Room, UID};
 use crate::config::{self, Network};
 use crate::process::{Process, is_on_path};
 use crate::{console, error, os};
 
 /// Names the machine and process that made a container.
 const OWNER_LABEL: &str = "asdlc.owner";
-/// As in `seed`.
-pub(super) const USER: &str = "--user=10001:10001";
 const NO_CONTAINER: &str = "or pass --no-container to run on this machine without isolation";
 
 /// Removes the container when dropped, unless it is known to be gone.
@@ -45,12 +44,14 @@ static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
 
 pub(super) fn start(
     image: &str,
+    guest: &Utf8Path,
     settings: &config::Sandbox,
     room: Room,
 ) -> Result<(Child, Container)> {
     let layout = Layout::container();
     let mut options = limits(settings);
-    options.extend(["--interactive", "--workdir=/", "--env=USER=asdlc", USER].map(String::from));
+    options.extend(["--interactive", "--workdir=/", "--env=USER=asdlc"].map(String::from));
+    options.push(as_agent());
     options.push(format!("--env=HOME={}", layout.home()));
     options.push(format!("--entrypoint={}", layout.binary()));
     options.push(match settings.network {
@@ -60,7 +61,7 @@ pub(super) fn start(
     if let Room::Memory = room {
         options.push(format!("--tmpfs={}:exec,mode=1777", layout.workspace()));
     }
-    let seed = seed::archive(&layout, room)?;
+    let seed = seed::archive(guest, &layout, room)?;
     let container = create(&options, image, &["guest", layout.root.as_str()])?;
     let root = format!("{}:/", container.id());
     // Podman would otherwise give every file, the locked spec too, to the container's user.
@@ -68,6 +69,10 @@ pub(super) fn start(
     let copy = Vec::from_iter(["cp"].into_iter().chain(keep_owners).chain(["-", &root]));
     command(&copy)?.reading(seed).bytes()?;
     Ok((container.start()?, container))
+}
+
+pub(super) fn as_agent() -> String {
+    format!("--user={UID}:{UID}")
 }
 
 pub(super) fn limits(settings: &config::Sandbox) -> Vec<String> {
@@ -153,14 +158,9 @@ pub(super) fn pulled_id(image: &str) -> Result<String> {
 
 /// A started container ends with its host. One whose host died before starting it is removed here.
 pub fn sweep() -> Result<()> {
-    let (filter, format) = (
-        format!("--filter=label={OWNER_LABEL}"),
-        format!("--format={{{{.ID}}}} {{{{.Label \"{OWNER_LABEL}\"}}}}"),
-    );
-    let format = match ENGINE.is_podman {
-        true => format.replace(".Label ", "index .Labels "),
-        false => format,
-    };
+    let label = if ENGINE.is_podman { "index .Labels" } else { ".Label" };
+    let filter = format!("--filter=label={OWNER_LABEL}");
+    let format = format!("--format={{{{.ID}}}} {{{{{label} \"{OWNER_LABEL}\"}}}}");
     let listing = command(&["ps", "--all", "--filter=status=created", &filter, &format])?.line()?;
     for (id, owner) in listing.lines().filter_map(|line| line.split_once(' ')) {
         let pid =

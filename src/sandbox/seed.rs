@@ -13,7 +13,7 @@ use crate::change::ChangeId;
 use crate::git::{Oid, Repo};
 use crate::paths::Portable;
 
-const UID: u64 = 10001;
+pub const UID: u64 = 10001;
 const TAR_BLOCK: u64 = 512;
 const ROOT: (u64, u64) = (0, 0);
 const AGENT: (u64, u64) = (UID, UID);
@@ -75,9 +75,8 @@ impl Room<'_> {
 }
 
 /// The binary passes from its file to the engine, and is never held whole.
-pub fn archive(layout: &Layout, room: Room) -> Result<impl Read + Send + use<>> {
-    let binary =
-        File::open(super::guest_binary::path()?).context("cannot read asdlc's own binary")?;
+pub fn archive(guest: &Utf8Path, layout: &Layout, room: Room) -> Result<impl Read + Send + use<>> {
+    let binary = File::open(guest).context("cannot read asdlc's own binary")?;
     let size = binary.metadata()?.len();
     let mut header = header(EntryType::Regular, ROOT, 0o555, size);
     header.set_path(layout.binary().strip_prefix("/")?)?;

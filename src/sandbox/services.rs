@@ -99,7 +99,7 @@ impl Drop for Services {
 
 impl Keeper {
     fn start(image: &str) -> Result<Keeper> {
-        let options = ["--interactive", "--network=none", "--entrypoint=sh", docker::USER];
+        let options = ["--interactive", "--network=none", "--entrypoint=sh", &docker::as_agent()];
         // `wait` reaps the services' orphans too.
         let script = "exec 3<&0; cat <&3 >/dev/null & echo; wait $!";
         let container = docker::create(&options.map(String::from), image, &["-c", script])?;

@@ -105,7 +105,7 @@ impl Site {
         gateway: Arc<Gateway>,
     ) -> Result<Sandbox> {
         let (settings, name) = (&self.settings.sandbox, prepared.unwrap_or(image.name()));
-        let (child, container) = docker::start(name, settings, room)?;
+        let (child, container) = docker::start(name, &guest_binary::path()?, settings, room)?;
         let link = Link::new(child, Remains::Container(container), gateway.clone());
         let (port, missing) = link.greet(gateway.egress.loopback_hosts(), image.programs())?;
         if image.falls_short(name, &missing) {

@@ -217,3 +217,15 @@ fn a_suite_that_does_not_end_in_time_is_tried_once() {
     let said = stage(&world, "apply").success().stderr.clone();
     assert_eq!((said.matches("the whole suite is slow").count(), ticks(&world)), (1, 2), "{said}");
 }
+
+#[test]
+fn work_in_an_empty_folder_that_setup_made_is_kept() {
+    let code = code_of("1.1");
+    let world = local(&format!(
+        "[[reply]]\nrole = 'green'\ntask = '1.1'\nwrite.'notes/retry.md' = 'Why'\nwrite.'src/lib.rs' = '''\n{code}'''"
+    ));
+    world.write(".asdlc/policy.toml", "[sandbox]\nsetup = ['mkdir notes']\n");
+    world.commit_spec(Sample::Rust);
+    stage(&world, "apply").success();
+    assert_eq!(on_branch(&world, "notes/retry.md"), "Why");
+}

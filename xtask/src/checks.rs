@@ -63,6 +63,7 @@ fn fetch_all() -> Result<String> {
     tools::fetch_pytest()?;
     tools::fetch_claude()?;
     tools::fetch_git_lfs()?;
+    tools::fetch_ssh_keygen()?;
     tools::fetch_workflow_tools()?;
     image::build_java()?;
     image::build()

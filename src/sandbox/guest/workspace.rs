@@ -155,7 +155,14 @@ impl Workspace {
     }
 
     pub fn ignore_untracked(&mut self) -> Result<()> {
-        let args = ["ls-files", "-z", "--others", "--exclude-standard", "--directory"];
+        let args = [
+            "ls-files",
+            "-z",
+            "--others",
+            "--exclude-standard",
+            "--directory",
+            "--no-empty-directory",
+        ];
         let untracked = self.git(&args)?.line()?;
         for path in untracked.split_terminator('\0') {
             self.excludes += &format!("/{}\n", globset::escape(path));

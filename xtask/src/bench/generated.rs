@@ -29,9 +29,7 @@ pub fn grow(world: &World, files: usize, commits: usize) -> Result<()> {
     drop(stream);
     ensure!(import.wait()?.success(), "git could not import the generated repository");
     world.git(&["gc", "--quiet"]);
-    if !world.git(&["remote"]).is_empty() {
-        world.git(&["push", "origin", "main"]);
-    }
+    world.push_main();
     Ok(())
 }
 

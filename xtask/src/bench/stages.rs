@@ -153,6 +153,7 @@ impl Bench {
             thread::sleep(Duration::from_millis(5));
         }
         ensure!(host.wait()?.success(), "the spec stage failed");
+        ensure!(peak > 0, "/proc gave no peak");
         Ok(peak / 1000)
     }
 
