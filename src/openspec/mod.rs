@@ -32,7 +32,7 @@ pub use lint::{Report, RuleSet, Subject, lint, lint_all, lint_change};
 pub(crate) use living::LivingSpec;
 pub use proposal::{proposal_section, title};
 pub use requirement::fold;
-pub use source::{Disk, Entry, Kind, Memory, Source};
+pub use source::{Disk, Memory, Source};
 pub use summary::{ChangedRequirement, Scenario, changed_requirements, scenarios};
 
 pub const OPEN_QUESTION_RULE: &str = rules::OPEN_QUESTION.id;

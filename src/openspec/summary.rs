@@ -11,7 +11,6 @@ use crate::change::ChangeId;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scenario {
-    pub capability: String,
     pub requirement: String,
     pub name: String,
     /// That of its requirement: added or modified.
@@ -26,7 +25,6 @@ pub struct Scenario {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChangedRequirement {
-    pub capability: String,
     /// For a rename, the new name.
     pub name: String,
     pub operation: Operation,
@@ -45,7 +43,6 @@ pub fn scenarios(source: &impl Source, id: &ChangeId) -> Vec<Scenario> {
                 .flat_map(|it| it.scenarios.iter().map(|scenario| fold(&wording(it, scenario))))
                 .collect();
             scenarios.extend(requirement.written_scenarios().map(|scenario| Scenario {
-                capability: spec.capability.clone(),
                 requirement: requirement.name.clone(),
                 name: scenario.name.clone(),
                 operation,
@@ -69,7 +66,6 @@ pub fn changed_requirements(source: &impl Source, id: &ChangeId) -> Vec<ChangedR
         let renamed = spec.delta.renamed.iter().map(|it| (Operation::Renamed, &it.to.name));
         changed.extend(written.chain(removed).chain(renamed).map(|(operation, name)| {
             ChangedRequirement {
-                capability: spec.capability.clone(),
                 name: name.clone(),
                 operation,
                 former_scenarios: (living.iter().filter(|it| it.name == *name))

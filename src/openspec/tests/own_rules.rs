@@ -166,11 +166,10 @@ fn scenarios_and_requirements_are_listed_with_their_operations() {
         [("Bill", "Paid", Operation::Modified, 5), ("Retry", "Paid", Operation::Added, 12)]
     );
     let changed = changed_requirements(&source, &id());
-    let changed =
-        changed.iter().map(|it| format!("{} {}/{}", it.operation, it.capability, it.name));
+    let changed = changed.iter().map(|it| format!("{} {}", it.operation, it.name));
     assert_eq!(
         Vec::from_iter(changed),
-        ["ADDED pay/Retry", "MODIFIED pay/Bill", "REMOVED pay/Refund", "RENAMED pay/Bill"]
+        ["ADDED Retry", "MODIFIED Bill", "REMOVED Refund", "RENAMED Bill"]
     );
 }
 
