@@ -26,7 +26,11 @@ pub enum Track {
 
 /// The ticket that a change came from, by its key. The repository's own issue 12 has `ISSUE-12`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ticket(String);
+pub struct Ticket {
+    key: String,
+    /// The key cannot tell, since a tracker may have a project called `ISSUE`.
+    is_issue: bool,
+}
 
 impl ChangeId {
     /// Names a folder that may exist. OpenSpec accepts nearly any name there.
@@ -127,36 +131,37 @@ impl Ticket {
     /// From a source's name in the intake's index: `issue-12`, `PAY-12`, or a skill's `linear-PAY-12`.
     pub fn named(name: &str) -> Option<Ticket> {
         let (rest, number) = name.rsplit_once('-')?;
-        let project = if rest == "issue" { "ISSUE" } else { rest.rsplit('-').next()? };
+        let is_issue = rest == "issue";
+        let project = if is_issue { "ISSUE" } else { rest.rsplit('-').next()? };
         let is_project = project.len() > 1
             && project.starts_with(|c: char| c.is_ascii_uppercase())
             && project.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
         let is_number = !number.is_empty() && number.bytes().all(|b| b.is_ascii_digit());
-        (is_project && is_number).then(|| Ticket(format!("{project}-{number}")))
+        (is_project && is_number).then(|| Ticket { key: format!("{project}-{number}"), is_issue })
     }
 
     /// Its capitals tell it from an id in a branch's name.
     pub fn key(&self) -> &str {
-        &self.0
+        &self.key
     }
 
     /// Whether it is one of the repository's own issues.
     pub fn is_issue(&self) -> bool {
-        self.0.starts_with("ISSUE-")
+        self.is_issue
     }
 
     /// The id that it gives a change by default.
     pub fn change(&self) -> ChangeId {
-        ChangeId::from_words(&self.0)
+        ChangeId::from_words(&self.key)
     }
 }
 
 /// As a forge links it.
 impl fmt::Display for Ticket {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.strip_prefix("ISSUE-") {
+        match self.key.strip_prefix("ISSUE-").filter(|_| self.is_issue) {
             Some(number) => write!(f, "#{number}"),
-            None => f.write_str(&self.0),
+            None => f.write_str(&self.key),
         }
     }
 }
@@ -184,6 +189,15 @@ mod tests {
             ChangeId::from_words(&format!("{long} Europe")),
             ChangeId::from_words(&format!("{long} Asia"))
         );
+    }
+
+    #[test]
+    fn a_trackers_project_called_issue_is_not_the_repositorys_own() {
+        let shown = |name| Ticket::named(name).map(|it| (it.to_string(), it.is_issue()));
+        assert_eq!(shown("issue-7"), Some(("#7".into(), true)));
+        for name in ["ISSUE-7", "tracker-ISSUE-7"] {
+            assert_eq!(shown(name), Some(("ISSUE-7".into(), false)));
+        }
     }
 
     proptest! {
