@@ -154,12 +154,8 @@ fn carry_out(args: &Args, summary: &mut Summary) -> Result<Ending> {
     let user = Layers::of_user(flags)?;
     let ticket = args.target.clone().filter(|it| Reference::is_target(it));
     let target = args.target.as_deref().filter(|it| !it.trim().is_empty() && ticket.is_none());
-    // A branch that the checkout's policy names is as good as one with a default name.
-    let of_branch = |typed: &str| Project::find().ok()?.naming().change_of(typed);
-    let target = match target.filter(|it| it.contains('/')).and_then(of_branch) {
-        Some((change, _)) => Some(Target::Change(change)),
-        None => target.map(Target::parse).transpose()?,
-    };
+    let naming = || Project::find().map(|project| project.naming()).unwrap_or_default();
+    let target = target.map(|typed| Target::parse_with(typed, naming)).transpose()?;
     let words = if let Some(Target::Words(words)) = &target { Some(words.as_str()) } else { None };
     let tickets: Vec<String> = ticket.into_iter().chain(args.from_issue.clone()).collect();
     let intake = Intake::gather(words, &args.from_file, &tickets)?;

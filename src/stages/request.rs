@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Base, Branches, Job, Run, Workplace, names};
 use crate::change::{ChangeId, Ticket, Track};
-use crate::config::Layers;
+use crate::config::{Layers, Naming};
 use crate::forge::{Address, PullRequest};
 use crate::git::Heads;
 use crate::intake::{self, Destination, Intake};
@@ -26,6 +26,15 @@ pub struct Request {
 }
 
 impl Target {
+    /// As [`Target::parse`], but a branch may also have the name that a policy gives it.
+    pub fn parse_with(typed: &str, naming: impl FnOnce() -> Naming) -> Result<Target> {
+        let parsed = Target::parse(typed);
+        if !typed.contains('/') || matches!(parsed, Ok(Target::Words(_) | Target::Pull { .. })) {
+            return parsed;
+        }
+        naming().change_of(typed.trim()).map_or(parsed, |(change, _)| Ok(Target::Change(change)))
+    }
+
     pub fn parse(typed: &str) -> Result<Target> {
         let typed = typed.trim();
         if let Ok(number) = typed.strip_prefix(['#', '!']).unwrap_or(typed).parse() {
@@ -204,5 +213,20 @@ impl<'a> Run<'a> {
         let on_a_branch =
             self.branches.spec.head.is_some() || self.branches.implementation.head.is_some();
         on_a_branch || self.job.approval.spec_sha().is_some() || self.job.is_archived()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_that_start_like_a_branch_are_a_requirement() {
+        let policy = b"naming.spec_branch = 'spec/{ticket}-{id}'";
+        let parse = |typed| Target::parse_with(typed, || Naming::of_policy(Some(policy)).unwrap());
+        assert!(matches!(parse("spec/helpers should load lazily"), Ok(Target::Words(_))));
+        assert!(
+            matches!(parse("spec/PAY-1-retry"), Ok(Target::Change(id)) if id.as_str() == "retry")
+        );
     }
 }
