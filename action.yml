@@ -127,7 +127,8 @@ runs:
         release=$GITHUB_ACTION_PATH/.release
         if [ ! -d "$release" ]; then
           cd "$GITHUB_ACTION_PATH"
-          digest=$(find Cargo.toml Cargo.lock src -type f -exec sha256sum {} + | sort | sha256sum)
+          shopt -s nullglob
+          digest=$(find Cargo.toml Cargo.lock ./*.rs src -type f -exec sha256sum {} + | sort | sha256sum)
           echo "sources=${digest%% *}" >> "$GITHUB_OUTPUT"
           exit
         fi
