@@ -32,6 +32,10 @@ pub struct Ticket {
     is_issue: bool,
 }
 
+impl Track {
+    pub const BOTH: [Track; 2] = [Track::Spec, Track::Impl];
+}
+
 impl ChangeId {
     /// Names a folder that may exist. OpenSpec accepts nearly any name there.
     pub fn existing(name: &str) -> Option<Self> {
@@ -88,6 +92,11 @@ impl ChangeId {
     /// As [`ChangeId::of_branch`], for a name to which no template can give another meaning.
     pub fn of_plain_branch(branch: &str) -> Option<(Self, Track)> {
         ChangeId::of_branch(branch).filter(|(id, _)| ChangeId::new(id.as_str()).is_ok())
+    }
+
+    /// The change in whose folder a file lies.
+    pub fn of_path(path: &Utf8Path) -> Option<Self> {
+        ChangeId::existing(path.strip_prefix(CHANGES_DIR).ok()?.parent()?.iter().next()?)
     }
 
     pub fn as_str(&self) -> &str {

@@ -75,14 +75,8 @@ impl Client {
             };
             (header, Secret::from(value))
         });
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_connect(Some(Duration::from_secs(20)))
-            .timeout_global(Some(Duration::from_secs(120)))
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
         let (token_env, base) = (service.token_env.clone(), base.to_owned());
-        Ok(Client { section, token_env, base, login, agent: config.build().into() })
+        Ok(Client { section, token_env, base, login, agent: http_agent(Duration::from_secs(120)) })
     }
 
     /// `path` follows the configured URL.
@@ -255,6 +249,17 @@ impl Reply {
     pub fn header(&self, name: &str) -> Option<&str> {
         header(&self.headers, name)
     }
+}
+
+/// Follows no redirect, so that a token goes only where its caller sends it.
+pub fn http_agent(timeout: Duration) -> ureq::Agent {
+    let config = ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .timeout_connect(Some(Duration::from_secs(20)))
+        .timeout_global(Some(timeout))
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
+    config.build().into()
 }
 
 /// `https://host:port` in lower case, without a default port.

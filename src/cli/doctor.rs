@@ -109,10 +109,7 @@ fn forge() -> Result<String> {
         return Ok(format!("none: plain git, with branches {holder}"));
     };
     if !forge.overview(&ChangeId::from_words("doctor"))?.may_push {
-        return Err(error::usage(
-            format!("the login may read {address}, and may not push to it"),
-            "Log in as someone with write access, or use a token that has it.",
-        ));
+        return Err(place.cannot_push());
     }
     place.origin.heads()?;
     Ok(format!("{address}, with write access"))

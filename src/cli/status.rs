@@ -107,10 +107,7 @@ impl Survey<'_> {
     fn changes(&self) -> Result<Vec<ChangeId>> {
         let mut ids = BTreeSet::from_iter(openspec::active_changes(&self.project.files()));
         let on_base = self.place.repo.files(&self.base.tip.tree, &[CHANGES_DIR.as_ref()])?;
-        let folders = on_base
-            .iter()
-            .filter_map(|(path, _)| path.strip_prefix(CHANGES_DIR).ok()?.parent()?.iter().next());
-        ids.extend(folders.filter_map(ChangeId::existing));
+        ids.extend(on_base.iter().filter_map(|(path, _)| ChangeId::of_path(path)));
         for (name, tip) in self.heads.branches.iter().chain(&self.local.branches) {
             if let Some((id, track)) = self.naming.change_of(name)
                 && (*name == id.branch(track) || names::holds(&self.place.repo, tip, &id)?)

@@ -80,7 +80,7 @@ impl Naming {
 
     /// The default names always count, so that setting a template strands no change.
     pub fn change_of(&self, branch: &str) -> Option<(ChangeId, Track)> {
-        let mut tracks = [Track::Spec, Track::Impl];
+        let mut tracks = Track::BOTH;
         // `{id}-spec` comes before `{id}`, which fits the same names.
         tracks.sort_by_key(|track| std::cmp::Reverse(self.branch_template(*track).own_length()));
         let templated = |track| Some((self.read_branch(track, branch)?, track));
@@ -92,7 +92,7 @@ impl Naming {
     pub fn has_own_branches(&self) -> bool {
         let any = ChangeId::from_words("any");
         let key = Ticket::named("PAY-1");
-        [Track::Spec, Track::Impl].iter().any(|it| self.branches(&any, *it, key.as_ref()).len() > 1)
+        Track::BOTH.iter().any(|it| self.branches(&any, *it, key.as_ref()).len() > 1)
     }
 
     pub fn title(&self, track: Track, about: About, summary: &str) -> String {
@@ -117,7 +117,7 @@ impl Naming {
             [("add-retry", None), ("add-retry", ticket.as_ref()), ("pay-12", ticket.as_ref())]
         {
             let change = ChangeId::from_words(id);
-            for track in [Track::Spec, Track::Impl] {
+            for track in Track::BOTH {
                 names.push((self.branch(&change, track, ticket), Some((change.clone(), track))));
             }
         }

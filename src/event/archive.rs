@@ -115,14 +115,8 @@ fn replace(
         ));
     }
     let ids = Vec::from_iter(archived.changes.iter().map(ChangeId::as_str)).join(", ");
-    let message =
-        names::message(&settings.naming, About::default(), Message::new(format!("Archive {ids}")));
-    let commit = repo.commit(
-        &settings.commit,
-        &archived.tree,
-        &[&base.tip.id],
-        &message.sealed(&archived.tree),
-    )?;
+    let (message, tree) = (Message::new(format!("Archive {ids}")), &archived.tree);
+    let commit = names::commit(repo, settings, About::default(), tree, &[&base.tip.id], message)?;
     place.origin.push(branch, &commit.id, old.as_ref().map(|old| &old.id))?;
     Ok(commit)
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::config::Layers;
 use crate::console;
 use crate::forge::Forge;
-use crate::gates::{Proposed, Purpose, Report};
+use crate::gates::{Candidate, Purpose, Report};
 use crate::git::Oid;
 use crate::sandbox::Isolation;
 use crate::stages::Workplace;
@@ -19,12 +19,12 @@ pub fn judge(
 ) -> Result<(Purpose, Report)> {
     let (repo, base) = (&place.repo, place.base(&place.origin.heads()?, Some(base), &[])?);
     let (settings, head) = (place.settings(user, &base)?, place.origin.fetch_commit(head)?);
-    let proposed = Proposed { repo, settings: &settings, base_tip: &base.tip.id, head: &head };
-    let purpose = proposed.purpose()?;
+    let candidate = Candidate { repo, settings: &settings, base_tip: &base.tip.id, head: &head };
+    let purpose = candidate.purpose()?;
     let report = match &purpose {
-        Purpose::Spec(changes) => proposed.check_specs(changes)?,
-        Purpose::Archive(changes) => proposed.check_archive(changes)?,
-        Purpose::Other => proposed.check_diff()?,
+        Purpose::Spec(changes) => candidate.check_specs(changes)?,
+        Purpose::Archive(changes) => candidate.check_archive(changes)?,
+        Purpose::Other => candidate.check_diff()?,
         Purpose::Implementation(id) => place.verify(&settings, isolation, id, &base, &head)?,
     };
     Ok((purpose, report))

@@ -15,6 +15,7 @@ use camino::Utf8Path;
 
 pub use address::Address;
 pub use automation::{Automation, Reactable};
+pub use github::default_host;
 
 use crate::change::{ChangeId, Track};
 use crate::config::{Layer, Layers, MergeMethod};
@@ -39,7 +40,7 @@ pub trait Forge: Automation + Sync {
     fn overview_of(&self, branches: &[String], base: Option<&str>) -> Result<Overview>;
     /// Of the change's branches under their default names.
     fn overview(&self, change: &ChangeId) -> Result<Overview> {
-        self.overview_of(&[Track::Spec, Track::Impl].map(|track| change.branch(track)), None)
+        self.overview_of(&Track::BOTH.map(|track| change.branch(track)), None)
     }
     /// As far as the token may see. It follows an overview of that branch.
     fn demands_signatures(&self, branch: &str) -> Result<bool>;

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::{Approval, Subject};
+use super::{Approval, Candidate, Subject};
 use crate::change::{ChangeId, Track};
-use crate::config::{Mode, Settings};
+use crate::config::Mode;
 use crate::forge::{Forge, PullState};
-use crate::git::{Commit, Oid, Repo};
+use crate::git::Oid;
 use crate::review::{Account, Comment};
 use crate::risk::{Level, Rating};
 use crate::{assess, intake};
@@ -16,6 +16,7 @@ const MIN_SHA_LENGTH: usize = 7;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OwnSpec {
+    change: ChangeId,
     /// The branch's first commit that has the spec. Any later edit of it is tampering.
     pub spec_sha: Oid,
     /// In plain git there is nowhere to approve a commit.
@@ -33,29 +34,31 @@ pub enum Demand {
     SpecReview,
 }
 
-/// A branch that may be on the one-PR track.
-pub struct Candidate<'a> {
-    pub repo: &'a Repo,
-    pub settings: &'a Settings,
-    pub base_tip: &'a Oid,
-    pub change: &'a ChangeId,
-    pub head: &'a Commit,
-}
-
 impl Approval {
     /// Where the base has no spec and its policy allows one PR, the branch's own spec stands in.
-    pub fn or_own(self, branch: &Candidate, forge: Option<&dyn Forge>) -> Result<Approval> {
+    pub fn or_own(
+        self,
+        change: &ChangeId,
+        branch: &Candidate,
+        forge: Option<&dyn Forge>,
+    ) -> Result<Approval> {
         if self != Approval::Missing || branch.settings.mode != Mode::Auto {
             return Ok(self);
         }
-        let locked = branch.change.locked_paths();
+        let locked = change.locked_paths();
         let edits = branch.repo.own_changes(branch.base_tip, &branch.head.id, &locked)?;
         let Some(spec_sha) = edits.into_iter().next() else { return Ok(self) };
-        let mut own = OwnSpec { spec_sha, has_forge: forge.is_some(), sign_off: None };
+        let mut own = OwnSpec {
+            change: change.clone(),
+            spec_sha,
+            has_forge: forge.is_some(),
+            sign_off: None,
+        };
         if let Some(forge) = forge
             && own.judge(branch)?.1 == Demand::SignOff(None)
         {
-            own.sign_off = approver(forge, branch)?.map(|login| (branch.head.id.clone(), login));
+            own.sign_off =
+                approver(forge, change, branch)?.map(|login| (branch.head.id.clone(), login));
         }
         Ok(Approval::Own(own))
     }
@@ -64,12 +67,12 @@ impl Approval {
 impl OwnSpec {
     /// The level only rises: it is the highest of the proposal and of every state of the branch.
     pub fn judge(&self, branch: &Candidate) -> Result<(Rating, Demand)> {
-        let Candidate { repo, settings, base_tip, change, head } = *branch;
+        let Candidate { repo, settings, base_tip, head } = *branch;
         let of_diff = |commit: &Oid| {
             let fork = repo.merge_base(base_tip, commit)?;
             assess::diff(repo, &fork.tree, &repo.changes(&fork.tree, commit)?, &settings.risk)
         };
-        let proposed = assess::proposal(repo, &self.spec_sha, change, &settings.risk)?;
+        let proposed = assess::proposal(repo, &self.spec_sha, &self.change, &settings.risk)?;
         let mut rating = of_diff(&head.id)?.and(proposed);
         for commit in repo.own_changes(base_tip, &head.id, &[])? {
             if rating.level == Level::L3 || commit == head.id {
@@ -98,15 +101,16 @@ impl Subject<'_> {
     /// `None` unless the change is on the one-PR track.
     pub(super) fn one_pr_risk(&self) -> Result<Option<(Rating, Demand)>> {
         let Approval::Own(own) = self.approval else { return Ok(None) };
-        let Subject { repo, settings, change, base, head, .. } = self;
-        own.judge(&Candidate { repo, settings, base_tip: &base.id, change, head }).map(Some)
+        let Subject { repo, settings, base, head, .. } = self;
+        own.judge(&Candidate { repo, settings, base_tip: &base.id, head }).map(Some)
     }
 }
 
 /// A writer who approved the branch's head, with a review or with `/asdlc approve <sha>`.
 fn approver(
     forge: &dyn Forge,
-    Candidate { repo, settings, change, head, .. }: &Candidate,
+    change: &ChangeId,
+    Candidate { repo, settings, head, .. }: &Candidate,
 ) -> Result<Option<String>> {
     let ticket = intake::ticket(repo, &head.tree, change)?;
     let names = settings.naming.branches(change, Track::Impl, ticket.as_ref());

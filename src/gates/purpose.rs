@@ -11,7 +11,7 @@ use super::{
     Approval, GateResult, Report, Subject, Verdict, archived, diff_hygiene, protected_paths,
     secrets, spec_lint,
 };
-use crate::change::{CHANGES_DIR, ChangeId, Track};
+use crate::change::{ChangeId, Track};
 use crate::config::Settings;
 use crate::finding::Finding;
 use crate::git::{Commit, FileChange, Oid, Repo};
@@ -28,7 +28,7 @@ pub enum Purpose {
 }
 
 /// A commit that asks to be merged.
-pub struct Proposed<'a> {
+pub struct Candidate<'a> {
     pub repo: &'a Repo,
     pub settings: &'a Settings,
     pub base_tip: &'a Oid,
@@ -44,7 +44,7 @@ const DIFF_GATES: [(&str, Check); 3] = [
 ];
 const SPEC_REQUIRED: &str = "spec-required";
 
-impl Proposed<'_> {
+impl Candidate<'_> {
     pub fn purpose(&self) -> Result<Purpose> {
         let fork = self.repo.merge_base(self.base_tip, &self.head.id)?;
         Ok(Purpose::of(&self.repo.changes(&fork.tree, &self.head.tree)?))
@@ -98,7 +98,7 @@ impl Proposed<'_> {
     }
 
     fn subject<'a>(&'a self, change: &'a ChangeId, track: Track) -> Result<Subject<'a>> {
-        let Proposed { repo, settings, base_tip, head } = self;
+        let Candidate { repo, settings, base_tip, head } = self;
         Subject::new(repo, settings, (change, track), &Approval::Missing, base_tip, head)
     }
 }
@@ -112,7 +112,7 @@ fn run<'a>(
 
 impl Purpose {
     fn of(diff: &[FileChange]) -> Purpose {
-        let touched = BTreeSet::from_iter(diff.iter().filter_map(|it| change_of(&it.path)));
+        let touched = BTreeSet::from_iter(diff.iter().filter_map(|it| ChangeId::of_path(&it.path)));
         let touched = Vec::from_iter(touched);
         let written =
             |path: &Utf8Path| diff.iter().any(|it| it.new.is_some() && it.path.starts_with(path));
@@ -126,7 +126,7 @@ impl Purpose {
             Purpose::Other
         } else if written(ARCHIVE_DIR.as_ref()) {
             Purpose::Archive(touched)
-        } else if diff.iter().all(|it| change_of(&it.path).is_some())
+        } else if diff.iter().all(|it| ChangeId::of_path(&it.path).is_some())
             && !touched.iter().any(only_ticks)
         {
             Purpose::Spec(touched)
@@ -145,8 +145,4 @@ impl Purpose {
             Purpose::Other => "other",
         }
     }
-}
-
-fn change_of(path: &Utf8Path) -> Option<ChangeId> {
-    ChangeId::existing(path.strip_prefix(CHANGES_DIR).ok()?.parent()?.iter().next()?)
 }

@@ -68,12 +68,8 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
     let is_suite_slow = &mut false;
     loop {
         lab.head = branch.start(job).clone();
-        let (files, tasks) = (job.files(&lab.head.tree)?, job.tasks(&lab.head.tree)?);
-        branch.describe(
-            job,
-            &openspec::title(&files, &job.change),
-            &wording::impl_description(job, &files, None),
-        )?;
+        let tasks = job.tasks(&lab.head.tree)?;
+        branch.describe_work(job, &lab.head.tree, None)?;
         branch.set_label(job, None)?;
         branch.show_status(job, Some(""), &wording::progress(&tasks))?;
         let mut open = tasks.iter().filter(|task| !task.done);
@@ -151,10 +147,8 @@ fn prepare(job: &Job, branch: &mut Branch, lab: &mut Lab, must_merge: bool) -> R
     if head == start {
         return Ok(());
     }
-    match &job.objections(Track::Impl, &head)?[..] {
-        [] => branch.push(job, head),
-        objections => Err(wording::not_pushed(objections)),
-    }
+    job.check_commit(Track::Impl, &head)?;
+    branch.push(job, head)
 }
 
 /// Whether the spec was amended after `head` took it in. A branch that has the amendment and

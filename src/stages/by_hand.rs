@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 
-use super::publish::Label;
 use super::spec_state::{self, State};
-use super::{Branch, Due, Ending, Job, Outcome, Run, Stage, spec, verify, wording};
+use super::{Branch, Ending, Job, Outcome, Run, Stage, spec, verify, wording};
 use crate::change::Track;
 use crate::git::Commit;
 use crate::{error, gates, intake};
@@ -67,13 +66,6 @@ fn submit_spec(job: &Job, branch: &mut Branch, head: &Commit) -> Result<Ending> 
 
 fn submit_implementation(job: &Job, branch: &mut Branch, head: &Commit) -> Result<Ending> {
     job.approved_spec()?;
-    let patch = job.change.withheld_patch();
-    if job.repo.read(&head.tree, &patch)?.is_some() {
-        return Err(error::refused(
-            format!("{patch} holds edits that are not applied"),
-            "Apply it with `git apply`, if they are wanted. Then delete it, and commit.",
-        ));
-    }
     let report =
         gates::verify(&job.subject(Track::Impl, head)?, &mut verify::start_lab(job, head)?)?;
     if !report.ok {
@@ -84,16 +76,7 @@ fn submit_implementation(job: &Job, branch: &mut Branch, head: &Commit) -> Resul
     }
     push(job, branch, head)?;
     verify::show_evidence(job, branch, &report, NO_REVIEWER, true)?;
-    branch.set_label(job, Some(Label::ImplReview))?;
-    branch.show_status(
-        job,
-        Some(&verify::verified_key(job, head)),
-        &wording::verified(&report, 0),
-    )?;
-    Ok(Ending::new(
-        Outcome::AwaitingMerge,
-        format!("{}\n\n{}", report.terminal(), Due::Merge.ending(job, branch).report),
-    ))
+    verify::mark_ready(job, branch, &report, 0, &report.terminal())
 }
 
 fn push(job: &Job, branch: &mut Branch, head: &Commit) -> Result<()> {

@@ -7,7 +7,7 @@ use camino::Utf8Path;
 
 use super::kept::Drafts;
 use super::signing::{Route, Signing};
-use super::{Base, Branch, Workplace, names};
+use super::{Base, Branch, Workplace, names, wording};
 use crate::agent::{self, Agents, Prompt, Role, Session, Usage};
 use crate::change::{ChangeId, Ticket, Track};
 use crate::config::{About, Layers, Mode, Settings};
@@ -126,13 +126,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn check_may_push(&self) -> Result<()> {
-        if self.may_push {
-            return Ok(());
-        }
-        Err(error::usage(
-            "the forge login may read this repository, and may not push to it",
-            "Log in as someone with write access, or use a token that has it.",
-        ))
+        if self.may_push { Ok(()) } else { Err(self.place.cannot_push()) }
     }
 
     pub fn agents(&self) -> Result<&Agents> {
@@ -226,8 +220,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn commit(&self, tree: &Oid, parents: &[&Oid], message: Message) -> Result<Commit> {
-        let message = names::message(&self.settings.naming, self.about(), message);
-        self.repo.commit(&self.settings.commit, tree, parents, &message.sealed(tree))
+        names::commit(self.repo, &self.settings, self.about(), tree, parents, message)
     }
 
     /// [`Repo::remake`], for the commits that pushing `commit` would add to `branch`.
@@ -265,6 +258,14 @@ impl<'a> Job<'a> {
         // Until there is a spec to implement, either branch may hold only the spec.
         let track = if self.approval == Approval::Missing { Track::Spec } else { track };
         gates::before_push(&self.subject(track, commit)?)
+    }
+
+    /// Fails if there are [`Job::objections`].
+    pub fn check_commit(&self, track: Track, commit: &Commit) -> Result<()> {
+        match &self.objections(track, commit)?[..] {
+            [] => Ok(()),
+            objections => Err(wording::not_pushed(objections)),
+        }
     }
 
     pub fn files(&self, tree: &Oid) -> Result<Memory> {

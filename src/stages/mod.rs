@@ -85,7 +85,7 @@ impl Run<'_> {
     /// Runs whatever is due, until a person is needed.
     pub fn all_due(&mut self, request: &Request) -> Result<Ending> {
         let (mut ran, mut last) = (Vec::new(), None);
-        for track in [Track::Spec, Track::Impl] {
+        for track in Track::BOTH {
             kept::deliver(&self.job, self.branches.on_mut(track))?;
         }
         self.adopt_own_spec()?;

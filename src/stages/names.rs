@@ -4,12 +4,10 @@ use anyhow::Result;
 
 use super::{Base, Workplace};
 use crate::change::{ChangeId, Track};
-use crate::config::{About, Naming, POLICY_PATH};
+use crate::config::{About, Naming, POLICY_PATH, Settings};
 use crate::forge::PullRequest;
-use crate::git::{Heads, Message, Oid, Repo};
+use crate::git::{Commit, Heads, Message, Oid, Repo};
 use crate::{intake, review};
-
-const TRACKS: [Track; 2] = [Track::Spec, Track::Impl];
 
 impl Workplace {
     pub fn naming(&self, base: &Base) -> Result<Naming> {
@@ -79,10 +77,10 @@ pub fn to_ask_about(
     change: &ChangeId,
 ) -> Result<Vec<String>> {
     if !naming.has_own_branches() {
-        return Ok(TRACKS.map(|track| change.branch(track)).into());
+        return Ok(Track::BOTH.map(|track| change.branch(track)).into());
     }
     let (ticket, mut names) = (intake::ticket(repo, &base.tip.tree, change)?, Vec::new());
-    for track in TRACKS {
+    for track in Track::BOTH {
         let existing = existing(naming, heads, change, track).into_iter().map(|it| it.0.to_owned());
         for name in existing.chain(naming.branches(change, track, ticket.as_ref())) {
             if !names.contains(&name) {
@@ -93,11 +91,21 @@ pub fn to_ask_about(
     Ok(names)
 }
 
-/// `message` as the policy wants it. Agents' words are in it, and a forge acts on those too.
-pub fn message(naming: &Naming, about: About, message: Message) -> Message {
-    Message {
+/// A sealed commit, with `message` as the policy wants it.
+pub fn commit(
+    repo: &Repo,
+    settings: &Settings,
+    about: About,
+    tree: &Oid,
+    parents: &[&Oid],
+    message: Message,
+) -> Result<Commit> {
+    let naming = &settings.naming;
+    // Agents' words are in it, and a forge acts on those too.
+    let message = Message {
         subject: review::headline(&message.subject, |summary| naming.subject(about, summary)),
         body: review::plain(&message.body),
         trailers: [naming.trailers(about), message.trailers].concat(),
-    }
+    };
+    repo.commit(&settings.commit, tree, parents, &message.sealed(tree))
 }

@@ -4,13 +4,13 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use super::publish::Label;
-use super::{Branch, Due, Ending, Job, Outcome, Request, Run, Stage, fix, repair, verify, wording};
+use super::{Branch, Due, Ending, Job, Outcome, Request, Run, Stage, fix, repair, verify};
 use crate::config::Mode;
 use crate::gates::{self, Approval, Candidate, Demand};
 use crate::git::{Commit, FileChange, Merge};
 use crate::review::fenced;
 use crate::risk::{Level, Rating};
-use crate::{assess, console, openspec};
+use crate::{assess, console};
 
 const MAX_REASONS: usize = 10;
 
@@ -34,10 +34,8 @@ pub fn suits(job: &Job, [spec, work]: [&Branch; 2], draft: &Commit) -> Result<bo
 /// Makes the reviewed spec the first commit of the implementation's branch.
 pub fn start(job: &Job, work: &mut Branch, draft: Commit) -> Result<Ending> {
     work.check_workable(job)?;
-    let files = job.files(&draft.tree)?;
-    work.push(job, draft)?;
-    let title = openspec::title(&files, &job.change);
-    work.describe(job, &title, &wording::impl_description(job, &files, None))?;
+    work.push(job, draft.clone())?;
+    work.describe_work(job, &draft.tree, None)?;
     let next = Due::Stage(Stage::Apply).ending(job, work).report;
     Ok(Ending::new(Outcome::Done, format!("The spec is reviewed, and on {}. {next}", work.name)))
 }
@@ -51,8 +49,7 @@ fn risk(job: &Job, work: &Branch) -> Result<Option<(Rating, Demand)>> {
 }
 
 fn candidate<'a>(job: &'a Job, head: &'a Commit) -> Candidate<'a> {
-    let Job { repo, settings, change, base, .. } = job;
-    Candidate { repo, settings, base_tip: &base.tip.id, change, head }
+    Candidate { repo: job.repo, settings: &job.settings, base_tip: &job.base.tip.id, head }
 }
 
 fn waiting_key(work: &Branch, job: &Job) -> String {
@@ -89,8 +86,11 @@ impl Run<'_> {
     pub(super) fn adopt_own_spec(&mut self) -> Result<()> {
         if let Some(head) = &self.branches.implementation.head {
             let job = &self.job;
-            self.job.approval =
-                job.approval.clone().or_own(&candidate(job, head), job.place.forge())?;
+            self.job.approval = job.approval.clone().or_own(
+                &job.change,
+                &candidate(job, head),
+                job.place.forge(),
+            )?;
         }
         Ok(())
     }
@@ -123,10 +123,8 @@ impl Run<'_> {
         if spec.head.is_none() {
             spec.check_workable(job)?;
             let commit = job.repo.find_commit(&own.spec_sha)?;
-            match &job.objections(spec.track, &commit)?[..] {
-                [] => spec.push(job, commit)?,
-                objections => return Err(wording::not_pushed(objections)),
-            }
+            job.check_commit(spec.track, &commit)?;
+            spec.push(job, commit)?;
         }
         Ok(Stage::Spec)
     }

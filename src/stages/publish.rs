@@ -3,12 +3,13 @@
 
 use anyhow::Result;
 
-use super::{Branch, Job, fix, pull_template};
+use super::{Branch, Job, fix, pull_template, wording};
 use crate::change::Track;
-use crate::console;
-use crate::forge;
+use crate::gates::Report;
+use crate::git::Oid;
 use crate::review::description::{self, Frame};
 use crate::review::{Body, Comment, Marker, headline};
+use crate::{console, forge, openspec};
 
 const STATUS: &str = "status";
 /// Starts the part of the status comment that says why the last run stopped.
@@ -79,6 +80,18 @@ impl Branch {
             }
         }
         Ok(())
+    }
+
+    /// [`Branch::describe`] for an implementation, with the gates' report and the review if it has them.
+    pub fn describe_work(
+        &mut self,
+        job: &Job,
+        tree: &Oid,
+        evidence: Option<(&Report, &str)>,
+    ) -> Result<()> {
+        let files = job.files(tree)?;
+        let description = wording::impl_description(job, &files, evidence);
+        self.describe(job, &openspec::title(&files, &job.change), &description)
     }
 
     /// Only a pull request that waits for review is not a draft.

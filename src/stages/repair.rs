@@ -18,12 +18,6 @@ pub struct Author {
     session: Session,
 }
 
-impl Default for Author {
-    fn default() -> Author {
-        Author::of(Track::Impl)
-    }
-}
-
 impl Author {
     pub fn of(track: Track) -> Author {
         Author { track, sandbox: None, session: Session::default() }

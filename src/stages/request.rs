@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
     /// A change keeps its first ticket.
     pub(super) fn adopt_ticket(&mut self, ticket: Option<Ticket>) {
         self.job.ticket = self.job.ticket.take().or(ticket);
-        for track in [Track::Spec, Track::Impl] {
+        for track in Track::BOTH {
             self.branches.on_mut(track).name_by_ticket(&self.job);
         }
     }
@@ -96,7 +96,7 @@ impl<'a> Run<'a> {
         };
         // Only the policy tells the branches' names. Where they were the default ones last time,
         // the forge is asked about those while the policy is fetched.
-        let defaults = [Track::Spec, Track::Impl].map(|track| change.branch(track));
+        let defaults = Track::BOTH.map(|track| change.branch(track));
         let may_guess = place.forge().is_some() && place.had_default_branches(likely_base)?;
         let (heads, guessed) = std::thread::scope(|scope| {
             let guessed = may_guess.then(|| scope.spawn(|| ask(&defaults)));

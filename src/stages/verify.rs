@@ -8,18 +8,18 @@ use super::{Branch, Due, Ending, Job, Outcome, one_pr, plan, wording};
 use crate::agent::{Review, Role};
 use crate::change::Track;
 use crate::gates::{self, Lab, Report};
-use crate::git::{Commit, Message};
+use crate::git::{Commit, Message, Oid};
 use crate::projects::Projects;
-use crate::{console, error, openspec};
+use crate::{console, error};
 
 /// It only spares a second run. No gate reads it.
 pub fn is_verified(job: &Job, branch: &Branch) -> Result<bool> {
     Ok(branch.has_label(Label::ImplReview)
-        && branch.status_key(job)? == verified_key(job, branch.start(job)))
+        && branch.status_key(job)? == verified_key(job, &branch.start(job).id))
 }
 
-pub fn verified_key(job: &Job, head: &Commit) -> String {
-    format!("verified {} {}", head.id, job.approval.spec_sha().map_or("", |sha| sha.short()))
+pub fn verified_key(job: &Job, head: &Oid) -> String {
+    format!("verified {head} {}", job.approval.spec_sha().map_or("", |sha| sha.short()))
 }
 
 pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
@@ -36,7 +36,7 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
     branch.check_workable(job)?;
     job.agents()?;
     let mut lab = start_lab(job, &head)?;
-    let (mut author, rounds) = (Author::default(), job.settings.limits.repair_rounds);
+    let (mut author, rounds) = (Author::of(Track::Impl), job.settings.limits.repair_rounds);
     let mut prompt = plan::with_commands(job.prompt(Role::Fix)?, job, &lab.projects);
 
     let mut round = 0;
@@ -94,21 +94,31 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
         return one_pr::ask_for_sign_off(job, branch, &account);
     }
     if passed {
-        branch.set_label(job, Some(Label::ImplReview))?;
-        branch.show_status(
-            job,
-            Some(&verified_key(job, &head)),
-            &wording::verified(&report, round),
-        )?;
-        return Ok(Ending::new(
-            Outcome::AwaitingMerge,
-            format!("{account}\n\n{}", Due::Merge.ending(job, branch).report),
-        ));
+        return mark_ready(job, branch, &report, round, &account);
     }
     let summary = wording::not_verified(&report, round);
     branch.show_status(job, Some(""), &wording::stuck(job, &summary))?;
     branch.set_label(job, Some(Label::NeedsArbitration))?;
     Ok(Ending::new(Outcome::Failed, format!("{account}\n\n{}", wording::stuck(job, &summary))))
+}
+
+/// Hands the commit that `report` passed to its reviewers, after so many repair `rounds`.
+pub fn mark_ready(
+    job: &Job,
+    branch: &mut Branch,
+    report: &Report,
+    rounds: u32,
+    account: &str,
+) -> Result<Ending> {
+    branch.set_label(job, Some(Label::ImplReview))?;
+    show_verified(job, branch, report, rounds)?;
+    let next_step = Due::Merge.ending(job, branch).report;
+    Ok(Ending::new(Outcome::AwaitingMerge, format!("{account}\n\n{next_step}")))
+}
+
+pub fn show_verified(job: &Job, branch: &mut Branch, report: &Report, rounds: u32) -> Result<()> {
+    let key = verified_key(job, &report.commit);
+    branch.show_status(job, Some(&key), &wording::verified(report, rounds))
 }
 
 /// A sandbox for the gates alone. No agent enters it.
@@ -131,9 +141,7 @@ pub fn show_evidence(
     passed: bool,
 ) -> Result<()> {
     *job.evidence.lock().unwrap() = Some(report.clone());
-    let files = job.files(&report.tree)?;
-    let description = wording::impl_description(job, &files, Some((report, review)));
-    branch.describe(job, &openspec::title(&files, &job.change), &description)?;
+    branch.describe_work(job, &report.tree, Some((report, review)))?;
     let objection = if report.ok && !passed { "; the reviewer asks for changes" } else { "" };
     let headline = report.headline() + objection;
     job.place.forge().map_or(Ok(()), |forge| forge.set_status(&report.commit, passed, &headline))

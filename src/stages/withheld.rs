@@ -8,7 +8,6 @@ use anyhow::Result;
 use super::{Branch, Ending, Job, Label, Outcome, wording};
 use crate::change::{Track, sha256_hex};
 use crate::git::{Commit, Edit, FileChange, Oid};
-use crate::openspec;
 use crate::review::Marker;
 
 const WORKFLOWS: &str = ".github/workflows";
@@ -70,11 +69,8 @@ pub fn split(job: &Job, branch: &Branch, commit: &Commit) -> Result<Option<Commi
         let args = ["diff-tree", "-p", "--binary", rest.as_str(), old.tree.as_str()];
         repo.edit(&rest, [Edit::Write(job.change.withheld_patch(), repo.git(args)?.bytes()?)])
     })?;
-    let Some(stripped) = stripped else { return Ok(None) };
-    match &job.objections(branch.track, &stripped)?[..] {
-        [] => Ok(Some(stripped)),
-        objections => Err(wording::not_pushed(objections)),
-    }
+    stripped.iter().try_for_each(|it| job.check_commit(branch.track, it))?;
+    Ok(stripped)
 }
 
 /// Shows the patch on the pull request, which is a draft until a person has dealt with it.
@@ -82,9 +78,7 @@ pub fn offer(job: &Job, branch: &mut Branch) -> Result<Ending> {
     let head = branch.start(job).clone();
     let patch = branch.patch(job)?.unwrap_or_default();
     if branch.pull.is_none() {
-        let files = job.files(&head.tree)?;
-        let title = openspec::title(&files, &job.change);
-        branch.describe(job, &title, &wording::impl_description(job, &files, None))?;
+        branch.describe_work(job, &head.tree, None)?;
     }
     let words = wording::offer_patch(job, branch, &patch);
     if !is_offered(job, branch, &patch)? {

@@ -105,6 +105,15 @@ impl Workplace {
         self.forge().map_or_else(|| format!("#{number}"), |forge| forge.pull_name(number))
     }
 
+    /// The error for a login without write access.
+    pub fn cannot_push(&self) -> anyhow::Error {
+        let name = self.address.as_ref().map_or("this repository".into(), Address::to_string);
+        error::usage(
+            format!("the login may read {name}, and may not push to it"),
+            "Log in as someone with write access, or use a token that has it.",
+        )
+    }
+
     /// Fetches the base branch, and those of `others` that exist.
     pub fn base(&self, heads: &Heads, named: Option<&str>, others: &[&str]) -> Result<Base> {
         let named = named.map(|name| match name.strip_prefix("origin/") {
@@ -140,8 +149,8 @@ impl Workplace {
     ) -> Result<Report> {
         let repo = &self.repo;
         let approval = Approval::find(repo, &tip.id, change, self.forge())?;
-        let branch = Candidate { repo, settings, base_tip: &tip.id, change, head };
-        let approval = approval.or_own(&branch, self.forge())?;
+        let branch = Candidate { repo, settings, base_tip: &tip.id, head };
+        let approval = approval.or_own(change, &branch, self.forge())?;
         let subject =
             Subject::new(repo, settings, (change, Track::Impl), &approval, &tip.id, head)?;
         let launcher = Launcher::new(repo, isolation, settings);
@@ -173,8 +182,7 @@ fn url_of(named: &str) -> Result<String> {
     if named.contains("://") || Address::of_url(named).is_some() {
         return Ok(named.to_owned());
     }
-    let host = std::env::var("GH_HOST").ok().filter(|host| !host.is_empty());
-    let address = Address::of_name(named, host.as_deref().unwrap_or("github.com"));
+    let address = Address::of_name(named, &forge::default_host());
     address.filter(|_| !named.starts_with(['/', '.', '~'])).map(|it| it.url()).ok_or_else(|| {
         error::usage(
             format!("--repo {named} is neither a folder nor a repository's name"),

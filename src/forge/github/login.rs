@@ -10,7 +10,6 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use ring::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
 use serde_json::{Value, json};
 use ureq::http::Request;
-use ureq::tls::{RootCerts, TlsConfig};
 use xshell::{Shell, cmd};
 
 use crate::config::{self, GitHubLogin};
@@ -18,7 +17,7 @@ use crate::forge::Address;
 use crate::process::{self, Process};
 use crate::secret::{self, Secret};
 use crate::token::{Lease, Token};
-use crate::{error, text};
+use crate::{error, service, text};
 
 /// Longer than a push may take.
 const MARGIN: Duration = Duration::from_secs(20 * 60);
@@ -33,8 +32,7 @@ pub fn renewing(
     lacks_workflows: &Arc<AtomicBool>,
 ) -> Result<Option<Token>> {
     // A ticket can be on another host than the one that these credentials belong to.
-    let own_host = std::env::var("GH_HOST").ok().filter(|host| !host.is_empty());
-    if !own_host.as_deref().unwrap_or("github.com").eq_ignore_ascii_case(&address.host) {
+    if !super::default_host().eq_ignore_ascii_case(&address.host) {
         return Ok(None);
     }
     match (&settings.app_id, &settings.app_key, settings.token_command.clone()) {
@@ -103,12 +101,7 @@ impl App {
 
     /// Not through gh, which takes a bearer token only on its command line, for all to see.
     fn ask(&self, method: &str, route: &str, body: String) -> Result<Value> {
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_global(Some(REUSE))
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-        let agent = ureq::Agent::from(config.build());
+        let agent = service::http_agent(REUSE);
         let (mut trouble, url) =
             (String::new(), format!("{}/{route}", self.api.trim_end_matches('/')));
         for attempt in 0..TRIES {

@@ -52,7 +52,7 @@ impl GitHub {
             return Ok(None);
         };
         let api = Api::new(address, login)?;
-        let is_named = std::env::var("GH_HOST").is_ok_and(|it| it.eq_ignore_ascii_case(host));
+        let is_named = default_host().eq_ignore_ascii_case(host);
         // gh offers an Enterprise variable to any host at all, which proves nothing about this one.
         let has_blanket_token = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]
             .into_iter()
@@ -440,6 +440,11 @@ impl Forge for GitHub {
         }
         reply.checked("set the commit's status").map(drop)
     }
+}
+
+/// The one that gh takes when nothing names a host.
+pub fn default_host() -> String {
+    std::env::var("GH_HOST").ok().filter(|host| !host.is_empty()).unwrap_or("github.com".into())
 }
 
 pub fn is_cloud(host: &str) -> bool {

@@ -19,7 +19,7 @@ use self::ledger::Ledger;
 pub use self::ledger::is_fix;
 use super::publish::Label;
 use super::spec_state::{Standing, Step};
-use super::{Branch, Ending, Job, Outcome, Request, apply, spec, verify, wording};
+use super::{Branch, Ending, Job, Outcome, Request, apply, spec, verify};
 use crate::change::Track;
 use crate::git::Commit;
 
@@ -93,18 +93,14 @@ fn show_new_head(job: &Job, branch: &mut Branch, judge: &mut Judge) -> Result<()
         return Ok(());
     }
     let (head, shown) = (branch.start(job).clone(), branch.status_key(job)?);
-    let mut was_verified = false;
-    for id in ledger.before_the_fixes() {
-        was_verified |= verify::verified_key(job, &job.repo.find_commit(id)?) == shown;
-    }
+    let was_verified = ledger.before_the_fixes().any(|id| verify::verified_key(job, id) == shown);
     if !was_verified || !branch.has_label(Label::ImplReview) {
         return Ok(());
     }
     let report = judge.report(&head)?;
     if report.ok {
         verify::show_evidence(job, branch, &report, words::FIXED_SINCE_REVIEW, true)?;
-        let key = verify::verified_key(job, &head);
-        branch.show_status(job, Some(&key), &wording::verified(&report, 0))?;
+        verify::show_verified(job, branch, &report, 0)?;
     }
     Ok(())
 }
