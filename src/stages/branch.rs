@@ -6,7 +6,7 @@ use super::{Job, kept, names, pull_template, withheld};
 use crate::change::Track;
 use crate::forge::{Forge, PullRequest, PullState};
 use crate::git::{Commit, Heads, Oid, Origin};
-use crate::review::{Account, Comment, Conversation, Marker};
+use crate::review::Conversation;
 use crate::{console, error};
 
 pub struct Branches {
@@ -63,7 +63,7 @@ impl Branches {
 
 impl Branch {
     fn read(job: &Job, track: Track, heads: &Heads, pulls: &[PullRequest]) -> Result<Branch> {
-        let (found, foreign) = find_name(job, track, heads, pulls)?;
+        let (found, foreign) = names::find(job, track, heads, pulls)?;
         let is_named = found.is_some();
         let name = found.unwrap_or_else(|| job.settings.naming.branch(&job.change, track, None));
         let pulls = if is_named { pulls } else { &[] };
@@ -194,101 +194,6 @@ impl Branch {
         }
         Ok(())
     }
-
-    /// The marker of a comment that asdlc wrote, now or under another login.
-    pub fn marker_of(&self, job: &Job, comment: &Comment) -> Result<Option<Marker>> {
-        let (Some(marker), Some(author), Some((forge, pull))) =
-            (Marker::of(&comment.body), &comment.author, self.on_forge(job))
-        else {
-            return Ok(None);
-        };
-        let is_ours = comment.by_viewer
-            || forge.is_ci(author)?
-            || author.is_bot() && pull.author.as_ref() == Some(author)
-            || forge.can_write(author)?;
-        Ok(is_ours.then_some(marker))
-    }
-
-    /// Whether a writer, or a bot that the settings name, both wrote and last edited `comment`.
-    pub fn counts(&self, job: &Job, comment: &Comment) -> Result<bool> {
-        let (Some(author), Some(forge)) = (&comment.author, job.place.forge()) else {
-            return Ok(false);
-        };
-        let is_trusted = |account: &Account| match account.bot_name() {
-            Some(name) => Ok((job.settings.review.bots.iter())
-                .any(|named| named.trim_end_matches("[bot]").eq_ignore_ascii_case(name))),
-            None => forge.can_write(account),
-        };
-        Ok(!comment.is_minimized
-            && Marker::of(&comment.body).is_none()
-            && is_trusted(author)?
-            && comment.editor.as_ref().map_or(Ok(true), is_trusted)?)
-    }
-
-    /// Those of `comments` in which a person who counts says something, oldest first.
-    pub fn instructions<'c>(
-        &self,
-        job: &Job,
-        comments: impl IntoIterator<Item = &'c Comment>,
-    ) -> Result<Vec<&'c Comment>> {
-        let mut trusted = Vec::new();
-        for comment in comments {
-            if !comment.is_by_bot() && !comment.words().is_empty() && self.counts(job, comment)? {
-                trusted.push(comment);
-            }
-        }
-        trusted.sort_by_key(|comment| &comment.created_at);
-        Ok(trusted)
-    }
-
-    /// All that writers have said on the pull request, but for threads that the fix stage has taken.
-    pub fn all_instructions(&self, job: &Job) -> Result<Vec<&Comment>> {
-        let Conversation { comments, reviews, threads, .. } = &self.conversation;
-        let mut said: Vec<&Comment> = comments.iter().chain(reviews).collect();
-        for thread in threads {
-            let markers = thread.comments.iter().map(|comment| self.marker_of(job, comment));
-            if markers.collect::<Result<Vec<_>>>()?.iter().all(Option::is_none) {
-                said.extend(&thread.comments);
-            }
-        }
-        self.instructions(job, said)
-    }
-}
-
-/// The name that the branch has already, and the branches that only look like it.
-fn find_name(
-    job: &Job,
-    track: Track,
-    heads: &Heads,
-    pulls: &[PullRequest],
-) -> Result<(Option<String>, Vec<String>)> {
-    let (naming, default) = (&job.settings.naming, job.change.branch(track));
-    if !naming.has_own_branches() {
-        return Ok((Some(default), Vec::new()));
-    }
-    let is_own = |(name, tip): &(&str, &Oid)| -> Result<bool> {
-        if *name == job.base.branch || heads.default_branch.as_deref() == Some(name) {
-            return Ok(false);
-        }
-        Ok(*name == default
-            || names::holds(job.repo, &job.place.origin.fetch_commit(tip)?.id, &job.change)?
-            || job.repo.is_ancestor(tip, &job.base.tip.id)?)
-    };
-    let (mut own, mut foreign) = (Vec::new(), Vec::new());
-    for branch in names::existing(naming, heads, &job.change, track) {
-        if is_own(&branch)? { &mut own } else { &mut foreign }.push(branch.0.to_owned());
-    }
-    // Someone may be writing it here, and have pushed nothing yet.
-    if own.is_empty() {
-        let local = Origin::itself(job.repo).heads()?;
-        for branch in names::existing(naming, &local, &job.change, track) {
-            let is_free = !heads.branches.contains_key(branch.0);
-            own.extend((is_free && is_own(&branch)?).then(|| branch.0.to_owned()));
-        }
-    }
-    let is_open =
-        |name: &String| pulls.iter().any(|it| it.head == *name && it.state == PullState::Open);
-    Ok((own.into_iter().max_by_key(|name| (is_open(name), *name != default)), foreign))
 }
 
 /// After a squash or a rebase, git cannot see that a branch was merged. The change's files can.

@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock};
 use anyhow::Result;
 use camino::Utf8Path;
 
-use super::kept::Drafts;
+use super::drafts::Drafts;
 use super::signing::{Route, Signing};
 use super::{Base, Branch, Workplace, names, wording};
 use crate::agent::{self, Agents, Prompt, Role, Session, Usage};

@@ -1,21 +1,13 @@
-//! Work that has not reached a branch stays on the host, under `refs/asdlc/`, for the next run.
-
-use std::collections::HashMap;
-use std::sync::Mutex;
+//! Commits that have not reached a branch stay on the host, under `refs/asdlc/`, for the next run.
 
 use anyhow::Result;
 
 use super::{Branch, Job, branch, fix, withheld};
-use crate::agent::{Prompt, Session};
-use crate::change::sha256_hex;
-use crate::git::{Commit, Message, Oid};
-use crate::sandbox::Sandbox;
-use crate::{console, process};
+use crate::console;
+use crate::git::{Commit, Message};
 
 /// Stands for the head of a branch that had none.
 const NEW: &str = "new";
-const INTERRUPTED: &str = "An earlier run of this step was stopped. The workspace holds its edits: \
-    check them against this job, and finish the step.";
 
 /// Keeps `commit` until `push` has delivered it, so that a kill meanwhile loses nothing either.
 pub fn until_pushed(
@@ -27,7 +19,7 @@ pub fn until_pushed(
     let built_on = branch.head.as_ref().map_or(NEW, |head| head.id.as_str());
     let name = format!("{}/{built_on}", unpushed(job, branch));
     job.repo.set_ref(&name, &commit.id)?;
-    job.drafts.lock().now.clear();
+    job.drafts.forget();
     push().inspect_err(|_| {
         let command = format!("git -C {} update-ref -d {name}", job.repo.dir());
         console::progress(format_args!("kept the work for the next run; `{command}` drops it"));
@@ -96,63 +88,4 @@ fn on_top(job: &Job, branch: &Branch, built_on: &str, kept: Commit) -> Result<Op
 /// By the default name, which no ticket and no template changes.
 fn unpushed(job: &Job, branch: &Branch) -> String {
     format!("refs/asdlc/unpushed/{}", job.change.branch(branch.track))
-}
-
-/// The trees that agents have left since the last push. A signal or a spent budget saves them,
-/// and the next run's agent starts the same step from there. What it leaves is checked as ever.
-#[derive(Default)]
-pub struct Drafts(Mutex<Trees>);
-
-/// By a digest of the step and the tree that it started from.
-#[derive(Default)]
-struct Trees {
-    now: HashMap<String, Oid>,
-    earlier: Option<HashMap<String, Oid>>,
-}
-
-impl Drafts {
-    /// Lets the agent work on `tree`. Gives the tree that it left, and its answer.
-    pub fn work(
-        &self,
-        job: &Job,
-        (sandbox, session): (&mut Sandbox, &mut Session),
-        prompt: &Prompt,
-        (head, tree): (&Commit, &Oid),
-    ) -> Result<(Oid, Option<String>)> {
-        let step = sha256_hex(format!("{}{tree}", prompt.header()).as_bytes())[..16].to_owned();
-        let draft = self.take_earlier(job, &step)?;
-        sandbox.checkout(head, draft.as_ref().unwrap_or(tree))?;
-        let prompt = prompt.clone().with("interrupted", draft.map_or("", |_| INTERRUPTED));
-        let answer = match job.agents()?.work(sandbox, session, &prompt) {
-            Err(error) if !process::is_signalled() && !job.is_halted() => return Err(error),
-            answer => answer,
-        };
-        let left = sandbox.snapshot()?;
-        self.lock().now.extend((left != *tree).then(|| (step, left.clone())));
-        Ok((left, answer?))
-    }
-
-    pub fn save(&self, job: &Job) -> Result<()> {
-        let trees = self.lock();
-        (trees.earlier.iter().flatten().chain(&trees.now))
-            .try_for_each(|(step, tree)| job.repo.set_ref(&format!("{}/{step}", drafts(job)), tree))
-    }
-
-    fn take_earlier(&self, job: &Job, step: &str) -> Result<Option<Oid>> {
-        let earlier = &mut self.lock().earlier;
-        if earlier.is_none() {
-            for step in earlier.insert(HashMap::from_iter(job.repo.refs_in(&drafts(job))?)).keys() {
-                job.repo.delete_ref(&format!("{}/{step}", drafts(job)))?;
-            }
-        }
-        Ok(earlier.as_mut().and_then(|earlier| earlier.remove(step)))
-    }
-
-    fn lock(&self) -> std::sync::MutexGuard<'_, Trees> {
-        self.0.lock().unwrap()
-    }
-}
-
-fn drafts(job: &Job) -> String {
-    format!("refs/asdlc/drafts/{}", job.change)
 }

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::{Base, Workplace};
+use super::{Base, Job, Workplace};
 use crate::change::{ChangeId, Track};
 use crate::config::{About, Naming, POLICY_PATH, Settings};
-use crate::forge::PullRequest;
-use crate::git::{Commit, Heads, Message, Oid, Repo};
+use crate::forge::{PullRequest, PullState};
+use crate::git::{Commit, Heads, Message, Oid, Origin, Repo};
 use crate::{intake, review};
 
 impl Workplace {
@@ -52,8 +52,44 @@ pub fn holds(repo: &Repo, tip: &Oid, change: &ChangeId) -> Result<bool> {
     Ok(repo.read(tip, &change.dir())?.is_some())
 }
 
+/// The name that the branch has already, and the branches that only look like it.
+pub(super) fn find(
+    job: &Job,
+    track: Track,
+    heads: &Heads,
+    pulls: &[PullRequest],
+) -> Result<(Option<String>, Vec<String>)> {
+    let (naming, default) = (&job.settings.naming, job.change.branch(track));
+    if !naming.has_own_branches() {
+        return Ok((Some(default), Vec::new()));
+    }
+    let is_own = |(name, tip): &(&str, &Oid)| -> Result<bool> {
+        if *name == job.base.branch || heads.default_branch.as_deref() == Some(name) {
+            return Ok(false);
+        }
+        Ok(*name == default
+            || holds(job.repo, &job.place.origin.fetch_commit(tip)?.id, &job.change)?
+            || job.repo.is_ancestor(tip, &job.base.tip.id)?)
+    };
+    let (mut own, mut foreign) = (Vec::new(), Vec::new());
+    for branch in existing(naming, heads, &job.change, track) {
+        if is_own(&branch)? { &mut own } else { &mut foreign }.push(branch.0.to_owned());
+    }
+    // Someone may be writing it here, and have pushed nothing yet.
+    if own.is_empty() {
+        let local = Origin::itself(job.repo).heads()?;
+        for branch in existing(naming, &local, &job.change, track) {
+            let is_free = !heads.branches.contains_key(branch.0);
+            own.extend((is_free && is_own(&branch)?).then(|| branch.0.to_owned()));
+        }
+    }
+    let is_open =
+        |name: &String| pulls.iter().any(|it| it.head == *name && it.state == PullState::Open);
+    Ok((own.into_iter().max_by_key(|name| (is_open(name), *name != default)), foreign))
+}
+
 /// The branches among `heads` whose names are those of this branch of `change`.
-pub fn existing<'h>(
+fn existing<'h>(
     naming: &Naming,
     heads: &'h Heads,
     change: &ChangeId,

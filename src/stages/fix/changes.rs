@@ -6,23 +6,18 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::agenda::{Agenda, Item, Source};
+use super::judge::{Judge, Verdict};
 use super::triage::{self, Plan};
 use super::{ledger, suggestions, words};
 use crate::agent::{self, Prompt, Role};
 use crate::change::Track;
-use crate::finding::Finding;
-use crate::gates::{self, Lab, Report, Sides};
 use crate::git::{Commit, Message, Oid};
 use crate::projects::Projects;
-use crate::runners::Selection;
 use crate::stages::repair::{self, Author};
-use crate::stages::{Branch, Job, spec, verify, wording};
+use crate::stages::{Branch, Job, plan};
 use crate::{console, text};
 
 type Fix<'a> = (&'a Item, &'a Plan);
-/// Passed, or the account of what stands in the way.
-type Verdict = Result<(), String>;
-
 pub struct Workshop<'a> {
     job: &'a Job<'a>,
     round: u32,
@@ -262,7 +257,7 @@ impl<'a> Workshop<'a> {
             }
             Track::Impl => {
                 let projects = Projects::of(job.repo, &job.settings, &job.base.tip.tree)?;
-                crate::stages::plan::with_commands(prompt, job, &projects)
+                plan::with_commands(prompt, job, &projects)
             }
         };
         Ok(prompt.with("threads", briefs))
@@ -271,62 +266,4 @@ impl<'a> Workshop<'a> {
 
 fn brief<'a>((_, plan): &Fix<'a>) -> Option<&'a str> {
     if let Plan::Fix { brief, .. } = plan { Some(brief) } else { None }
-}
-
-/// Holds a commit to what its pull request had to pass: lint for a spec, and every gate for code.
-pub struct Judge<'a> {
-    job: &'a Job<'a>,
-    track: Track,
-    lab: Option<Lab>,
-    reports: HashMap<Oid, Report>,
-}
-
-impl<'a> Judge<'a> {
-    pub fn new(job: &'a Job<'a>, track: Track) -> Judge<'a> {
-        Judge { job, track, lab: None, reports: HashMap::new() }
-    }
-
-    pub fn check(&mut self, commit: &Commit) -> Result<Verdict> {
-        let job = self.job;
-        let faults: Vec<Finding> = match self.track {
-            Track::Spec => {
-                [spec::lint_errors(job, &commit.tree)?, job.objections(Track::Spec, commit)?]
-                    .concat()
-            }
-            Track::Impl => self.report(commit)?.faults().cloned().collect(),
-        };
-        Ok(if faults.is_empty() { Ok(()) } else { Err(wording::findings(&faults)) })
-    }
-
-    pub fn report(&mut self, commit: &Commit) -> Result<Report> {
-        if !self.reports.contains_key(&commit.id) {
-            let report = gates::verify(&self.job.subject(Track::Impl, commit)?, self.lab(commit)?)?;
-            console::progress(format_args!("fix: {}", report.headline()));
-            self.reports.insert(commit.id.clone(), report);
-        }
-        Ok(self.reports[&commit.id].clone())
-    }
-
-    /// Whether the tests of `fix` find something wrong with the code of `before`. A spec has none.
-    fn shows_a_bug(&mut self, before: &Commit, fix: &Commit) -> Result<bool> {
-        if self.track == Track::Spec {
-            return Ok(true);
-        }
-        let repo = self.job.repo;
-        let sides = Sides::of(repo, &repo.changes(&before.tree, &fix.tree)?)?;
-        if sides.tests.is_empty() {
-            return Ok(false);
-        }
-        let (unfixed, lab) = (sides.tests_over(repo, &before.tree)?, self.lab(fix)?);
-        let new = lab.test(&unfixed, &Selection::All)?;
-        let old = lab.test_within(&before.tree, &Selection::All, lab.timeout)?;
-        Ok(!gates::regressions(&old, &new).is_empty())
-    }
-
-    fn lab(&mut self, commit: &Commit) -> Result<&mut Lab> {
-        Ok(match &mut self.lab {
-            Some(lab) => lab,
-            none => none.insert(verify::start_lab(self.job, commit)?),
-        })
-    }
 }

@@ -5,6 +5,7 @@
 
 mod agenda;
 mod changes;
+mod judge;
 mod ledger;
 mod replies;
 mod suggestions;
@@ -14,7 +15,8 @@ mod words;
 use anyhow::Result;
 
 use self::agenda::{Agenda, Source};
-use self::changes::{Judge, Workshop};
+use self::changes::Workshop;
+use self::judge::Judge;
 use self::ledger::Ledger;
 pub use self::ledger::is_fix;
 use super::publish::Label;
