@@ -24,7 +24,7 @@ pub struct Args {
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
     let (user, place) = (Layers::of_user(Layer::default())?, Workplace::here()?);
-    let project = Project { root: place.repo.dir().to_owned() };
+    let project = Project::of(&place.repo);
     let id = project.intended_change(args.id.as_deref())?;
     let run =
         Run::of_change(&place, &user, Isolation::None, id.clone(), args.base.as_deref(), None)?;

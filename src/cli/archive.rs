@@ -1,6 +1,6 @@
 //! `asdlc archive`
 
-use std::io::{IsTerminal, stderr, stdin, stdout};
+use std::io::stdin;
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -84,8 +84,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
 
 fn confirm(plan: &Plan, format: Format) -> Result<()> {
     let (id, open) = (&plan.change, text::count(plan.open_tasks, "open task"));
-    let can_ask = stdin().is_terminal() && stdout().is_terminal() && stderr().is_terminal();
-    if !can_ask || format == Format::Json {
+    if !format.can_ask() {
         return match plan.open_tasks {
             0 => Ok(()),
             _ => Err(error::refused(

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::verify::{committed_head, known_change};
+use super::head::{committed_head, known_change};
 use super::{Format, json};
 use crate::change::ChangeId;
 use crate::config::{Layer, Layers};

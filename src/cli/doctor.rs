@@ -5,7 +5,8 @@ use serde::Serialize;
 use serde_json::json;
 use xshell::{Shell, cmd};
 
-use super::{Format, json, policy, verify};
+use super::head::head;
+use super::{Format, json, policy};
 use crate::agent::Agents;
 use crate::change::ChangeId;
 use crate::config::{Layer, Layers, POLICY_PATH, Settings, TestService};
@@ -46,7 +47,7 @@ pub fn run(format: Format) -> Result<Exit> {
         }
     };
     if let Some(repo) = &repo {
-        let found = verify::head(repo).and_then(|head| Projects::of(repo, &settings, &head.tree));
+        let found = head(repo).and_then(|head| Projects::of(repo, &settings, &head.tree));
         checks.push(Check::of("tests", found.map(|projects| projects.to_string())));
         checks.extend(services(repo, &settings).transpose().map(|it| Check::of("services", it)));
     }

@@ -99,9 +99,9 @@ fn handle(args: &Args, handled: &mut Handled) -> Result<Exit> {
     let result = serve(args, &order, (&place, forge), status.as_ref(), handled);
     let exit = result.unwrap_or_else(|error| handled.summary.fail(&error));
     match (status, &handled.summary.error) {
-        (Some(status), Some(error)) => {
-            warn(status.show_failure(&error.message, &handled.next_step(&place)))
-        }
+        (Some(status), Some(error)) => warn(
+            status.show_failure(&error.message, error.next_step.as_deref().unwrap_or_default()),
+        ),
         (Some(status), None) if handled.queue.is_some() && args.mode == Mode::Run => {
             warn(status.show(&handled.news()))
         }
@@ -213,19 +213,6 @@ impl Handled {
             (Outcome::Done, Some(pr)) => format!("#{pr} is up to date."),
             (Outcome::Failed, Some(pr)) => format!("#{pr} needs a person."),
             _ => format!("asdlc has finished.\n\n{}\n", fenced(report)),
-        }
-    }
-
-    fn next_step(&self, place: &Workplace) -> String {
-        let Summary { error, branch, .. } = &self.summary;
-        let step = error.as_ref().and_then(|error| error.next_step.clone()).unwrap_or_default();
-        let is_unopened =
-            error.as_ref().is_some_and(|it| it.message.contains("open the pull request"));
-        match (&place.address, branch) {
-            (Some(address), Some(branch)) if is_unopened => {
-                format!("{step} Or [open it yourself](https://{address}/compare/{branch}).")
-            }
-            _ => step,
         }
     }
 

@@ -17,7 +17,7 @@ use crate::{console, forge, init, text};
 pub fn run(format: Format) -> Result<Exit> {
     let repo = Workplace::checkout()?;
     let projects = Projects::new(&Layers::default().settings(), Listing::of_work_tree(&repo)?).ok();
-    let project = Project { root: repo.dir().to_owned() };
+    let project = Project::of(&repo);
 
     let is_gitlab = Workplace::current_address()?.as_ref().map(forge::is_gitlab).transpose()?;
     let ci = if is_gitlab == Some(true) { Ci::GitLab } else { Ci::GitHub };

@@ -7,22 +7,24 @@ mod completions;
 mod config;
 mod doctor;
 mod event;
+mod head;
 mod image;
 mod init;
-pub mod json;
+mod json;
 mod lint;
 mod manual;
 mod map;
 mod new;
 mod policy;
 mod pr;
-pub mod project;
+mod project;
 mod run;
 mod status;
 mod test;
 mod verify;
 mod walk_away;
 
+use std::io::{IsTerminal, stderr, stdin, stdout};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -93,6 +95,16 @@ enum Command {
 pub enum Format {
     Text,
     Json,
+}
+
+impl Format {
+    /// Whether a person is there to answer a question.
+    fn can_ask(self) -> bool {
+        self == Format::Text
+            && stdin().is_terminal()
+            && stdout().is_terminal()
+            && stderr().is_terminal()
+    }
 }
 
 pub fn main() -> ExitCode {

@@ -1,6 +1,6 @@
 //! `asdlc new`
 
-use std::io::{IsTerminal, stderr, stdin, stdout};
+use std::io::stdin;
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
@@ -54,9 +54,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     let id = args.id.as_deref().map_or(Ok(named), ChangeId::new)?;
     let project = match Project::find() {
         Ok(project) => project,
-        Err(not_found) => {
-            Project { root: Workplace::checkout().or(Err(not_found))?.dir().to_owned() }
-        }
+        Err(not_found) => Project::of(&Workplace::checkout().or(Err(not_found))?),
     };
     let is_new = !project.is_active(&id);
     if is_new && let Some(folder) = archive::find(&project.files(), &id) {
@@ -81,10 +79,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         })?;
     }
 
-    let can_ask = format == Format::Text
-        && stdin().is_terminal()
-        && stdout().is_terminal()
-        && stderr().is_terminal();
+    let can_ask = format.can_ask();
     let mut files = intake.files(&id);
     // A source that is given again replaces its snapshot. Nothing else is ever overwritten.
     for (path, content) in files.iter().filter(|_| has_sources) {

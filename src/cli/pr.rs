@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::head::{committed_head, known_change};
 use super::project::Project;
 use super::{Format, json, verify};
 use crate::config::{Layer, Layers};
@@ -12,11 +13,11 @@ use crate::stages::{Outcome, Run, Workplace};
 
 pub fn run(args: verify::Args, format: Format) -> Result<Exit> {
     let (user, place) = (Layers::of_user(Layer::default())?, Workplace::here()?);
-    let head = verify::committed_head(&place.repo)?;
-    let id = Project { root: place.repo.dir().to_owned() }.intended_change(args.id.as_deref())?;
+    let head = committed_head(&place.repo)?;
+    let id = Project::of(&place.repo).intended_change(args.id.as_deref())?;
     let mut run =
         Run::of_change(&place, &user, args.isolation(), id.clone(), args.base.as_deref(), None)?;
-    verify::known_change(&place.repo, Some(id.as_str()), [&head, &run.job.base.tip])?;
+    known_change(&place.repo, Some(id.as_str()), [&head, &run.job.base.tip])?;
 
     let ending = run.submit(&head)?;
     let (ok, branch) = (ending.outcome != Outcome::Failed, run.branch());

@@ -8,6 +8,7 @@ use xshell::{Shell, cmd};
 
 use crate::change::{CHANGES_DIR, ChangeId};
 use crate::config::{Naming, POLICY_PATH};
+use crate::git::Repo;
 use crate::openspec::tasks::{self, Task};
 use crate::openspec::{self, Disk, archive};
 use crate::paths::Portable;
@@ -21,6 +22,10 @@ pub struct Project {
 }
 
 impl Project {
+    pub fn of(repo: &Repo) -> Project {
+        Project { root: repo.dir().to_owned() }
+    }
+
     /// The nearest folder, from the current one upwards, that has an `openspec/`.
     pub fn find() -> Result<Project> {
         let here = std::env::current_dir().context("cannot tell the current folder")?;

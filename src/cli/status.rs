@@ -69,8 +69,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     if naming.has_own_branches() {
         base = place.base(&heads, args.base.as_deref(), &fitting(&naming))?;
     }
-    let (project, current) =
-        (Project { root: place.repo.dir().to_owned() }, place.repo.current_branch()?);
+    let (project, current) = (Project::of(&place.repo), place.repo.current_branch()?);
     let survey = Survey { place: &place, project, user, heads, local, current, base, naming };
 
     let mut ids = survey.changes()?;

@@ -44,7 +44,7 @@ struct Tested {
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
     let repo = Workplace::checkout()?;
-    let project = Project { root: repo.dir().to_owned() };
+    let project = Project::of(&repo);
     let id = project.change(args.id.as_deref())?;
     let tasks = project.tasks(&id);
     let names: Vec<String> = tasks.iter().flat_map(|task| task.tests.clone()).collect();

@@ -5,14 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::project::Project;
+use super::head::{committed_head, known_change};
 use super::{Format, json};
-use crate::change::ChangeId;
 use crate::config::{Layer, Layers};
 use crate::console;
-use crate::error::{self, Exit};
+use crate::error::Exit;
 use crate::gates::Report;
-use crate::git::{Commit, Repo};
 use crate::sandbox::Isolation;
 use crate::stages::Workplace;
 use crate::timings::{self, Phase};
@@ -65,34 +63,4 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         Format::Text => console::data(report.terminal()),
     }
     Ok(Exit::unless_refused(report.ok))
-}
-
-pub fn head(repo: &Repo) -> Result<Commit> {
-    let no_commit = || error::usage("this branch has no commit", "Commit your work first.");
-    repo.find_commit(&repo.resolve("HEAD")?.ok_or_else(no_commit)?)
-}
-
-/// HEAD, with a warning if the work tree holds more.
-pub fn committed_head(repo: &Repo) -> Result<Commit> {
-    let head = head(repo)?;
-    if !repo.git(["status", "--porcelain"])?.bytes()?.is_empty() {
-        console::progress(format_args!(
-            "warning: only commit {} counts, not your uncommitted changes",
-            head.id.short()
-        ));
-    }
-    Ok(head)
-}
-
-/// A branch that deleted its change folder still has to be judged, so the base counts too.
-pub fn known_change(repo: &Repo, given: Option<&str>, commits: [&Commit; 2]) -> Result<ChangeId> {
-    let project = Project { root: repo.dir().to_owned() };
-    let change = project.intended_change(given)?;
-    for commit in commits {
-        if !repo.files(&commit.tree, &[&change.dir()])?.is_empty() {
-            return Ok(change);
-        }
-    }
-    project.change(Some(change.as_str()))?;
-    Err(error::usage(format!("{} is not committed", change.dir()), "Commit it first."))
 }
