@@ -20,7 +20,8 @@ const MAX_TOTAL_BYTES: usize = 256 << 20;
 const BATCH_BYTES: usize = MAX_FILE_BYTES;
 const MAX_THREADS: usize = 4;
 
-const LEFT_OUT: &str = "/openspec/changes node_modules vendor third_party /dist *.min.* *.map *.lock \
+const LEFT_OUT: &str = "/openspec/changes **/skills/asdlc-* /.github/workflows/asdlc.yml \
+    node_modules vendor third_party /dist *.min.* *.map *.lock \
     package-lock.json pnpm-lock.yaml go.sum *.snap \
     *.{png,jpg,jpeg,gif,webp,ico,svg,pdf,woff,woff2,ttf,zip,gz,jar,wasm,mp3,mp4,mo}";
 const NOT_CODE: &str = "json yaml yml toml xml txt csv tsv ini cfg conf properties po pem";

@@ -9,7 +9,7 @@ use xshell::{Shell, cmd};
 
 use super::gateway::Provider;
 use super::layout::Layout;
-use crate::config::Registry;
+use crate::config::Settings;
 use crate::process::Process;
 use crate::secret;
 
@@ -45,7 +45,7 @@ const WITHHELD: &[&str] = &[
     "npm_config_global",
 ];
 
-pub fn start(registries: &[Registry]) -> Result<(Child, TempDir, Layout)> {
+pub fn start(settings: &Settings) -> Result<(Child, TempDir, Layout)> {
     let dir = tempfile::Builder::new().prefix("asdlc-").tempdir()?;
     let root = Utf8PathBuf::try_from(dir.path().canonicalize()?)?;
     let (sh, asdlc) = (Shell::new()?, std::env::current_exe()?);
@@ -53,6 +53,9 @@ pub fn start(registries: &[Registry]) -> Result<(Child, TempDir, Layout)> {
     let guest = (WITHHELD.iter().chain(model_keys))
         .fold(cmd!(sh, "{asdlc} guest {root}"), |guest, name| guest.env_remove(name));
     let guest = secret::variables_in_use().iter().fold(guest, |guest, name| guest.env_remove(name));
-    let guest = registries.iter().fold(guest, |guest, it| guest.env_remove(&it.token_env));
+    let Settings { jira, confluence, gitlab, figma, registries, .. } = settings;
+    let trackers = [jira, confluence, gitlab, figma].map(|it| &it.token_env);
+    let named = registries.iter().map(|it| &it.token_env).chain(trackers);
+    let guest = named.fold(guest, |guest, name| guest.env_remove(name));
     Ok((Process::new(guest).stream()?, dir, Layout { root }))
 }

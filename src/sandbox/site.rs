@@ -127,7 +127,7 @@ impl Site {
 
     fn start_here(self: &Arc<Self>, gateway: Arc<Gateway>) -> Result<Sandbox> {
         guest::check_host()?;
-        let (child, _dir, layout) = local::start(&self.settings.registries)?;
+        let (child, _dir, layout) = local::start(&self.settings)?;
         let link = Link::new(child, Remains::Folder { _dir }, gateway.clone());
         let (port, _) = link.greet(Vec::new(), Vec::new())?;
         let Surroundings { env, files } =

@@ -198,3 +198,15 @@ fn a_half_written_spec_outlives_a_spent_budget() {
     world.configure("limits", "time", 600);
     assert_eq!(start(&world).success().json()["outcome"], "awaiting-merge");
 }
+
+#[test]
+fn a_token_that_the_run_never_reads_is_withheld_too() {
+    let mut world = local("[[reply]]\nrole = 'spec'\nrun = 'env | grep _TOKEN >&2; exit 9'");
+    world.configure("figma", "token_env", "DESIGN_TOKEN");
+    for name in ["JIRA_API_TOKEN", "DESIGN_TOKEN", "PROJECTS_OWN_TOKEN"] {
+        world.set_var(name, "x");
+    }
+    let said =
+        world.run(&["run", "Add payment retry", "--no-container"]).exits_with(3).stderr.clone();
+    assert!(said.contains("code 9\nPROJECTS_OWN_TOKEN=x\nnext:"), "{said}");
+}
