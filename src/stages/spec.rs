@@ -43,10 +43,7 @@ pub fn run(job: &Job, branches: &mut Branches, request: &Request) -> Result<Endi
     std::thread::scope(|scope| {
         // The container's removal takes about as long as all that is left.
         scope.spawn(|| drop(author));
-        let objections = job.objections(Track::Spec, &commit)?;
-        if !objections.is_empty() {
-            return Err(wording::not_pushed(&objections));
-        }
+        job.check_commit(Track::Spec, &commit)?;
         if state == State::Reviewed && one_pr::suits(job, [branch, work], &commit)? {
             return one_pr::start(job, work, commit);
         }
