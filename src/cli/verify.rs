@@ -22,21 +22,17 @@ pub struct Args {
     /// The branch that the change will be merged into [default: the repository's default branch]
     #[arg(long, value_name = "BRANCH")]
     pub base: Option<String>,
-    /// Run the tests in a container (the default if the policy has services)
+    /// Run the tests in a container (the default)
     #[arg(long, overrides_with = "no_container")]
     container: bool,
-    /// Run them on this machine, in a temporary clone (the default otherwise)
+    /// Run them on this machine, in a temporary clone, with no isolation
     #[arg(long)]
     no_container: bool,
 }
 
 impl Args {
     pub fn isolation(&self) -> Isolation {
-        match (self.container, self.no_container) {
-            (true, _) => Isolation::Container,
-            (_, true) => Isolation::None,
-            _ => Isolation::AsNeeded,
-        }
+        if self.no_container { Isolation::None } else { Isolation::Container }
     }
 }
 

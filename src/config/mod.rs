@@ -43,6 +43,7 @@ pub struct Settings {
     pub projects: Option<Vec<Project>>,
     pub test: Test,
     pub checks: Vec<Check>,
+    pub secrets: Secrets,
     pub review: Review,
     pub naming: Naming,
     pub commit: Committer,
@@ -138,6 +139,9 @@ pub struct Test {
     pub junit: Option<Globs>,
     pub env: Variables,
     pub quick: Option<Quick>,
+    pub paths: Patterns,
+    pub product_paths: Patterns,
+    pub known_failures: Vec<String>,
     pub timeout: Seconds,
     pub mutants: usize,
     pub max_survivors: u8,
@@ -155,6 +159,13 @@ pub enum Globs {
 pub struct Check {
     pub name: String,
     pub command: String,
+}
+
+/// What the `secrets` gate lets through.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Secrets {
+    pub allow_paths: Patterns,
+    pub allow_values: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

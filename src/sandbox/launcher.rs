@@ -12,7 +12,7 @@ use super::protocol::Request;
 use super::seed::Room;
 use super::setup::{Project, cache};
 use super::site::Site;
-use super::{Isolation, Sandbox, SpecLock, docker, guest};
+use super::{Isolation, Sandbox, SpecLock, docker};
 use crate::config::{Network, Settings};
 use crate::console;
 use crate::git::{Commit, Origin, Repo};
@@ -32,13 +32,6 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn new(repo: &Repo, isolation: Isolation, settings: &Settings) -> Launcher {
-        let isolation = match isolation {
-            Isolation::AsNeeded if settings.services.is_empty() && guest::check_host().is_ok() => {
-                Isolation::None
-            }
-            Isolation::AsNeeded => Isolation::Container,
-            chosen => chosen,
-        };
         let mut named = settings.sandbox.allow_hosts.clone();
         if isolation == Isolation::Container {
             named.extend(Mirrors::of_user().hosts.iter().cloned().map(Into::into));

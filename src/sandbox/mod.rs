@@ -52,8 +52,6 @@ const MAX_OUTPUT: usize = 32 << 20;
 pub enum Isolation {
     Container,
     None,
-    /// None, unless the tests need services or the host is Windows.
-    AsNeeded,
 }
 
 pub struct Sandbox {

@@ -52,7 +52,9 @@ fn status_names_each_next_command_from_new_to_archive() {
             tests/retry.rs::third_timeout_is_final failed
     ");
     world.commit("Retry");
-    assert!(world.run(&["pr"]).exits_with(1).stdout.contains("Nothing was pushed"));
+    assert!(
+        world.run(&["pr", "--no-container"]).exits_with(1).stdout.contains("Nothing was pushed")
+    );
     assert_eq!(world.origin_git(&["branch", "--list", IMPL_BRANCH]), "");
 
     world.write_by_hand(Sample::Rust, "green", Some("1.2"));
@@ -61,7 +63,7 @@ fn status_names_each_next_command_from_new_to_archive() {
     world.write(&tasks, world.read(&tasks).replace("[ ]", "[x]"));
     world.commit("Give up after three tries");
     assert_eq!(status(&world), next("verify", "pr"));
-    world.run(&["pr"]).success();
+    world.run(&["pr", "--no-container"]).success();
 
     world.git(&["push", "origin", "HEAD:main"]);
     assert_eq!(status(&world), next("archive", "archive"));

@@ -2,12 +2,17 @@
 
 mod apply;
 mod by_hand;
+mod dead_ends;
 mod detach;
 mod house_rules;
+mod kinds;
+mod lost_work;
 mod manual;
 mod map;
 mod one_pr;
 mod projects;
+mod remotes;
+mod requests;
 mod spec;
 mod verify;
 

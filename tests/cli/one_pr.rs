@@ -32,7 +32,8 @@ fn ending(run: &Value) -> [&str; 2] {
 /// Each gate that does not pass on the implementation's branch.
 fn gates_not_passed(world: &World) -> String {
     world.git(&["switch", WORK]);
-    let report = world.run(&["verify", CHANGE, "--base", "main", "--json"]).json();
+    let report =
+        world.run(&["verify", CHANGE, "--base", "main", "--json", "--no-container"]).json();
     let gates = report["gates"].as_array().unwrap().iter().filter(|it| it["status"] != "pass");
     let wanted = gates.filter(|it| it["status"] == "fail" || it["id"] == "approved-spec");
     wanted.map(|it| format!("{} {};", it["id"], it["status"]).replace('"', "")).collect()

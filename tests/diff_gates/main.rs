@@ -51,7 +51,7 @@ impl Branch {
     fn gate(&self, id: &str) -> Gate {
         self.git(&["add", "--all", "--force"]);
         self.git(&["commit", "--allow-empty", "-m", "Work"]);
-        let run = self.run(&["verify", "retry", "--base", "main", "--json"]);
+        let run = self.run(&["verify", "retry", "--base", "main", "--json", "--no-container"]);
         let report = run.json();
         let gates = report["gates"].as_array().unwrap_or_else(|| panic!("{run}"));
         let result = gates.iter().find(|gate| gate["id"] == id).unwrap().clone();

@@ -65,7 +65,7 @@ fn dependencies_come_from_the_users_mirror_once_and_follow_the_branch() {
     );
     world.git(&["switch", IMPL_BRANCH]);
     world.configure("test", "mutants", 2);
-    world.run(&["verify", CHANGE, "--container"]).success();
+    world.run(&["verify", CHANGE]).success();
 }
 
 #[test]

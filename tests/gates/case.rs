@@ -95,7 +95,7 @@ impl Shop {
     }
 
     pub fn verify(&self) -> Run {
-        self.world.run(&["verify", "bulk-discount", "--json"])
+        self.world.run(&["verify", "bulk-discount", "--json", "--no-container"])
     }
 }
 

@@ -15,7 +15,7 @@ fn the_evidence_leads_and_survivors_have_their_lines() {
         file = "shop.js"
         replace = "  if (count >= 10)"
         with = "  if (unit > 9000) throw new Error();\n  if (count >= 10)""#;
-    let run = Case::parse(case).build("node").world.run(&["verify"]);
+    let run = Case::parse(case).build("node").world.run(&["verify", "--no-container"]);
     insta::assert_snapshot!(run, @r"
     exit code 0
     --- stdout
@@ -53,7 +53,7 @@ fn the_evidence_leads_and_survivors_have_their_lines() {
 #[test]
 fn a_suite_that_does_not_build_is_shown_once() {
     let case = "[[change]]\nfile = 'src/lib.rs'\nappend = 'fn lost() { nowhere() }'";
-    let run = Case::parse(case).build("rust").world.run(&["verify"]);
+    let run = Case::parse(case).build("rust").world.run(&["verify", "--no-container"]);
     assert_eq!(run.exits_with(1).stdout.matches("cannot find function").count(), 1, "{run}");
     assert_eq!(run.stdout.matches("not checked: the test suite did not build").count(), 8, "{run}");
 }

@@ -217,7 +217,7 @@ fn edits_of_workflows_wait_as_a_patch_and_then_meet_the_gates() {
     assert_eq!((scene.roles(), scene.github().writes().len()), (String::new(), writes));
 
     scene.git(&["switch", "--detach", &scene.origin_git(&["rev-parse", IMPL_BRANCH])]);
-    let judged = scene.run(&["verify", CHANGE]);
+    let judged = scene.run(&["verify", CHANGE, "--no-container"]);
     assert!(judged.exits_with(1).stdout.contains("edits of workflows are not applied"), "{judged}");
     scene.git(&["switch", "main"]);
 

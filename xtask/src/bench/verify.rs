@@ -28,7 +28,7 @@ pub fn run(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
 /// All of the process's life that it does not spend waiting for a test runner is its own.
 fn measure(world: &World, what: &'static str) -> Result<Figure> {
     let started = Instant::now();
-    let run = world.run(&["verify", "--json"]);
+    let run = world.run(&["verify", "--json", "--no-container"]);
     let whole = started.elapsed();
     let tests = run.success().json()["timings"]["tests_ms"].as_u64().context("no test ran")?;
     let baseline = Duration::from_millis(tests);

@@ -1,0 +1,1 @@
+//! What cannot succeed is found before an agent is called.

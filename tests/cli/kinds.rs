@@ -1,0 +1,1 @@
+//! Which files count as tests, and which runner a project gets.

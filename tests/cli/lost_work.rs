@@ -1,0 +1,1 @@
+//! However a step ends, the next run finds its edits.

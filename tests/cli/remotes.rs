@@ -1,0 +1,1 @@
+//! Remotes, bases and checkouts that differ from the usual ones.

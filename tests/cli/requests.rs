@@ -1,0 +1,1 @@
+//! Two different requests never share a change.

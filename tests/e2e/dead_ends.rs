@@ -1,0 +1,1 @@
+//! What cannot succeed on a forge is found before an agent is called.
