@@ -32,7 +32,7 @@ impl Edited {
         };
         let edited = |change: &FileChange| Edited {
             change: change.clone(),
-            kind: syntax::kind_of(&change.path),
+            kind: subject.classifier.kind(&change.path),
             old: content(&change.old),
             new: content(&change.new),
         };
@@ -53,10 +53,6 @@ impl Edited {
                     new.unwrap_or_default(),
                 ))
     }
-}
-
-pub fn may_hold_tests(path: &Utf8Path) -> bool {
-    syntax::kind_of(path) == Kind::Test || syntax::may_hold_inline_tests(path)
 }
 
 /// The source files of the commit under test that `is_wanted` and that hold one of `words`.

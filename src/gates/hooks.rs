@@ -81,8 +81,8 @@ pub fn with_old_tests(file: &Edited, runner: &Runner) -> Option<Edit> {
         }
         // A new module cannot do without its script.
         name if jvm_settings::is_gradle_script(name) && old.is_none() => None,
-        _ if syntax::may_hold_inline_tests(path) => {
-            let laid = syntax::lay_tests_over(path, Some(new?), old)?;
+        _ if syntax::may_hold_inline_tests(path, file.kind) => {
+            let laid = syntax::lay_tests_over(path, file.kind, Some(new?), old)?;
             (Some(&*laid) != new).then(|| write(laid))
         }
         _ => steers_tests(file, runner).then(|| file.change.undo()),
@@ -117,7 +117,7 @@ fn hooks_in(file: &Edited, content: &Option<Vec<u8>>) -> Vec<Routine> {
     if !text.contains("pytest_") && !text.contains("TestMain") {
         return Vec::new();
     }
-    let mut routines = syntax::routines(file.path(), content);
+    let mut routines = syntax::routines(file.path(), file.kind, content);
     routines.retain(|it| {
         it.name == "TestMain"
             || it.name.starts_with("pytest_")

@@ -62,8 +62,8 @@ impl Mutant {
 }
 
 impl File {
-    fn new(path: &Utf8Path, mode: Mode, content: &[u8]) -> Arc<File> {
-        let mut routines = syntax::routines(path, content);
+    fn new(path: &Utf8Path, kind: Kind, mode: Mode, content: &[u8]) -> Arc<File> {
+        let mut routines = syntax::routines(path, kind, content);
         routines.retain(|routine| routine.purpose == Purpose::Production);
         Arc::new(File {
             path: path.to_owned(),
@@ -94,7 +94,7 @@ fn of_change(edited: &Edited) -> Vec<Mutant> {
     let Some((content, blob)) = edited.new.as_ref().zip(edited.change.new.as_ref()) else {
         return Vec::new();
     };
-    let file = File::new(edited.path(), blob.mode, content);
+    let file = File::new(edited.path(), edited.kind, blob.mode, content);
     let old = text::decode(edited.old.as_deref().unwrap_or_default());
     let [old, new] = [&*old, &file.text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let [old_bare, new_bare] =
@@ -153,10 +153,15 @@ pub fn of_callees(subject: &Subject, names: &BTreeSet<&str>) -> Result<Vec<Mutan
     let (mut seen, mut files, mut mutants) = (wanted.clone(), Vec::<Arc<File>>::new(), Vec::new());
     for _ in 0..CALL_DEPTH {
         let is_unread = |path: &Utf8Path| {
-            syntax::kind_of(path) == Kind::Production && files.iter().all(|it| it.path != path)
+            subject.classifier.kind(path) == Kind::Production
+                && files.iter().all(|it| it.path != path)
         };
         let found = edited::sources_with(subject, wanted.iter().map(String::as_str), is_unread)?;
-        files.extend(found.iter().map(|(path, content)| File::new(path, Mode::File, content)));
+        files.extend(
+            found
+                .iter()
+                .map(|(path, content)| File::new(path, Kind::Production, Mode::File, content)),
+        );
         // A constructor is called by the name of its class.
         let is_called = |it: &&Routine| {
             let is_constructor =

@@ -4,7 +4,7 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use crate::git::{Blob, Edit, FileChange, Oid, Repo};
-use crate::syntax::{self, Kind};
+use crate::syntax::{self, Classifier, Kind};
 
 /// A Rust file with inline tests can be on both sides. Docs and manifests are on neither.
 pub struct Sides {
@@ -15,8 +15,10 @@ pub struct Sides {
 }
 
 impl Sides {
-    pub fn of(repo: &Repo, changes: &[FileChange]) -> Result<Sides> {
-        let needs_content = |change: &&FileChange| syntax::may_hold_inline_tests(&change.path);
+    pub fn of(repo: &Repo, classifier: &Classifier, changes: &[FileChange]) -> Result<Sides> {
+        let needs_content = |change: &&FileChange| {
+            syntax::may_hold_inline_tests(&change.path, classifier.kind(&change.path))
+        };
         let blobs = changes.iter().filter(needs_content).flat_map(|it| [&it.old, &it.new]);
         let ids = blobs.flatten().filter(|blob| blob.is_file()).map(|blob| &blob.id);
         let mut contents = repo.read_all(ids)?.into_iter();
@@ -29,13 +31,14 @@ impl Sides {
             };
             let (path, old, new) = (&change.path, content(&change.old), content(&change.new));
             let (old, new) = (old.as_deref(), new.as_deref());
-            let in_tests = syntax::tests_differ(path, old, new);
-            let in_production = syntax::production_differs(path, old, new);
+            let kind = classifier.kind(path);
+            let in_tests = syntax::tests_differ(path, kind, old, new);
+            let in_production = syntax::production_differs(path, kind, old, new);
             sides.tests.extend(in_tests.then(|| path.clone()));
             sides.production.extend(in_production.then(|| path.clone()));
-            if syntax::kind_of(path) != Kind::Production || !in_production {
+            if kind != Kind::Production || !in_production {
                 sides.overlay.push(change.apply());
-            } else if in_tests && let Some(mixed) = syntax::lay_tests_over(path, old, new) {
+            } else if in_tests && let Some(mixed) = syntax::lay_tests_over(path, kind, old, new) {
                 sides.overlay.push(Edit::Write(path.clone(), mixed));
             }
         }

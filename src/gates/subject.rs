@@ -10,6 +10,7 @@ use crate::git::{Commit, FileChange, Oid, Repo};
 use crate::openspec::archive::ARCHIVE_DIR;
 use crate::openspec::tasks::{self, Task};
 use crate::openspec::{Memory, Source};
+use crate::syntax::Classifier;
 use crate::text;
 
 pub struct Subject<'a> {
@@ -27,6 +28,8 @@ pub struct Subject<'a> {
     pub changes: Vec<FileChange>,
     /// What `head` has under `openspec/`.
     pub files: Memory,
+    /// Tells tests from product code, by the policy and by what `base` holds.
+    pub classifier: Classifier,
 }
 
 impl<'a> Subject<'a> {
@@ -41,6 +44,7 @@ impl<'a> Subject<'a> {
         let base = repo.merge_base(base_tip, &head.id)?;
         let changes = repo.changes(&base.tree, &head.tree)?;
         let files = openspec_files(repo, &head.tree, change)?;
+        let classifier = Classifier::of(repo, settings, &base.tree)?;
         Ok(Subject {
             repo,
             settings,
@@ -51,6 +55,7 @@ impl<'a> Subject<'a> {
             head: head.clone(),
             changes,
             files,
+            classifier,
         })
     }
 

@@ -15,7 +15,7 @@ use super::{Before, Lab, Subject, Trial, Verdict};
 use crate::finding::Finding;
 use crate::git::Oid;
 use crate::runners::{Outcome, Selection, Status};
-use crate::syntax::{self, Kind, Routine, Strength};
+use crate::syntax::{Kind, Routine, Strength};
 use crate::{console, text};
 
 pub const ID: &str = "test-strength";
@@ -238,7 +238,8 @@ impl Hunt<'_> {
         let crashed_on_base = self.trial.red.as_ref().is_some_and(|red| {
             let mut failures = red.ids_of(test.name).into_iter().filter_map(|id| red.failure(id));
             failures.any(|it| {
-                it.origin.is_some_and(|(path, _)| syntax::kind_of(path) == Kind::Production)
+                it.origin
+                    .is_some_and(|(path, _)| self.subject.classifier.kind(path) == Kind::Production)
             })
         });
         let built = |mutant: &&Mutant| {

@@ -14,7 +14,7 @@ use crate::console;
 use crate::git::Oid;
 use crate::projects::Projects;
 use crate::runners::{Cause, Failure, Outcome, Selection, Status, TestName, TestRun};
-use crate::syntax::{self, Kind, Purpose, Routine, Suite};
+use crate::syntax::{self, Classifier, Kind, Purpose, Routine, Suite};
 
 /// How often the suite runs again before a failure is the change's fault.
 const RETRIES: usize = 2;
@@ -37,6 +37,7 @@ pub struct Trial {
     pub evidence: Vec<Proof>,
     /// A gate has failed, so runs that could only add remarks are left out.
     pub is_lost: bool,
+    classifier: Classifier,
 }
 
 impl Trial {
@@ -65,6 +66,7 @@ impl Trial {
             red: None,
             evidence: Vec::new(),
             is_lost: false,
+            classifier: subject.classifier.clone(),
         };
         trial.sift_flaky_tests(subject, lab)?;
 
@@ -125,7 +127,7 @@ impl Trial {
         let mut around = self.new_tests.routines.iter().filter(here).peekable();
         match cause {
             Cause::Assertion | Cause::Panic => {
-                syntax::kind_of(path) == Kind::Test || around.peek().is_some()
+                self.classifier.kind(path) == Kind::Test || around.peek().is_some()
             }
             // `assert order.total == 3` fails in this way when there is no order.
             Cause::Interface | Cause::Crash => around.any(|it| {
@@ -213,7 +215,8 @@ impl Reading {
         let Subject { repo, base, head, changes, .. } = subject;
         let files = Edited::all(subject)?;
         let (old_tests, new_tests) = read_tests(subject, &files, plan)?;
-        let red_tree = Sides::of(repo, changes)?.tests_over(repo, &base.tree)?;
+        let red_tree =
+            Sides::of(repo, &subject.classifier, changes)?.tests_over(repo, &base.tree)?;
         let undone = files.iter().filter_map(|file| steering::with_old_tests(file, projects));
         let replay_tree = repo.edit(&head.tree, undone)?;
         Ok(Reading { files, old_tests, new_tests, red_tree, replay_tree })
@@ -248,8 +251,10 @@ pub fn ids_of<'r>(test: &Routine, run: &'r TestRun) -> Vec<&'r str> {
 
 fn read_tests(subject: &Subject, files: &[Edited], plan: &Plan) -> Result<(Suite, Suite)> {
     let side = |content: fn(&Edited) -> Option<&[u8]>| {
-        let files = files.iter().filter(|file| edited::may_hold_tests(file.path()));
-        let read = |file: &Edited| syntax::routines(file.path(), content(file).unwrap_or_default());
+        let files = files.iter().filter(|file| subject.classifier.may_hold_tests(file.path()));
+        let read = |file: &Edited| {
+            syntax::routines(file.path(), file.kind, content(file).unwrap_or_default())
+        };
         files.flat_map(read).collect::<Vec<Routine>>()
     };
     let (mut old, mut new) = (side(|file| file.old.as_deref()), side(|file| file.new.as_deref()));
@@ -261,12 +266,13 @@ fn read_tests(subject: &Subject, files: &[Edited], plan: &Plan) -> Result<(Suite
     let words = elsewhere.filter_map(|name| {
         name.function().rsplit("::").next()?.rsplit(" > ").next()?.split('/').next()
     });
-    let is_wanted =
-        |path: &camino::Utf8Path| edited::may_hold_tests(path) && !is_changed(path.as_str());
+    let is_wanted = |path: &camino::Utf8Path| {
+        subject.classifier.may_hold_tests(path) && !is_changed(path.as_str())
+    };
     for (path, content) in
         edited::sources_with(subject, words.filter(|it| !it.is_empty()), is_wanted)?
     {
-        let unchanged = syntax::routines(&path, &content);
+        let unchanged = syntax::routines(&path, subject.classifier.kind(&path), &content);
         old.extend(unchanged.iter().cloned());
         new.extend(unchanged);
     }

@@ -24,7 +24,7 @@ pub use self::scope::{Scope, Standing};
 use crate::config::{self, Check, Globs, POLICY_PATH, Settings};
 use crate::git::{Oid, Repo};
 use crate::runners::{Runner, TestName};
-use crate::syntax::{self, Kind};
+use crate::syntax::{self, Classifier, Kind};
 use crate::{error, text};
 use detect::{Survey, is_test_code};
 use manifest::Edge;
@@ -58,6 +58,7 @@ pub struct Projects {
     /// What the base has, whether or not the policy lists it.
     detected: BTreeSet<Utf8PathBuf>,
     base: Arc<Listing>,
+    classifier: Classifier,
 }
 
 impl Projects {
@@ -80,6 +81,7 @@ impl Projects {
             declared,
             detected: BTreeSet::new(),
             base: Arc::new(base),
+            classifier: Classifier::new(settings),
         };
         if projects.declared.is_empty() && at_root.is_some() {
             projects.all.push(Project { runner: at_root, ..Project::default() });
@@ -167,6 +169,11 @@ impl Projects {
             true => Ok(()),
             false => Err(no_runner("test", "cannot tell how this repository's tests run".into())),
         }
+    }
+
+    /// Tells tests from product code, by the policy and by what the base holds.
+    pub fn classifier(&self) -> &Classifier {
+        &self.classifier
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Project> {

@@ -4,12 +4,11 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use super::Projects;
-use super::detect::is_test_code;
 use crate::config::InnerPath;
 use crate::console;
 use crate::git::{Oid, Repo};
 use crate::runners::{Runner, Selection};
-use crate::syntax::{self, Purpose};
+use crate::syntax::{self, Language, Purpose};
 
 impl Projects {
     /// `None` if the entries cover no test of `tree`.
@@ -38,9 +37,12 @@ impl Projects {
                 names.push(entry.clone());
                 continue;
             }
-            files.retain(|(path, _)| is_test_code(path) || syntax::may_hold_inline_tests(path));
+            files.retain(|(path, _)| {
+                self.classifier.may_hold_tests(path) && Language::of(path).is_some()
+            });
             for (path, content) in repo.contents(files)? {
-                let routines = syntax::routines(&path, &content).into_iter();
+                let routines =
+                    syntax::routines(&path, self.classifier.kind(&path), &content).into_iter();
                 let tests = routines.filter(|routine| routine.purpose == Purpose::Test);
                 let mut titles: Vec<String> = tests.map(|test| test.title).collect();
                 // The other runners take a whole file.

@@ -69,7 +69,8 @@ impl<'a> Diff<'a> {
     pub fn is_only_tests(&self) -> bool {
         let [new, old] = self.sides().map(|side| Some(side.text.as_bytes()));
         syntax::kind_of(self.path) == Kind::Test
-            || self.size() == 0 && syntax::tests_differ(self.path, old, new)
+            || self.size() == 0
+                && syntax::tests_differ(self.path, syntax::kind_of(self.path), old, new)
     }
 
     /// Whether some line is gone or edited. Comments count, since they can switch a test off.

@@ -120,7 +120,8 @@ impl Cycle<'_> {
             if let Some(objection @ Objection::Question(_)) = self.edit(&prompt, tree)? {
                 return Ok(Step::Objected(objection));
             }
-            let sides = Sides::of(repo, &repo.changes(&start, tree)?)?;
+            let sides =
+                Sides::of(repo, self.lab.projects.classifier(), &repo.changes(&start, tree)?)?;
             if !sides.production.is_empty() {
                 prompt.findings = wording::code_in_red(&sides.production);
                 *tree = sides.tests_over(repo, &start)?;
@@ -190,12 +191,12 @@ impl Cycle<'_> {
     fn restore_tests(&self, tree: &mut Oid, red: &Red) -> Result<String> {
         let repo = self.job.repo;
         let mut back: Vec<FileChange> = repo.changes(tree, &red.tree)?;
-        let touched = Sides::of(repo, &back)?.tests;
+        let touched = Sides::of(repo, self.lab.projects.classifier(), &back)?.tests;
         if touched.is_empty() {
             return Ok(String::new());
         }
         back.retain(|change| touched.contains(&change.path));
-        *tree = Sides::of(repo, &back)?.tests_over(repo, tree)?;
+        *tree = Sides::of(repo, self.lab.projects.classifier(), &back)?.tests_over(repo, tree)?;
         self.say("undid edits to the tests");
         Ok(wording::tests_in_green(&touched))
     }

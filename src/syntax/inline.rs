@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use tree_sitter::Node;
 
 use super::source::{MAX_DEPTH, children, is_comment};
-use super::{Kind, Language, Source, kind_of};
+use super::{Kind, Language, Source};
 
 /// An item that exists only for tests, with its attributes.
 pub(super) struct TestItem {
@@ -15,23 +15,28 @@ pub(super) struct TestItem {
     modules: Vec<String>,
 }
 
-pub fn may_hold_inline_tests(path: &Utf8Path) -> bool {
-    Language::of(path) == Some(Language::Rust) && kind_of(path) == Kind::Production
+pub fn may_hold_inline_tests(path: &Utf8Path, kind: Kind) -> bool {
+    Language::of(path) == Some(Language::Rust) && kind == Kind::Production
 }
 
 /// For a file that changed. The contents matter only if it [`may_hold_inline_tests`].
-pub fn production_differs(path: &Utf8Path, old: Option<&[u8]>, new: Option<&[u8]>) -> bool {
-    if !may_hold_inline_tests(path) {
-        return kind_of(path) == Kind::Production;
+pub fn production_differs(
+    path: &Utf8Path,
+    kind: Kind,
+    old: Option<&[u8]>,
+    new: Option<&[u8]>,
+) -> bool {
+    if !may_hold_inline_tests(path, kind) {
+        return kind == Kind::Production;
     }
     let (old, new) = (Halves::of(path, old), Halves::of(path, new));
     !same_lines(&old.production, &new.production)
 }
 
 /// For a file that changed. The contents matter only if it [`may_hold_inline_tests`].
-pub fn tests_differ(path: &Utf8Path, old: Option<&[u8]>, new: Option<&[u8]>) -> bool {
-    if !may_hold_inline_tests(path) {
-        return kind_of(path) == Kind::Test;
+pub fn tests_differ(path: &Utf8Path, kind: Kind, old: Option<&[u8]>, new: Option<&[u8]>) -> bool {
+    if !may_hold_inline_tests(path, kind) {
+        return kind == Kind::Test;
     }
     !same_lines(&Halves::of(path, old).test_text(), &Halves::of(path, new).test_text())
 }
@@ -40,13 +45,14 @@ pub fn tests_differ(path: &Utf8Path, old: Option<&[u8]>, new: Option<&[u8]>) -> 
 /// Support files come from the head, since new tests may need a new dependency.
 pub fn lay_tests_over(
     path: &Utf8Path,
+    kind: Kind,
     base: Option<&[u8]>,
     head: Option<&[u8]>,
 ) -> Option<Vec<u8>> {
-    if kind_of(path) != Kind::Production {
+    if kind != Kind::Production {
         return head.map(<[u8]>::to_vec);
     }
-    if !tests_differ(path, base, head) {
+    if !tests_differ(path, kind, base, head) {
         return base.map(<[u8]>::to_vec);
     }
     let mut text = Halves::of(path, base).production;
@@ -175,7 +181,10 @@ mod tests {
 
     fn differ(old: &str, new: &str) -> (bool, bool) {
         let (path, old, new) = ("src/lib.rs".into(), Some(old.as_bytes()), Some(new.as_bytes()));
-        (production_differs(path, old, new), tests_differ(path, old, new))
+        (
+            production_differs(path, Kind::Production, old, new),
+            tests_differ(path, Kind::Production, old, new),
+        )
     }
 
     #[test]
@@ -193,8 +202,12 @@ mod tests {
     #[test]
     fn tests_are_laid_into_the_module_that_they_came_from() {
         let head = CODE.replace("fn two() {}", "fn three() {}\n#[test]\nfn b() {}") + TESTS;
-        let laid =
-            lay_tests_over("src/lib.rs".into(), Some(CODE.as_bytes()), Some(head.as_bytes()));
+        let laid = lay_tests_over(
+            "src/lib.rs".into(),
+            Kind::Production,
+            Some(CODE.as_bytes()),
+            Some(head.as_bytes()),
+        );
         let laid = String::from_utf8(laid.unwrap()).unwrap();
         assert!(laid.contains("fn two() {}\n\n#[test]\nfn b() {}\n}"), "{laid}");
         assert_eq!((differ(CODE, &laid), differ(&head, &laid)), ((false, true), (true, false)));
@@ -207,8 +220,8 @@ mod tests {
         fn laying_tests_never_changes_production_code(
             head in r"(#\[test\]\nfn [a-c]\(\) \{\}\n|fn é\(\) \{\}\n|// x\n|#\[cfg\(test\)\]\nuse a::b;\n){0,6}",
         ) {
-            let laid = lay_tests_over("a.rs".into(), Some(CODE.as_bytes()), Some(head.as_bytes()));
-            prop_assert!(!production_differs("a.rs".into(), Some(CODE.as_bytes()), laid.as_deref()));
+            let laid = lay_tests_over("a.rs".into(), Kind::Production, Some(CODE.as_bytes()), Some(head.as_bytes()));
+            prop_assert!(!production_differs("a.rs".into(), Kind::Production, Some(CODE.as_bytes()), laid.as_deref()));
         }
     }
 }

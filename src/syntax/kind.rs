@@ -1,8 +1,12 @@
 //! What a file is for, judged by its path.
 
+use anyhow::Result;
 use camino::Utf8Path;
 
 use super::Language;
+use crate::config::Settings;
+use crate::git::{Oid, Repo};
+use crate::patterns::Patterns;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -11,6 +15,48 @@ pub enum Kind {
     Production,
     /// Docs, specs, manifests, lock files and tools' settings.
     Support,
+}
+
+/// Tells tests from product code, for the gates, the test-first cycle and the risk rating.
+#[derive(Clone, Default)]
+pub struct Classifier {
+    test_paths: Patterns,
+    product_paths: Patterns,
+}
+
+impl Classifier {
+    /// `base` is a tree of the base branch, so that no change has a say in how it is read.
+    pub fn of(_repo: &Repo, settings: &Settings, _base: &Oid) -> Result<Classifier> {
+        Ok(Classifier::new(settings))
+    }
+
+    pub fn new(settings: &Settings) -> Classifier {
+        Classifier {
+            test_paths: settings.test.paths.clone(),
+            product_paths: settings.test.product_paths.clone(),
+        }
+    }
+
+    pub fn kind(&self, path: &Utf8Path) -> Kind {
+        if self.product_paths.cover(path) {
+            Kind::Production
+        } else if self.test_paths.cover(path) {
+            Kind::Test
+        } else {
+            kind_of(path)
+        }
+    }
+
+    /// Whether `path` is a test or a test's helper, in a language that has a grammar.
+    pub fn is_test_source(&self, path: &Utf8Path) -> bool {
+        Language::of(path).is_some() && self.kind(path) == Kind::Test
+    }
+
+    /// Whether `path` is a test source, or product code that can have tests inside it.
+    pub fn may_hold_tests(&self, path: &Utf8Path) -> bool {
+        let kind = self.kind(path);
+        kind == Kind::Test || super::may_hold_inline_tests(path, kind)
+    }
 }
 
 const TEST_FOLDERS: &str = "test tests __tests__ __mocks__ __snapshots__ __fixtures__ testdata \

@@ -12,7 +12,7 @@ use super::inline::marks_a_test;
 use super::source::{children, is_comment, lines_of};
 use super::tables::Table;
 use super::tokens::is_string;
-use super::{Kind, Language, Source, Token, kind_of};
+use super::{Kind, Language, Source, Token};
 
 #[derive(Clone, Debug)]
 pub struct Routine {
@@ -68,9 +68,10 @@ const JAVA_TEST_MARKS: [&str; 5] = ["Test", "TestFactory", "TestTemplate", "Theo
 const SCOPES: [&str; 3] = ["mod_item", "class_definition", "class_declaration"];
 
 /// None for a language without a grammar.
-pub fn routines(path: &Utf8Path, bytes: &[u8]) -> Vec<Routine> {
+pub fn routines(path: &Utf8Path, kind: Kind, bytes: &[u8]) -> Vec<Routine> {
     let Some(source) = Source::parse(path, bytes) else { return Vec::new() };
-    let (is_test_file, test_items) = (kind_of(path) == Kind::Test, source.test_items());
+    let is_test_file = kind == Kind::Test;
+    let test_items = source.test_items();
     let mut found = Vec::new();
     let mut pending = vec![(source.root(), String::new())];
     while let Some((node, mut scope)) = pending.pop() {

@@ -11,7 +11,7 @@ fn suite(extension: &str, body: &str) -> Suite {
         "java" => ("ATest.java", format!("class ATest {{ @Test void a() {{ {body} }} }}")),
         _ => ("a.test.ts", format!("test('a', (t) => {{ {body} }});")),
     };
-    Suite::new(routines(path.into(), text.as_bytes()))
+    Suite::new(routines(path.into(), Classifier::default().kind(path.into()), text.as_bytes()))
 }
 
 fn loss(extension: &str, old: &str, new: &str) -> Option<String> {

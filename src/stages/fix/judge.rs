@@ -11,6 +11,7 @@ use crate::gates::{self, Lab, Report, Sides};
 use crate::git::{Commit, Oid};
 use crate::runners::Selection;
 use crate::stages::{Job, spec, verify, wording};
+use crate::syntax::Classifier;
 
 /// Passed, or the account of what stands in the way.
 pub type Verdict = Result<(), String>;
@@ -54,7 +55,8 @@ impl<'a> Judge<'a> {
             return Ok(true);
         }
         let repo = self.job.repo;
-        let sides = Sides::of(repo, &repo.changes(&before.tree, &fix.tree)?)?;
+        let classifier = Classifier::of(repo, &self.job.settings, &self.job.base.tip.tree)?;
+        let sides = Sides::of(repo, &classifier, &repo.changes(&before.tree, &fix.tree)?)?;
         if sides.tests.is_empty() {
             return Ok(false);
         }
