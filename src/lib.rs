@@ -3,6 +3,7 @@
 
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
+pub mod adoption;
 pub mod agent;
 pub mod assess;
 pub mod change;

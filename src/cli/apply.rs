@@ -52,6 +52,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         ));
     }
 
+    project.keep_in_git(&[id.file("tasks.md")])?;
     let tasks = project.tasks(&id);
     let next = tasks.iter().find(|task| !task.done);
     if format == Format::Json {

@@ -77,6 +77,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         confirm(&plan, format)?;
     }
     transaction.commit(&plan)?;
+    let written = plan.specs.iter().map(|spec| &spec.path).chain([&plan.target]);
+    project.stage_hidden_specs(&Vec::from_iter(written.map(|path| path.as_path())))?;
     let specs = plan.specs.iter().map(Spec::from).collect();
     let archived_as = Some(plan.target.as_path());
     Ok(Outcome { archived_as, specs, findings: &plan.warnings, ..nothing }.print(format))

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::project::Project;
 use super::{Format, json};
+use crate::change::ChangeId;
 use crate::config::Layers;
 use crate::error::Exit;
 use crate::init::{Ci, GITLAB_JOBS_PATH, GITLAB_PIPELINE_PATH};
@@ -22,6 +23,7 @@ pub fn run(format: Format) -> Result<Exit> {
     let is_gitlab = Workplace::current_address()?.as_ref().map(forge::is_gitlab).transpose()?;
     let ci = if is_gitlab == Some(true) { Ci::GitLab } else { Ci::GitHub };
 
+    let edited = project.prepare_for(&ChangeId::from_words("any"))?;
     let (mut created, mut kept) = (Vec::<Utf8PathBuf>::new(), Vec::new());
     for (path, content) in init::files(projects.as_ref(), ci) {
         let has_twin = matches!(path.extension(), Some("yml" | "yaml"))
@@ -43,8 +45,10 @@ pub fn run(format: Format) -> Result<Exit> {
 
     if format == Format::Json {
         let runner = projects.as_ref().and_then(Projects::sole_runner).map(ToString::to_string);
-        json::print(json!({ "ok": true, "created": created, "kept": kept, "runner": runner }));
-    } else if created.is_empty() {
+        json::print(
+            json!({ "ok": true, "created": created, "edited": edited, "kept": kept, "runner": runner }),
+        );
+    } else if created.is_empty() && edited.is_empty() {
         console::data("Everything is in place already.");
     } else {
         created.iter().for_each(|path| console::data(format_args!("created {path}")));

@@ -1,11 +1,13 @@
 //! Finds the project that a command runs in, and the change that it is about.
 
 use std::io::Write;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use xshell::{Shell, cmd};
 
+use crate::adoption::{self, Fix, ignore};
 use crate::change::{CHANGES_DIR, ChangeId};
 use crate::config::{Naming, POLICY_PATH};
 use crate::git::Repo;
@@ -13,17 +15,18 @@ use crate::openspec::tasks::{self, Task};
 use crate::openspec::{self, Disk, archive};
 use crate::paths::Portable;
 use crate::process::Process;
-use crate::{error, text};
+use crate::{console, error, text};
 
 const MAX_LISTED: usize = 10;
 
 pub struct Project {
     pub root: Utf8PathBuf,
+    repo: OnceLock<Option<Repo>>,
 }
 
 impl Project {
     pub fn of(repo: &Repo) -> Project {
-        Project { root: repo.dir().to_owned() }
+        Project { root: repo.dir().to_owned(), repo: Some(repo.clone()).into() }
     }
 
     /// The nearest folder, from the current one upwards, that has an `openspec/`.
@@ -37,7 +40,7 @@ impl Project {
         };
         let root = nearest_with(&["changes", "specs", "config.yaml", "config.yml"])
             .or_else(|| nearest_with(&["."]));
-        root.map(|root| Project { root: root.to_owned() }).ok_or_else(|| {
+        root.map(|root| Project { root: root.to_owned(), repo: OnceLock::new() }).ok_or_else(|| {
             error::usage(
                 format!("there is no openspec/ folder in {here} or above it"),
                 "Run `asdlc init` at the root of the repository.",
@@ -60,12 +63,71 @@ impl Project {
         tasks::parse(&text::decode(&bytes))
     }
 
-    /// Writes a file whole, unless one is there. Says whether it did.
+    /// Writes a file whole, unless one is there, and sees that the next commit can hold it. Says
+    /// whether it did.
     pub fn create(&self, path: &Utf8Path, content: &[u8]) -> Result<bool> {
-        let target = self.root.slash(path);
-        if target.symlink_metadata().is_ok() {
+        if self.root.slash(path).symlink_metadata().is_ok() {
             return Ok(false);
         }
+        if let Some(change) = ChangeId::of_path(path).filter(|it| !self.is_active(it)) {
+            self.prepare_for(&change)?;
+        }
+        self.write_new(path, content)?;
+        if let Some(repo) = self.repo() {
+            stage_ignored(repo, ignore::ignored(repo, &[self.in_repo(path)])?)?;
+        }
+        Ok(true)
+    }
+
+    /// Edits the project's own files, so that `change` breaks no build and git ignores none of it.
+    /// Gives the files that it edited.
+    pub fn prepare_for(&self, change: &ChangeId) -> Result<Vec<&'static str>> {
+        let mut edited = self.apply(adoption::build_fixes_in_work_tree)?;
+        edited.extend(self.keep_in_git(&ignore::examples(change))?);
+        Ok(edited)
+    }
+
+    /// Edits `.gitignore`, if it would hide one of these `paths` in `openspec/`.
+    pub fn keep_in_git(&self, paths: &[Utf8PathBuf]) -> Result<Vec<&'static str>> {
+        self.apply(|repo| Ok(Vec::from_iter(ignore::fix_in_work_tree(repo, paths)?)))
+    }
+
+    fn apply(&self, find: impl Fn(&Repo) -> Result<Vec<Fix>>) -> Result<Vec<&'static str>> {
+        let is_at_root = self.in_repo("openspec".as_ref()) == "openspec";
+        let Some(repo) = self.repo().filter(|_| is_at_root) else { return Ok(Vec::new()) };
+        let fixes = find(repo)?;
+        for fix in &fixes {
+            fix.write(&self.root)?;
+            console::progress(format_args!(
+                "Edited {}, or {}. Commit it too.",
+                fix.path, fix.reason
+            ));
+            stage_ignored(repo, ignore::ignored(repo, &[fix.path.into()])?)?;
+        }
+        Ok(fixes.iter().map(|fix| fix.path).collect())
+    }
+
+    /// Stages the specs at or below `paths` that `git add` would pass over.
+    pub fn stage_hidden_specs(&self, paths: &[&Utf8Path]) -> Result<()> {
+        let Some(repo) = self.repo() else { return Ok(()) };
+        let paths = Vec::from_iter(paths.iter().map(|path| self.in_repo(path)));
+        stage_ignored(repo, ignore::hidden_specs(repo, &paths)?)
+    }
+
+    /// `None` without git, or outside a repository.
+    pub fn repo(&self) -> Option<&Repo> {
+        self.repo.get_or_init(|| Repo::discover(&self.root).ok().flatten()).as_ref()
+    }
+
+    /// `path` from the repository's root, which can lie above the project's.
+    pub fn in_repo(&self, path: &Utf8Path) -> Utf8PathBuf {
+        let root = self.root.canonical().unwrap_or_else(|_| self.root.clone());
+        let folder = self.repo().and_then(|repo| root.strip_prefix(repo.dir()).ok());
+        folder.map_or_else(|| path.to_owned(), |folder| folder.slash(path))
+    }
+
+    fn write_new(&self, path: &Utf8Path, content: &[u8]) -> Result<()> {
+        let target = self.root.slash(path);
         let write = || {
             let folder = target.parent().expect("a file is in a folder");
             std::fs::create_dir_all(folder)?;
@@ -77,7 +139,7 @@ impl Project {
         let failed = |cause| {
             error::usage(format!("cannot write {path}: {cause}"), "Move away what is in its way.")
         };
-        write().map(|_| true).map_err(failed)
+        write().map(drop).map_err(failed)
     }
 
     /// The active change that is given, else the current branch's, else the only one.
@@ -145,6 +207,14 @@ impl Project {
         };
         error::usage(format!("there is no change `{name}` in {CHANGES_DIR}"), next_step)
     }
+}
+
+fn stage_ignored(repo: &Repo, paths: Vec<Utf8PathBuf>) -> Result<()> {
+    ignore::stage(repo, &paths)?;
+    for path in paths {
+        console::progress(format_args!("Staged {path}, which git would ignore."));
+    }
+    Ok(())
 }
 
 const START_ONE: &str = "Start a change with `asdlc new \"<what you want>\"`.";

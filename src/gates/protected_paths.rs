@@ -13,7 +13,7 @@ use crate::change::{ChangeId, Track};
 use crate::finding::Finding;
 use crate::git::FileChange;
 use crate::protected::role;
-use crate::{openspec, review, text};
+use crate::{adoption, openspec, review, text};
 
 pub const ID: &str = "protected-paths";
 const SECTION: &str = "Protected paths";
@@ -36,8 +36,9 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
             Some(format!("is what the protected link {link} leads to"))
         })
     };
+    let changes = adoption::without_fixes(subject.repo, &subject.base.tree, &subject.changes)?;
     let touched: Vec<(&Utf8PathBuf, String)> =
-        subject.changes.iter().filter_map(|it| Some((&it.path, objection(it)?))).collect();
+        changes.iter().filter_map(|it| Some((&it.path, objection(it)?))).collect();
     if touched.is_empty() {
         return Ok(Verdict::Checked { summary: "none touched".into(), findings: Vec::new() });
     }

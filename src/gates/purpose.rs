@@ -11,6 +11,7 @@ use super::{
     Approval, GateResult, Report, Subject, Verdict, archived, diff_hygiene, protected_paths,
     secrets, spec_lint,
 };
+use crate::adoption;
 use crate::change::{ChangeId, Track};
 use crate::config::Settings;
 use crate::finding::Finding;
@@ -47,7 +48,8 @@ const SPEC_REQUIRED: &str = "spec-required";
 impl Candidate<'_> {
     pub fn purpose(&self) -> Result<Purpose> {
         let fork = self.repo.merge_base(self.base_tip, &self.head.id)?;
-        Ok(Purpose::of(&self.repo.changes(&fork.tree, &self.head.tree)?))
+        let changes = self.repo.changes(&fork.tree, &self.head.tree)?;
+        Ok(Purpose::of(&adoption::without_fixes(self.repo, &fork.tree, &changes)?))
     }
 
     pub fn check_specs(&self, changes: &[ChangeId]) -> Result<Report> {

@@ -5,8 +5,9 @@ use anyhow::Result;
 use super::spec_state::{self, State};
 use super::{Branch, Ending, Job, Outcome, Run, Stage, spec, verify, wording};
 use crate::change::Track;
+use crate::gates::Approval;
 use crate::git::Commit;
-use crate::{error, gates, intake};
+use crate::{adoption, error, gates, intake, text};
 
 const NO_REVIEWER: &str = "A person submitted this with `asdlc pr`. No reviewer agent has read it.";
 
@@ -24,6 +25,10 @@ impl Run<'_> {
         self.stage = Some(if track == Track::Spec { Stage::Spec } else { Stage::Verify });
         let branch = self.branches.on_mut(track);
         check_deliverable(job, branch, head)?;
+        check_nothing_is_ignored(job)?;
+        if job.approval == Approval::Missing || track == Track::Spec {
+            check_build_is_kept(job, head)?;
+        }
         match track {
             Track::Spec => submit_spec(job, branch, head),
             Track::Impl => submit_implementation(job, branch, head),
@@ -47,6 +52,32 @@ fn check_deliverable(job: &Job, branch: &Branch, head: &Commit) -> Result<()> {
         )),
         _ => branch.check_pushable(job),
     }
+}
+
+/// `git status` does not show such files, so their author cannot know that the commit lacks them.
+fn check_nothing_is_ignored(job: &Job) -> Result<()> {
+    let hidden = adoption::ignore::hidden_specs(job.repo, &[job.change.dir()])?;
+    let Some(first) = hidden.first() else { return Ok(()) };
+    let quoted = Vec::from_iter(hidden.iter().map(|path| text::shell_quoted(path.as_str())));
+    Err(error::refused(
+        format!("nothing was pushed: git ignores {first}, so the commit lacks it"),
+        format!("Run `git add --force {}`, commit, and run the command again.", quoted.join(" ")),
+    ))
+}
+
+fn check_build_is_kept(job: &Job, head: &Commit) -> Result<()> {
+    let fixes = spec::missing_build_fixes(job, head)?;
+    let Some(reason) = fixes.first().map(|fix| fix.reason) else { return Ok(()) };
+    let paths = Vec::from_iter(fixes.iter().map(|fix| fix.path)).join(" ");
+    // The gates take this very edit, to the byte, so it is handed over as a tree.
+    let fixed = adoption::apply(job.repo, &head.tree, fixes)?;
+    Err(error::refused(
+        format!("nothing was pushed: once this is merged, {reason}"),
+        format!(
+            "Take the edit that prevents it with `git checkout {} -- {paths}`, commit, and run the command again.",
+            fixed.short()
+        ),
+    ))
 }
 
 fn submit_spec(job: &Job, branch: &mut Branch, head: &Commit) -> Result<Ending> {

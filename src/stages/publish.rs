@@ -5,11 +5,11 @@ use anyhow::Result;
 
 use super::{Branch, Job, fix, pull_template, wording};
 use crate::change::Track;
-use crate::gates::Report;
+use crate::gates::{Approval, Report};
 use crate::git::Oid;
 use crate::review::description::{self, Frame};
 use crate::review::{Body, Comment, Marker, headline};
-use crate::{console, forge, openspec};
+use crate::{adoption, console, forge, openspec};
 
 const STATUS: &str = "status";
 /// Starts the part of the status comment that says why the last run stopped.
@@ -90,8 +90,22 @@ impl Branch {
         evidence: Option<(&Report, &str)>,
     ) -> Result<()> {
         let files = job.files(tree)?;
-        let description = wording::impl_description(job, &files, evidence);
+        // On the one-PR track, this is the spec's pull request too.
+        let has_spec = matches!(job.approval, Approval::Missing | Approval::Own(_));
+        let notes = if has_spec && job.place.forge().is_some() {
+            self.notes(job, tree)?
+        } else {
+            String::new()
+        };
+        let description = wording::impl_description(job, &files, evidence, &notes);
         self.describe(job, &openspec::title(&files, &job.change), &description)
+    }
+
+    /// What a reviewer of the spec in `tree` should know besides, as sections of Markdown.
+    pub fn notes(&self, job: &Job, tree: &Oid) -> Result<String> {
+        let fork = job.repo.merge_base(&job.base.tip.id, &self.start(job).id)?;
+        let changes = job.repo.changes(&fork.tree, tree)?;
+        Ok(wording::fixes(&adoption::fixes_among(job.repo, &fork.tree, &changes)?))
     }
 
     /// Only a pull request that waits for review is not a draft.

@@ -15,7 +15,7 @@ use crate::openspec::clarifications::Question;
 use crate::openspec::{self, OPEN_QUESTION_RULE, templates};
 use crate::review::Marker;
 use crate::sandbox::Sandbox;
-use crate::{console, error};
+use crate::{adoption, console, error};
 
 const METADATA_FILE: &str = ".openspec.yaml";
 
@@ -57,11 +57,9 @@ pub fn publish(job: &Job, branch: &mut Branch, state: State, account: &str) -> R
     let tree = branch.start(job).tree.clone();
     let (files, questions) = (job.files(&tree)?, spec_state::questions(job, &tree)?);
     let title = openspec::title(&files, &job.change);
-    branch.describe(
-        job,
-        &title,
-        &wording::spec_description(job, &files, &questions, state, account),
-    )?;
+    let notes = branch.notes(job, &tree)?;
+    let description = wording::spec_description(job, &files, &questions, state, account, &notes);
+    branch.describe(job, &title, &description)?;
 
     let open: Vec<&Question> = questions.iter().filter(|question| question.open).collect();
     let (outcome, report) = match state {
@@ -77,7 +75,7 @@ pub fn publish(job: &Job, branch: &mut Branch, state: State, account: &str) -> R
             branch.show_status(job, Some(&key), &wording::spec_ready(account))?;
             (
                 Outcome::AwaitingMerge,
-                format!("{account}\n\n{}", Due::Merge.ending(job, branch).report),
+                format!("{account}\n{notes}\n{}", Due::Merge.ending(job, branch).report),
             )
         }
         State::Stuck | State::Drafted => {
@@ -138,6 +136,11 @@ impl<'a> Drafting<'a> {
                 [Edit::Write(job.change.file(METADATA_FILE), templates::metadata().into())],
             )?;
         }
+        let fixes = missing_build_fixes(job, branch.start(job))?;
+        for fix in &fixes {
+            console::progress(format_args!("spec: editing {}, or {}", fix.path, fix.reason));
+        }
+        let tree = adoption::apply(job.repo, &tree, fixes)?;
         let answers = Answers::of(job, branch, &before)?;
         let tree = answers.record(job, tree)?;
         let prompt = (job.prompt(Role::Spec)?)
@@ -279,6 +282,13 @@ impl<'a> Drafting<'a> {
         let message = state.record(message, &self.before.comments, &questions, self.request);
         job.commit(&self.tree, &self.branch.parents(job), message)
     }
+}
+
+/// The edits that the branch at `head` lacks, without which its `openspec/` would break the build.
+pub fn missing_build_fixes(job: &Job, head: &Commit) -> Result<Vec<adoption::Fix>> {
+    let tip = &job.base.tip;
+    let fork = if head == tip { tip.clone() } else { job.repo.merge_base(&tip.id, &head.id)? };
+    adoption::missing_from(job.repo, &head.tree, &fork.tree, &tip.tree)
 }
 
 /// Whether the spec's author may edit `path`.

@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 
 use super::spec_state::State;
 use super::{Branch, Due, Job, Stage};
+use crate::adoption::Fix;
 use crate::change::Track;
 use crate::error::{self, Failure};
 use crate::finding::Finding;
@@ -64,6 +65,7 @@ pub fn spec_description(
     questions: &[Question],
     state: State,
     account: &str,
+    notes: &str,
 ) -> String {
     let mut page =
         proposal_sections(job, files, &["Why", "What Changes", "Out of scope", "Protected paths"]);
@@ -87,6 +89,7 @@ pub fn spec_description(
             answer.as_deref().unwrap_or("")
         );
     }
+    page += notes;
     if state == State::Reviewed {
         let _ = writeln!(page, "\n### Review\n\n{account}");
     }
@@ -97,12 +100,20 @@ pub fn spec_description(
     )
 }
 
-pub fn impl_description(job: &Job, files: &Memory, evidence: Option<(&Report, &str)>) -> String {
+pub fn impl_description(
+    job: &Job,
+    files: &Memory,
+    evidence: Option<(&Report, &str)>,
+    notes: &str,
+) -> String {
     let spec = match &job.approval {
         Approval::Merged { pull, .. } => format!("the spec approved in {pull}"),
         _ => format!("the spec in `{}`", job.change.dir()),
     };
-    let changes = proposal_sections(job, files, &["What Changes"]);
+    let mut changes = proposal_sections(job, files, &["What Changes"]);
+    if !notes.is_empty() {
+        changes += &format!("{}\n", notes.trim_start());
+    }
     let Some((report, review)) = evidence else {
         return format!(
             "Implements {spec}. The evidence appears here once asdlc has verified the work.\n\n{changes}"
@@ -123,6 +134,15 @@ pub fn impl_description(job: &Job, files: &Memory, evidence: Option<(&Report, &s
         report.commit.short(),
         report.markdown()
     )
+}
+
+/// Why a spec comes with edits outside its folder.
+pub fn fixes(fixes: &[Fix]) -> String {
+    if fixes.is_empty() {
+        return String::new();
+    }
+    let line = |fix: &Fix| format!("- `{}`: without this edit, {}.\n", fix.path, fix.reason);
+    format!("\n### Edits outside the spec\n\n{}", fixes.iter().map(line).collect::<String>())
 }
 
 fn proposal_sections(job: &Job, files: &Memory, titles: &[&str]) -> String {

@@ -1,5 +1,7 @@
 //! The spec stage.
 
+mod adoption;
+
 use xtask::story::{CHANGE, FOLDER, SPEC_BRANCH};
 use xtask::world::{Run, Sample, World};
 
