@@ -121,7 +121,7 @@ impl Agents {
         });
         let seat = if prompt.role.is_review() { &self.reviewer } else { &self.author };
         let turn = Turn { seat, settings: &self.settings, budget: &self.budget, prompt, log };
-        turn.take(sandbox, input, &mut session.id)
+        turn.take(sandbox, &input, &mut session.id)
     }
 
     /// Asks until the answer has the right shape and passes `validate`.

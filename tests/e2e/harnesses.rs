@@ -6,7 +6,7 @@ use xtask::fixtures::write_file;
 use xtask::github::TOKEN;
 use xtask::model::{API_KEY, Call, Model};
 use xtask::script::Script;
-use xtask::story::SPEC_PR;
+use xtask::story::{FOLDER, SPEC_BRANCH, SPEC_PR};
 use xtask::world::{Sample, World};
 
 use crate::{SPEC, on_github, wrap};
@@ -105,6 +105,8 @@ fn hunt(author: &str, reviewer: &str) -> String {
     let mut world = marked_world(&model);
     world.configure("agent", "harness", author);
     world.configure("agent", "review_harness", reviewer);
+    // Codex gives up on the first of these.
+    model.be_busy(1, 429);
     let run = world.run(&[&["run", "--json"], SPEC].concat());
     assert_eq!(run.success().json()["outcome"], "awaiting-merge");
 
@@ -165,4 +167,58 @@ fn the_default_harness_is_the_one_that_has_credentials() {
         let run = world.run(&[&["run", "--no-container"], SPEC].concat());
         assert!(run.exits_with(3).stderr.contains(&format!("{program} has 0 keys")), "{run}");
     }
+}
+
+/// The real Claude Code with no container. Its spec's author writes the proposal and then runs
+/// `command`, in the background if it can.
+fn claude_that_runs(command: &str) -> World {
+    let spec = Sample::Python.script().reply("spec", None, "").unwrap().clone();
+    let files = spec.write.iter().map(|(path, text)| format!("'{path}' = '''{text}'''\n"));
+    let files: String = files.collect();
+    let mut world = World::local(crate::ASDLC, Sample::Python);
+    world.use_claude(&Script::inline(&format!(
+        "[[reply]]\nrole = 'spec'\nbackground = true\nrun = '{command}'\n[reply.write]\n{files}"
+    )));
+    world
+}
+
+fn write_spec(world: &World) -> xtask::world::Run {
+    world.run(&[&["run", "--no-container", "--json"], SPEC].concat())
+}
+
+#[test]
+fn claude_codes_first_result_is_not_its_end() {
+    let world = claude_that_runs(&format!("sleep 7; echo Late >> {FOLDER}/proposal.md"));
+    // As a release would be that no longer knows the variable.
+    let claude = xtask::tools::claude().unwrap();
+    let start = format!("unset CLAUDE_CODE_DISABLE_BACKGROUND_TASKS; exec {claude} \"$@\"");
+    wrap(&world, "claude", &start);
+    write_spec(&world).success();
+    assert!(world.model().calls()[1].tool_results[0].contains("background"));
+    assert!(world.git(&["show", &format!("{SPEC_BRANCH}:{FOLDER}/proposal.md")]).ends_with("Late"));
+}
+
+#[test]
+fn claude_code_outlasts_an_overload_and_has_no_tool_that_outlives_its_turn() {
+    let world = claude_that_runs("true");
+    world.model().be_busy(3, 529);
+    let run = write_spec(&world);
+    assert!(run.success().stderr.contains("the model service is busy (HTTP 529)"), "{run}");
+    assert!(!run.stderr.contains("starting the agent again"), "{run}");
+
+    let first = &world.model().calls()[0];
+    assert!(!first.body.contains("\"run_in_background\":"));
+    for tool in ["Monitor", "ScheduleWakeup", "CronCreate", "EnterWorktree"] {
+        assert!(!first.tools.iter().any(|it| it == tool), "{:?}", first.tools);
+    }
+}
+
+#[test]
+fn an_agent_that_gives_up_on_an_overload_is_started_again() {
+    let world = claude_that_runs("true");
+    let claude = xtask::tools::claude().unwrap();
+    wrap(&world, "claude", &format!("unset CLAUDE_CODE_RETRY_WATCHDOG; exec {claude} \"$@\""));
+    world.model().be_busy(3, 529);
+    let run = write_spec(&world);
+    assert!(run.success().stderr.contains("starting the agent again"), "{run}");
 }

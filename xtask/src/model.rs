@@ -1,5 +1,6 @@
 //! A model server that plays a [`Script`] to the real Claude Code and the real Codex.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
@@ -45,6 +46,8 @@ pub struct Call {
 struct State {
     script: Script,
     calls: Mutex<Vec<Call>>,
+    /// What the next requests get in place of a reply.
+    outages: Mutex<VecDeque<Response>>,
     faults: Faults,
 }
 
@@ -56,7 +59,12 @@ enum Move {
 impl Model {
     #[track_caller]
     pub fn start(script: Script) -> Self {
-        let state = Arc::new(State { script, calls: Mutex::default(), faults: Faults::default() });
+        let state = Arc::new(State {
+            script,
+            calls: Mutex::default(),
+            outages: Mutex::default(),
+            faults: Faults::default(),
+        });
         let served = Arc::clone(&state);
         let (server, url) =
             Server::on_loopback(move |request: &Request| served.answer(request)).or_fail();
@@ -75,6 +83,13 @@ impl Model {
     /// The calls that brought a new prompt: one for each run of the agent.
     pub fn prompts(&self) -> Vec<Call> {
         self.calls().into_iter().filter(|call| call.step == 0).collect()
+    }
+
+    /// Answers the next `count` requests as a busy service does: with 429, 503 or 529.
+    pub fn be_busy(&self, count: usize, status: u16) {
+        let kind = if status == 429 { "rate_limit_error" } else { "overloaded_error" };
+        let body = json!({ "type": "error", "error": { "type": kind, "message": "Try later" } });
+        lock(&self.state.outages).extend((0..count).map(|_| Response::json(status, &body)));
     }
 
     pub fn faults(&self) -> &Faults {
@@ -101,6 +116,9 @@ impl State {
                 "authentication_error",
                 "the scripted model does not know this key",
             );
+        }
+        if let Some(outage) = lock(&self.outages).pop_front() {
+            return outage;
         }
         self.play(request).unwrap_or_else(|error| {
             self.faults.record(format!("{error:#}"));
@@ -170,7 +188,11 @@ fn next_move(reply: &Reply, call: &Call) -> Move {
     let mut moves = Vec::new();
     let actions = reply.shell_actions();
     if !actions.is_empty() {
-        moves.push(Move::UseTool { name: "Bash", input: json!({ "command": actions }) });
+        let mut input = json!({ "command": actions });
+        if reply.background && call.body.contains("\"run_in_background\":") {
+            input["run_in_background"] = true.into();
+        }
+        moves.push(Move::UseTool { name: "Bash", input });
     }
     // An answer that no tool call can carry is said as text, as a confused model would.
     let answer = reply.answer.as_deref();

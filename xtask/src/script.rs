@@ -31,6 +31,9 @@ pub struct Reply {
     pub write: BTreeMap<Utf8PathBuf, String>,
     /// A shell command to run after the writes.
     pub run: Option<String>,
+    /// Whether a model does all that in the background, if its shell tool can.
+    #[serde(default)]
+    pub background: bool,
     pub answer: Option<String>,
 }
 

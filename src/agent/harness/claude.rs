@@ -1,5 +1,7 @@
 //! Claude Code.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde_json::Value;
 
@@ -10,6 +12,11 @@ use crate::sandbox::HomeFile;
 use crate::sandbox::gateway::Provider;
 use crate::sandbox::image::{Source, Tool};
 use crate::secret::Secret;
+
+/// These tools leave work for later, or move it out of the workspace.
+const NEVER: &str = "Monitor,ScheduleWakeup,CronCreate,CronDelete,CronList,EnterWorktree";
+/// For a shell command whose timeout the model leaves open. Many suites outlast the usual two minutes.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 pub struct Claude;
 
@@ -55,13 +62,19 @@ impl Harness for Claude {
         launch.words("claude -p --output-format stream-json --verbose");
         // Without these, the hooks and MCP servers of the branch would run.
         launch.words("--setting-sources user --strict-mcp-config");
-        launch.words(match call.schema {
-            Some(_) => "--tools=Read,Grep,Glob --permission-mode=dontAsk",
+        launch.words(&match call.schema {
+            Some(_) => "--tools=Read,Grep,Glob --permission-mode=dontAsk".to_owned(),
             // A web search runs at the provider, where the sandbox's network rules do not reach.
             None if call.layout.is_container() => {
-                "--dangerously-skip-permissions --disallowedTools=WebSearch,WebFetch"
+                format!(
+                    "--dangerously-skip-permissions --disallowedTools=WebSearch,WebFetch,{NEVER}"
+                )
             }
-            None => "--permission-mode=acceptEdits --allowedTools=Bash",
+            None => {
+                format!(
+                    "--permission-mode=acceptEdits --allowedTools=Bash --disallowedTools={NEVER}"
+                )
+            }
         });
         launch.option("--json-schema", call.schema);
         launch.option("--model", call.model);
@@ -70,23 +83,46 @@ impl Harness for Claude {
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY",
             1,
         );
+        // Otherwise it gives up on an overloaded service within two seconds.
+        launch.set("CLAUDE_CODE_RETRY_WATCHDOG", 1);
+        // Otherwise a slow command moves to the background, where it may never end.
+        launch.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", 1);
+        launch.set("BASH_DEFAULT_TIMEOUT_MS", COMMAND_TIMEOUT.as_millis());
+        launch.set("BASH_MAX_TIMEOUT_MS", call.timeout.max(COMMAND_TIMEOUT).as_millis());
         launch.set("CLAUDE_CONFIG_DIR", call.layout.home().slash(self.folder()));
         launch.files.push(HomeFile::new(".claude/settings.json", call.config.to_string()));
         launch
     }
 
     fn read(&self, event: &Value, heard: &mut Heard) -> Vec<String> {
-        if event["type"] == "result" {
-            let (said, answer) = (string(&event["result"]), &event["structured_output"]);
-            // A failed request still has the subtype "success".
-            let failed = event["is_error"] == true || event["subtype"] != "success";
-            *heard = Heard {
-                session: string(&event["session_id"]),
-                last_message: said.clone().unwrap_or_default(),
-                structured_answer: (!answer.is_null()).then(|| answer.to_string()),
-                complaint: failed.then(|| said.unwrap_or_else(|| event["errors"].to_string())),
-                is_closed: true,
-            };
+        match event["type"].as_str().unwrap_or_default() {
+            // There can be several, and the last one counts.
+            "result" => {
+                let said = string(&event["result"]);
+                let answer = &event["structured_output"];
+                // A failed request still has the subtype "success".
+                let failed = event["is_error"] == true || event["subtype"] != "success";
+                *heard = Heard {
+                    session: string(&event["session_id"]),
+                    last_message: said.clone().unwrap_or_default(),
+                    structured_answer: (!answer.is_null()).then(|| answer.to_string()),
+                    complaint: failed.then(|| said.unwrap_or_else(|| event["errors"].to_string())),
+                    is_closed: true,
+                    has_acted: heard.has_acted,
+                    waits_because: None,
+                };
+            }
+            "assistant" => {
+                heard.is_closed = false;
+                heard.waits_because = None;
+            }
+            "system" if event["subtype"] == "api_retry" => {
+                heard.waits_because = Some(match event["error_status"].as_u64() {
+                    Some(status) => format!("the model service is busy (HTTP {status})"),
+                    None => "the model service does not answer".to_owned(),
+                });
+            }
+            _ => {}
         }
         let blocks = event["message"]["content"].as_array().into_iter().flatten();
         let calls = blocks.filter(|block| block["type"] == "tool_use");

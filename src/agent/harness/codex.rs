@@ -97,6 +97,10 @@ impl Harness for Codex {
         let item = &event["item"];
         match (event["type"].as_str().unwrap_or_default(), item["type"].as_str()) {
             ("thread.started", _) => heard.session = string(&event["thread_id"]),
+            ("turn.started", _) => {
+                heard.is_closed = false;
+                heard.complaint = None;
+            }
             ("turn.completed", _) => heard.is_closed = true,
             ("turn.failed", _) => {
                 let said = string(&event["error"]["message"]).unwrap_or_default();

@@ -5,7 +5,11 @@ mod codex;
 mod gemini;
 mod opencode;
 
+use std::sync::LazyLock;
+use std::time::Duration;
+
 use anyhow::Result;
+use regex::Regex;
 use serde_json::Value;
 
 use super::native::Native;
@@ -47,6 +51,8 @@ pub struct Call<'a> {
     pub schema: Option<&'static str>,
     pub model: Option<&'a str>,
     pub session: Option<&'a str>,
+    /// `agent.timeout`
+    pub timeout: Duration,
     pub layout: &'a Layout,
     /// The provider and the gateway's address, unless the agent logs in by itself.
     pub gateway: Option<(Provider, String)>,
@@ -71,7 +77,26 @@ pub struct Heard {
     pub structured_answer: Option<String>,
     /// What the agent said went wrong, whatever its exit code.
     pub complaint: Option<String>,
+    /// Whether it has given a result, and done nothing since.
     pub is_closed: bool,
+    /// Whether it has used a tool.
+    pub has_acted: bool,
+    /// Why its last request failed, while it waits to try again.
+    pub waits_because: Option<String>,
+}
+
+impl Heard {
+    /// Whether the complaint is of an overload, a rate limit or a server's error, which all pass.
+    /// Only words are common to the agents. A spent quota has the status of a rate limit.
+    pub fn gave_up_on_busy_service(&self) -> bool {
+        static BUSY: LazyLock<Regex> = LazyLock::new(|| {
+            let status = r"\b(?:429|500|502|503|504|529)\b";
+            let words = "overloaded|high demand|at capacity|rate.limit|too many requests";
+            Regex::new(&format!("(?i){status}|{words}")).unwrap()
+        });
+        let is_busy = |said: &String| BUSY.is_match(said) && !said.contains("billing");
+        self.complaint.as_ref().is_some_and(is_busy)
+    }
 }
 
 /// `None` for the `command` harness, of which nothing is known.

@@ -1,4 +1,4 @@
-//! Gemini CLI and OpenCode, on model-written events in the shapes that those programs print.
+//! The harnesses, on model-written events in the shapes that those programs print.
 
 use serde_json::json;
 
@@ -18,6 +18,7 @@ fn review(name: HarnessName, model: &str) -> Launch {
         schema: crate::agent::Role::ImplReview.answer_schema(),
         model: Some(model),
         session: None,
+        timeout: Duration::from_secs(60),
         layout: &Layout::container(),
         gateway: Some((provider, format!("GATEWAY{}", provider.base_path()))),
         config: &json!({ "tools": { "own": 1 } }),
@@ -91,4 +92,29 @@ fn codex_gets_a_schema_that_strict_mode_accepts() {
     let finding = &schema["properties"]["findings"]["items"];
     assert_eq!(finding["required"].as_array().unwrap().len(), 4);
     assert_eq!(finding["properties"]["severity"]["type"], "string");
+}
+
+#[test]
+fn claude_codes_last_result_counts_and_work_after_one_needs_another() {
+    let first = r#"{"type":"result","subtype":"success","result":"Waiting for the tests"}"#;
+    let more = r#"{"type":"assistant","message":{"content":[]}}"#;
+    let last = r#"{"type":"result","subtype":"success","is_error":true,"result":"It broke"}"#;
+    assert!(!hear(HarnessName::Claude, &[first, more].join("\n")).0.is_closed);
+    let (heard, _) = hear(HarnessName::Claude, &[first, more, last].join("\n"));
+    assert_eq!(heard.complaint.unwrap(), "It broke");
+}
+
+#[test]
+fn only_trouble_that_passes_is_waited_for() {
+    for (said, passes) in [
+        ("API Error: Repeated 529 Overloaded errors", true),
+        ("exceeded retry limit, last status: 429 Too Many Requests", true),
+        ("[API Error: The model is overloaded]", true),
+        ("429: the quota is spent, see your billing details", false),
+        ("unexpected status 404: no such model", false),
+        ("the prompt has 250300 tokens", false),
+    ] {
+        let heard = Heard { complaint: Some(said.into()), ..Heard::default() };
+        assert_eq!(heard.gave_up_on_busy_service(), passes, "{said}");
+    }
 }
