@@ -5,7 +5,7 @@ use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
@@ -18,11 +18,18 @@ const MAX_STDERR: usize = 16 << 10;
 /// Children are out of the terminal's process group, so Ctrl-C has to be passed on to them.
 static RUNNING: Mutex<Vec<Arc<Group>>> = Mutex::new(Vec::new());
 
-/// The first SIGINT or SIGTERM.
-static SIGNAL: OnceLock<i32> = OnceLock::new();
+/// The first SIGINT, SIGTERM or SIGHUP.
+static SIGNAL: OnceLock<Signal> = OnceLock::new();
 static HAS_WORK_TO_SAVE: AtomicBool = AtomicBool::new(false);
 /// GitHub Actions and `docker stop` both kill after ten seconds.
 const TIME_TO_SAVE: Duration = Duration::from_secs(9);
+/// `timeout` and its like signal a child and then its whole group, which is one request.
+const SAME_REQUEST: Duration = Duration::from_millis(100);
+
+struct Signal {
+    number: i32,
+    came_at: Instant,
+}
 
 pub struct Process<'a> {
     command: Command,
@@ -161,6 +168,16 @@ impl Output {
     }
 }
 
+impl Signal {
+    /// Whether someone has asked twice, and will not wait for the work to be saved. A closed
+    /// terminal sends SIGHUP more than once, and CI runners follow one signal with another.
+    fn insists_on(&self, first: &Signal) -> bool {
+        self.number == first.number
+            && !os::is_hangup(self.number)
+            && self.came_at.duration_since(first.came_at) > SAME_REQUEST
+    }
+}
+
 pub fn is_on_path(program: &str) -> bool {
     which::which(program).is_ok()
 }
@@ -174,10 +191,16 @@ pub fn read_tail(mut reader: impl Read, limit: usize) -> Vec<u8> {
     kept
 }
 
-/// From now on, Ctrl-C and SIGTERM also end the running children.
+/// From now on, Ctrl-C, SIGTERM and a closed terminal also end the running children.
 pub fn forward_signals() {
-    os::on_stop_signal(|signal| {
-        if SIGNAL.set(signal).is_err() || !HAS_WORK_TO_SAVE.load(Ordering::SeqCst) {
+    os::on_stop_signal(|number| {
+        if let Err(again) = SIGNAL.set(Signal { number, came_at: Instant::now() }) {
+            if again.insists_on(SIGNAL.wait()) {
+                exit_if_signalled();
+            }
+            return;
+        }
+        if !HAS_WORK_TO_SAVE.load(Ordering::SeqCst) {
             exit_if_signalled();
         }
         console::progress("stopping: saving the work so far; signal again to stop at once");
@@ -239,7 +262,7 @@ pub fn exit_if_signalled() {
     for group in running.iter() {
         let _ = group.ask_to_end();
     }
-    std::process::exit(128 + signal);
+    std::process::exit(128 + signal.number);
 }
 
 #[cfg(test)]

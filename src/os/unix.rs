@@ -1,5 +1,6 @@
 //! Linux and macOS.
 
+use std::ffi::c_int;
 use std::fs::{DirBuilder, File, Metadata};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
@@ -8,7 +9,7 @@ use std::path::Path;
 use std::process::{Child, Command};
 
 use rustix::process::{Pid, Signal, kill_process_group, setsid, test_kill_process};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 /// A child and all that it starts.
@@ -36,14 +37,35 @@ pub fn spawn_apart(command: &mut Command) -> io::Result<Child> {
 
 /// Starts a child that outlives the terminal.
 pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
-    // SAFETY: setsid is one system call, which is allowed between fork and exec.
-    unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) }.spawn()
+    let detach = || {
+        ignore_hangups();
+        Ok(setsid().map(drop)?)
+    };
+    // SAFETY: both are single system calls, which are allowed between fork and exec.
+    unsafe { command.pre_exec(detach) }.spawn()
 }
 
-/// Calls `handle` on a thread of its own with each signal that asks this process to stop.
+/// Calls `handle` on a thread of its own with each signal that asks this process to stop. A
+/// process that was started to outlive its terminal, as by `nohup`, goes on ignoring SIGHUP.
 pub fn on_stop_signal(handle: fn(i32)) {
-    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else { return };
+    let hangup = (!ignore_hangups()).then_some(SIGHUP);
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup)) else { return };
     std::thread::spawn(move || signals.forever().for_each(handle));
+}
+
+/// Whether `signal` says that the terminal has closed.
+pub fn is_hangup(signal: i32) -> bool {
+    signal == SIGHUP
+}
+
+/// Ignores SIGHUP from now on, and says whether it was ignored already.
+fn ignore_hangups() -> bool {
+    const SIG_IGN: usize = 1;
+    unsafe extern "C" {
+        fn signal(number: c_int, handler: usize) -> usize;
+    }
+    // SAFETY: no handler is installed, and none that this replaces is needed again.
+    unsafe { signal(SIGHUP, SIG_IGN) == SIG_IGN }
 }
 
 /// Names the machine on which this process's id has a meaning.

@@ -17,7 +17,7 @@ use windows_sys::Win32::Foundation::{
     SetHandleInformation, TRUE, WAIT_OBJECT_0,
 };
 use windows_sys::Win32::Storage::FileSystem::FILE_SHARE_READ;
-use windows_sys::Win32::System::Console::{CTRL_C_EVENT, SetConsoleCtrlHandler};
+use windows_sys::Win32::System::Console::{CTRL_C_EVENT, CTRL_CLOSE_EVENT, SetConsoleCtrlHandler};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, TerminateJobObject,
 };
@@ -28,6 +28,7 @@ use windows_sys::Win32::System::Threading::{
 use windows_sys::core::BOOL;
 
 /// Unix's numbers, so that exit codes are the same everywhere.
+const SIGHUP: i32 = 1;
 const SIGINT: i32 = 2;
 const SIGTERM: i32 = 15;
 
@@ -93,12 +94,24 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
 pub fn on_stop_signal(handle: fn(i32)) {
     static HANDLE: OnceLock<fn(i32)> = OnceLock::new();
     extern "system" fn on_event(event: u32) -> BOOL {
-        HANDLE.wait()(if event == CTRL_C_EVENT { SIGINT } else { SIGTERM });
+        HANDLE.wait()(match event {
+            CTRL_C_EVENT => SIGINT,
+            CTRL_CLOSE_EVENT => SIGHUP,
+            _ => SIGTERM,
+        });
+        if event == CTRL_CLOSE_EVENT {
+            // Windows ends the process as soon as this returns, and else after five seconds.
+            std::thread::sleep(std::time::Duration::MAX);
+        }
         TRUE
     }
     HANDLE.get_or_init(|| handle);
     // SAFETY: Windows calls `on_event` on an ordinary new thread.
     unsafe { SetConsoleCtrlHandler(Some(on_event), TRUE) };
+}
+
+pub fn is_hangup(signal: i32) -> bool {
+    signal == SIGHUP
 }
 
 pub fn machine() -> String {
