@@ -3,9 +3,10 @@
 use anyhow::{Context, Result};
 
 use crate::change::ChangeId;
-use crate::config;
+use crate::config::Settings;
 use crate::git::{Blob, FileChange, Oid, Repo};
 use crate::risk::{self, Content, File, Rating};
+use crate::syntax::Classifier;
 
 const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_DIFF_BYTES: usize = 64 << 20;
@@ -15,7 +16,7 @@ pub fn diff(
     repo: &Repo,
     base: &Oid,
     changes: &[FileChange],
-    policy: &config::Risk,
+    settings: &Settings,
 ) -> Result<Rating> {
     let blobs = changes.iter().flat_map(|change| [&change.old, &change.new]).flatten();
     let ids = Vec::from_iter(blobs.filter(|blob| blob.is_file()).map(|blob| &blob.id));
@@ -42,19 +43,26 @@ pub fn diff(
     for FileChange { path, old, new } in changes {
         files.push(File { path: path.clone(), old: content(old)?, new: content(new)? });
     }
-    risk::rate(&files, policy, |names| repo.mentions(base, names))
+    let classifier = Classifier::of(repo, settings, base)?;
+    risk::rate(&files, &settings.risk, &classifier, |names| repo.mentions(base, names))
 }
 
-/// Without a proposal, the rating has no signal.
+/// The proposal in `tree`, for a change to the tree `base`. Without one, there is no signal.
 pub fn proposal(
     repo: &Repo,
+    base: &Oid,
     tree: &Oid,
     change: &ChangeId,
-    policy: &config::Risk,
+    settings: &Settings,
 ) -> Result<Rating> {
     let path = change.file("proposal.md");
     Ok(match repo.read_text(tree, &path)? {
-        Some(text) => risk::rate_proposal(&path, &text, policy),
+        Some(text) => risk::rate_proposal(
+            &path,
+            &text,
+            &settings.risk,
+            &Classifier::of(repo, settings, base)?,
+        ),
         None => Rating::of(Vec::new()),
     })
 }

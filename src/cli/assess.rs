@@ -44,12 +44,12 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         Err(error) if args.id.is_none() && Exit::of(&error) == Exit::Usage => None,
         change => Some(change?),
     };
-    let policy = place.settings(&user, &base)?.risk;
+    let settings = place.settings(&user, &base)?;
     let fork = repo.merge_base(&base.tip.id, &head.id)?;
     let mut rating =
-        assess::diff(repo, &fork.tree, &repo.changes(&fork.tree, &head.tree)?, &policy)?;
+        assess::diff(repo, &fork.tree, &repo.changes(&fork.tree, &head.tree)?, &settings)?;
     if let Some(change) = &change {
-        rating = rating.and(assess::proposal(repo, &head.tree, change, &policy)?);
+        rating = rating.and(assess::proposal(repo, &fork.tree, &head.tree, change, &settings)?);
     }
     match format {
         Format::Json => {

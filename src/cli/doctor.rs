@@ -48,7 +48,8 @@ pub fn run(format: Format) -> Result<Exit> {
     };
     if let Some(repo) = &repo {
         let found = head(repo).and_then(|head| Projects::of(repo, &settings, &head.tree));
-        checks.push(Check::of("tests", found.map(|projects| projects.to_string())));
+        let described = found.and_then(|it| it.require_runners().map(|()| it.to_string()));
+        checks.push(Check::of("tests", described));
         checks.extend(services(repo, &settings).transpose().map(|it| Check::of("services", it)));
     }
     if !settings.registries.is_empty() {

@@ -12,7 +12,7 @@ use super::terms::Terms;
 use crate::git::{Oid, Repo};
 use crate::openspec::SPECS_DIR;
 use crate::patterns::Patterns;
-use crate::syntax::{self, Kind};
+use crate::syntax::{Classifier, Kind};
 
 const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_TOTAL_BYTES: usize = 256 << 20;
@@ -111,19 +111,25 @@ impl File {
 
 fn list(repo: &Repo, commit: &Oid) -> Result<Vec<File>> {
     static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns::built_in(LEFT_OUT));
+    let classifier = Classifier::of_tree(repo, commit)?;
     let mut files = Vec::new();
     for (path, blob) in repo.files(commit, &[])? {
         if blob.is_file() && !PATTERNS.cover(&path) {
-            files.push(File { class: class_of(&path), path, blob: blob.id, slot: None });
+            files.push(File {
+                class: class_of(&path, classifier.kind(&path)),
+                path,
+                blob: blob.id,
+                slot: None,
+            });
         }
     }
     files.sort_by_key(|file| file.class);
     Ok(files)
 }
 
-fn class_of(path: &Utf8Path) -> Class {
+fn class_of(path: &Utf8Path, kind: Kind) -> Class {
     let is_data = path.extension().is_some_and(|own| NOT_CODE.split(' ').any(|it| it == own));
-    match syntax::kind_of(path) {
+    match kind {
         _ if path.starts_with(SPECS_DIR) && path.ends_with("spec.md") => Class::Spec,
         Kind::Production if !is_data => Class::Code,
         Kind::Test if !is_data => Class::Test,

@@ -12,7 +12,7 @@ use super::symlinks::Symlinks;
 use super::{Subject, Verdict};
 use crate::finding::Finding;
 use crate::git::{Blob, FileChange, Mode};
-use crate::syntax::{self, Kind, Language};
+use crate::syntax::{Classifier, Kind, Language};
 use crate::{intake, text};
 
 pub const ID: &str = "diff-hygiene";
@@ -37,9 +37,10 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
             unusual.extend(too_large(path, &old, &new, intake::MAX_FILE_BYTES));
         } else if new_text.contains('\0') {
             let large = too_large(path, &old, &new, MAX_BINARY_BYTES);
-            unusual.extend(large.or_else(|| compiled_program(path, &old, &new)));
+            unusual
+                .extend(large.or_else(|| compiled_program(&subject.classifier, path, &old, &new)));
         } else {
-            findings.extend(conflict_marker(path, &old_text, &new_text));
+            findings.extend(conflict_marker(&subject.classifier, path, &old_text, &new_text));
             unusual.extend(flipped_line_ends(path, &old_text, &new_text));
         }
     }
@@ -60,7 +61,12 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
 }
 
 /// `=======` alone also underlines a heading, so only the outer markers count.
-fn conflict_marker(path: &Utf8Path, old: &str, new: &str) -> Option<Finding> {
+fn conflict_marker(
+    classifier: &Classifier,
+    path: &Utf8Path,
+    old: &str,
+    new: &str,
+) -> Option<Finding> {
     let is_marker = |line: &&str| {
         let rest = line.strip_prefix("<<<<<<<").or_else(|| line.strip_prefix(">>>>>>>"));
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
@@ -75,7 +81,7 @@ fn conflict_marker(path: &Utf8Path, old: &str, new: &str) -> Option<Finding> {
         }
         if let Some(index) = known.iter().position(|known| *known == line) {
             known.swap_remove(index);
-        } else if in_fence || is_test_data(path) {
+        } else if in_fence || is_test_data(classifier, path) {
             shown = shown.or(Some(number));
         } else {
             let remedy = "Finish the merge: keep the right lines, and remove the markers.";
@@ -113,10 +119,15 @@ fn too_large(path: &Utf8Path, old: &[u8], new: &[u8], limit: usize) -> Option<Fi
     (new.len() > limit && old.len() <= limit).then(|| finding.in_file(path))
 }
 
-fn compiled_program(path: &Utf8Path, old: &[u8], new: &[u8]) -> Option<Finding> {
+fn compiled_program(
+    classifier: &Classifier,
+    path: &Utf8Path,
+    old: &[u8],
+    new: &[u8],
+) -> Option<Finding> {
     const ELF_AND_MACH_O: [&[u8]; 2] = [b"\x7fELF", b"\xcf\xfa\xed\xfe"];
     let is_program = ELF_AND_MACH_O.iter().any(|magic| new.starts_with(magic));
-    (is_program && old.is_empty() && !is_test_data(path)).then(|| built(path))
+    (is_program && old.is_empty() && !is_test_data(classifier, path)).then(|| built(path))
 }
 
 /// One finding for each folder of output. A folder that the base tracks is kept on purpose.
@@ -140,7 +151,9 @@ fn build_output(subject: &Subject) -> Result<Vec<Finding>> {
     let added = subject.changes.iter().filter(|change| change.old.is_none());
     let places: BTreeSet<&Utf8Path> = added
         .filter_map(|FileChange { path, .. }| {
-            let unless_data = UNLESS_TEST_DATA.find(path.as_str()).filter(|_| !is_test_data(path));
+            let unless_data = UNLESS_TEST_DATA
+                .find(path.as_str())
+                .filter(|_| !is_test_data(&subject.classifier, path));
             let found = [NEVER_SOURCE.find(path.as_str()), unless_data];
             let end = found.iter().flatten().map(|found| found.end()).min()?;
             Some(Utf8Path::new(path.as_str()[..end].trim_end_matches('/')))
@@ -159,10 +172,10 @@ fn built(path: &Utf8Path) -> Finding {
         .in_file(path)
 }
 
-fn is_test_data(path: &Utf8Path) -> bool {
+fn is_test_data(classifier: &Classifier, path: &Utf8Path) -> bool {
     let is_data_folder = |name: &str| name.contains("fixture") || name.ends_with("data");
     let in_data_folder = path.parent().is_some_and(|folder| folder.iter().any(is_data_folder));
-    syntax::kind_of(path) == Kind::Test
+    classifier.kind(path) == Kind::Test
         && in_data_folder
         && (Language::of(path).is_none() || path.iter().any(|name| name == "node_modules"))
 }

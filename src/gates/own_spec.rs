@@ -70,9 +70,10 @@ impl OwnSpec {
         let Candidate { repo, settings, base_tip, head } = *branch;
         let of_diff = |commit: &Oid| {
             let fork = repo.merge_base(base_tip, commit)?;
-            assess::diff(repo, &fork.tree, &repo.changes(&fork.tree, commit)?, &settings.risk)
+            assess::diff(repo, &fork.tree, &repo.changes(&fork.tree, commit)?, settings)
         };
-        let proposed = assess::proposal(repo, &self.spec_sha, &self.change, &settings.risk)?;
+        let fork = repo.merge_base(base_tip, &head.id)?;
+        let proposed = assess::proposal(repo, &fork.tree, &self.spec_sha, &self.change, settings)?;
         let mut rating = of_diff(&head.id)?.and(proposed);
         for commit in repo.own_changes(base_tip, &head.id, &[])? {
             if rating.level == Level::L3 || commit == head.id {

@@ -16,7 +16,7 @@ const MAX_REASONS: usize = 10;
 pub fn check(subject: &Subject) -> Result<Verdict> {
     let Some((rating, demand)) = subject.one_pr_risk()? else {
         let Subject { repo, base, changes, settings, .. } = subject;
-        let rating = assess::diff(repo, &base.tree, changes, &settings.risk)?;
+        let rating = assess::diff(repo, &base.tree, changes, settings)?;
         let summary = format!("{}; a spec with its own review allows every level", rating.level);
         return Ok(Verdict::Checked { summary, findings: reasons(&rating) });
     };

@@ -5,14 +5,13 @@ use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::detect::is_test_code;
 use super::manifest::Tool;
 use super::workspace::{self, Member};
 use super::{Listing, Project, Scope};
 use crate::paths::Portable;
 use crate::patterns::Patterns;
 use crate::runners::{Finished, Invocation, Runner, Selection, TestName, TestRun};
-use crate::syntax::{self, Kind, Language};
+use crate::syntax::{Classifier, Kind, Language};
 use crate::text::shell_quoted;
 
 /// The files that `node --test` finds by itself.
@@ -42,12 +41,16 @@ impl Scope {
         if let Some(runner) = self.projects.sole_runner() {
             return Ok(vec![Launch::new("".as_ref(), runner, selection.clone())]);
         }
+        if let Selection::Named(names) = selection {
+            self.projects.require_runners_of(names)?;
+        }
         Ok(self.launches_in(&listing()?, selection))
     }
 
     pub(super) fn launches_in(&self, listing: &Listing, selection: &Selection) -> Vec<Launch> {
         let members = workspace::members(listing);
-        let mut left: Vec<&Project> = self.iter().filter(|it| it.has_tests_in(listing)).collect();
+        let mut left: Vec<&Project> =
+            self.iter().filter(|it| it.has_tests_in(listing, self.projects.classifier())).collect();
         let mut launches = Vec::new();
         while let Some(&Project { home, runner: Some(runner), .. }) = left.first().as_ref() {
             let is_alike =
@@ -151,7 +154,7 @@ impl Scope {
             let files = listing.under(path).iter().filter(is_own).map(|file| inner(file));
             let files = files.filter(|file| {
                 Language::of(file) == Some(Language::Script)
-                    && is_test_code(file)
+                    && self.projects.classifier().is_test_source(&folder.slash(file))
                     && (*runner != Runner::Node || NODE_TESTS.cover(file))
             });
             paths.extend(files.map(Utf8PathBuf::into_string));
@@ -184,13 +187,23 @@ impl Scope {
 
 impl Project {
     /// A project that a branch adds or removes has none on one side.
-    fn has_tests_in(&self, listing: &Listing) -> bool {
-        let files = listing.within(&self.path);
+    fn has_tests_in(&self, listing: &Listing, classifier: &Classifier) -> bool {
+        let files = listing.under(&self.path);
         match self.runner {
             None => false,
-            Some(Runner::Node) => files.iter().any(|file| is_test_code(file)),
-            Some(_) => files.iter().any(|file| syntax::kind_of(file) != Kind::Support),
+            Some(Runner::Node) => files.iter().any(|file| classifier.is_test_source(file)),
+            Some(_) => {
+                files.iter().any(|file| kind_within(classifier, &self.path, file) != Kind::Support)
+            }
         }
+    }
+}
+
+/// To a project in `examples/`, its own code is no support.
+pub(super) fn kind_within(classifier: &Classifier, project: &Utf8Path, file: &Utf8Path) -> Kind {
+    match classifier.kind(file) {
+        Kind::Production => Kind::Production,
+        _ => classifier.kind(file.strip_prefix(project).unwrap_or(file)),
     }
 }
 

@@ -9,6 +9,7 @@ mod manifest;
 mod probe;
 mod quick;
 mod scope;
+mod unsupported;
 mod workspace;
 
 use std::collections::BTreeSet;
@@ -23,10 +24,10 @@ pub use self::listing::Listing;
 pub use self::scope::{Scope, Standing};
 use crate::config::{self, Check, Globs, POLICY_PATH, Settings};
 use crate::git::{Oid, Repo};
-use crate::runners::{Runner, TestName};
-use crate::syntax::{self, Classifier, Kind};
+use crate::runners::{Runner, TestName, Unsupported};
+use crate::syntax::{Classifier, Kind};
 use crate::{error, text};
-use detect::{Survey, is_test_code};
+use detect::Survey;
 use manifest::Edge;
 
 #[derive(Clone, Default)]
@@ -34,6 +35,8 @@ pub struct Project {
     /// Empty for the repository's root.
     pub path: Utf8PathBuf,
     pub runner: Option<Runner>,
+    /// How its tests run, if no runner here can do that.
+    pub unsupported: Option<Unsupported>,
     /// Where its runner starts: its own folder, or that of the workspace that drives it.
     pub home: Utf8PathBuf,
     /// The folder whose setup installs its dependencies.
@@ -63,10 +66,16 @@ pub struct Projects {
 
 impl Projects {
     pub fn of(repo: &Repo, settings: &Settings, base: &Oid) -> Result<Projects> {
-        Projects::new(settings, Listing::of_tree(repo, base)?)
+        let classifier = Classifier::of(repo, settings, base)?;
+        Projects::classified(settings, Listing::of_base(repo, base)?, classifier)
     }
 
+    /// For files that are not committed yet, whose names alone must tell tests from code.
     pub fn new(settings: &Settings, base: Listing) -> Result<Projects> {
+        Projects::classified(settings, base, Classifier::default().with_policy(settings))
+    }
+
+    fn classified(settings: &Settings, base: Listing, classifier: Classifier) -> Result<Projects> {
         let test = &settings.test;
         let at_root = runner_from("test", &test.runner, &test.command, &test.junit)?;
         let mut declared = Vec::new();
@@ -81,7 +90,7 @@ impl Projects {
             declared,
             detected: BTreeSet::new(),
             base: Arc::new(base),
-            classifier: Classifier::new(settings),
+            classifier,
         };
         if projects.declared.is_empty() && at_root.is_some() {
             projects.all.push(Project { runner: at_root, ..Project::default() });
@@ -119,7 +128,7 @@ impl Projects {
                 // Old tests stay with the runner that the base chose for them.
                 Err(_)
                     if self.owner(&found.path).is_some()
-                        && self.base.within(&found.path).into_iter().any(is_test_code) => {}
+                        && self.has_test_sources(&self.base, &found.path) => {}
                 Err(at) => self.all.insert(at, Project { is_added: true, ..found }),
             }
         }
@@ -129,7 +138,7 @@ impl Projects {
     /// Takes in the dependencies of `listing`. Gives its declared projects, and its detected ones.
     fn survey(&mut self, listing: &Listing) -> (Vec<Project>, Vec<Project>) {
         let members = workspace::members(listing);
-        let survey = Survey { listing, members: &members };
+        let survey = Survey { listing, members: &members, classifier: &self.classifier };
         let (mut declared, detected) = (Vec::new(), survey.projects());
         for (project, runner) in &self.declared {
             let (path, setup, checks) =
@@ -160,9 +169,17 @@ impl Projects {
             }
         }
         let has_tests = |project: &&Project| {
-            self.base.within(&project.path).iter().any(|it| syntax::kind_of(it) == Kind::Test)
+            self.base.under(&project.path).iter().any(|it| self.classifier.kind(it) == Kind::Test)
         };
-        if let Some(project) = self.all.iter().filter(|it| it.runner.is_none()).find(has_tests) {
+        // In a monorepo that was detected, the other projects can still be worked on.
+        let can_test_some = self.iter().any(|it| it.runner.is_some() && has_tests(&it));
+        for project in self.iter() {
+            if !can_test_some || !self.declared.is_empty() && has_tests(&project) {
+                self.require_runner(project)?;
+            }
+        }
+        let is_unknown = |it: &&Project| it.runner.is_none() && it.unsupported.is_none();
+        if let Some(project) = self.all.iter().filter(is_unknown).find(has_tests) {
             return Err(no_runner("projects", format!("cannot tell how `{project}`'s tests run")));
         }
         match self.all.iter().any(|project| project.runner.is_some()) {
@@ -192,6 +209,10 @@ impl Projects {
     pub fn owner(&self, path: &Utf8Path) -> Option<&Project> {
         let find = |folder| self.all.binary_search_by(|it| it.path.as_path().cmp(folder)).ok();
         path.ancestors().find_map(find).map(|at| &self.all[at])
+    }
+
+    fn has_test_sources(&self, listing: &Listing, folder: &Utf8Path) -> bool {
+        listing.under(folder).iter().any(|path| self.classifier.is_test_source(path))
     }
 
     /// The project that a test's name starts with.
@@ -244,13 +265,16 @@ impl fmt::Display for Projects {
         if let Some(runner) = self.sole_runner() {
             return runner.fmt(f);
         }
-        let entry = |project: &Project| match &project.runner {
-            Some(runner) => format!("{project} ({runner})"),
-            None => project.to_string(),
+        let entry = |project: &Project| match (&project.runner, &project.unsupported) {
+            (Some(runner), _) => format!("{project} ({runner})"),
+            (None, Some(other)) => format!("{project} (no runner for {})", other.name),
+            (None, None) => project.to_string(),
         };
         f.write_str(&self.all.iter().map(entry).collect::<Vec<_>>().join(", "))
     }
 }
 
+#[cfg(test)]
+mod runner_tests;
 #[cfg(test)]
 mod tests;

@@ -7,10 +7,11 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
+use super::launch::kind_within;
 use super::{Listing, Project, Projects};
 use crate::git::{Oid, Repo};
 use crate::runners::{Selection, TestName};
-use crate::syntax::{self, Kind, Language};
+use crate::syntax::{Classifier, Kind, Language};
 
 #[derive(Clone)]
 pub struct Scope {
@@ -48,18 +49,24 @@ impl Scope {
         let changed: Vec<Utf8PathBuf> = changes.filter(|it| !it.starts_with("openspec")).collect();
         // Code may read a document, as Rust's doc-tests of a README do.
         let is_apart = |it: &&Utf8PathBuf| scope.projects.owner(it).is_none_or(|it| it.path == "");
-        let documents = changed.iter().filter(|path| is_prose(path)).filter(is_apart);
+        let documents =
+            changed.iter().filter(|path| is_prose(projects.classifier(), path)).filter(is_apart);
         let names: Vec<&str> = documents.filter_map(|path| path.file_name()).collect();
         let mentions =
             if names.is_empty() { BTreeMap::new() } else { repo.mentions(tree, &names)? };
         for (name, files) in mentions {
             for file in files.iter().filter(|file| Language::of(file).is_some()) {
-                if let Some(path) = scope.projects.owner(file).map(|owner| owner.path.clone()) {
+                let owner = scope.projects.owner(file).filter(|it| it.unsupported.is_none());
+                if let Some(path) = owner.map(|owner| owner.path.clone()) {
                     scope.add(path, format!("it may read {name}"));
                 }
             }
         }
         scope.follow(&changed);
+        // Other projects' tests say nothing of one whose own tests cannot run.
+        if changed.iter().any(|path| !is_prose(projects.classifier(), path)) {
+            scope.iter().try_for_each(|project| scope.projects.require_runner(project))?;
+        }
         Ok(scope)
     }
 
@@ -76,9 +83,9 @@ impl Scope {
                 self.reasons.insert(project.path.clone(), "it changed".into());
             }
             match owner.filter(is_new_folder).or(former) {
-                _ if is_prose(file) => {}
+                _ if is_prose(projects.classifier(), file) => {}
                 None => shared.push(("".as_ref(), file)),
-                Some(owner) if is_shared_by(owner, file) => {
+                Some(owner) if is_shared_by(projects.classifier(), owner, file) => {
                     shared.push((owner.path.as_path(), file))
                 }
                 Some(_) => {}
@@ -166,6 +173,7 @@ impl Scope {
                     (false, "its folder does not exist")
                 }
                 None => (false, "the change does not affect it"),
+                Some(_) if project.unsupported.is_some() => (false, "it has no runner"),
                 Some(_) if !ran(project) => (false, "it has no tests"),
                 Some(reason) => (true, reason.as_str()),
             };
@@ -205,9 +213,9 @@ impl Projects {
 }
 
 /// Whether a project's file also bears on the projects inside it, as a lock file does.
-fn is_shared_by(owner: &Project, file: &Utf8Path) -> bool {
+fn is_shared_by(classifier: &Classifier, owner: &Project, file: &Utf8Path) -> bool {
     let inner = file.strip_prefix(&owner.path).unwrap_or(file);
-    match syntax::kind_of(inner) {
+    match kind_within(classifier, &owner.path, file) {
         _ if inner.parent() == Some("".as_ref()) => true,
         Kind::Support => true,
         Kind::Production => owner.owns_only_tests,
@@ -215,7 +223,7 @@ fn is_shared_by(owner: &Project, file: &Utf8Path) -> bool {
     }
 }
 
-fn is_prose(path: &Utf8Path) -> bool {
+fn is_prose(classifier: &Classifier, path: &Utf8Path) -> bool {
     matches!(path.extension(), Some("md" | "rst" | "adoc"))
-        && syntax::kind_of(path) == Kind::Support
+        && classifier.kind(path) == Kind::Support
 }

@@ -232,7 +232,7 @@ fn the_policy_adds_dependencies_and_its_mistakes_are_errors() {
         ("path = 'lib'\n[[projects]]\npath = 'lib/'", "listed twice"),
         ("path = 'lib'\nrunner = 'nose'", "not a test runner"),
         ("path = 'lib'\ncommand = 'make'", "without `projects.junit`"),
-        ("path = 'lib'\n[[projects]]\npath = 'gem'", "how `gem`'s tests run"),
+        ("path = 'lib'\n[[projects]]\npath = 'gem'", "`gem`, which use Ruby"),
     ] {
         let files = listing(&[FOLDERS, &[("gem/spec/a_spec.rb", "")]].concat());
         let error = projects(&format!("[[projects]]\n{lines}"), files).err().expect(lines);

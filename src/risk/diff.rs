@@ -23,6 +23,7 @@ pub enum Content {
 
 pub(super) struct Diff<'a> {
     pub path: &'a Utf8Path,
+    kind: Kind,
     pub old: Side,
     pub new: Side,
 }
@@ -44,9 +45,10 @@ pub(super) struct Line {
 
 impl<'a> Diff<'a> {
     /// What cannot be read cannot be shown to be harmless, so the error is a signal.
-    pub fn of(file: &'a File) -> Result<Diff<'a>, Signal> {
+    pub fn of(file: &'a File, kind: Kind) -> Result<Diff<'a>, Signal> {
         let path = file.path.as_path();
-        let (mut old, mut new) = (Side::of(path, &file.old)?, Side::of(path, &file.new)?);
+        let mut old = Side::of(path, kind, &file.old)?;
+        let mut new = Side::of(path, kind, &file.new)?;
         let edits = capture_diff_slices(Algorithm::Myers, &old.texts(), &new.texts());
         for (tag, removed, added) in edits.iter().map(|edit| edit.as_tag_tuple()) {
             if tag != DiffTag::Equal {
@@ -54,7 +56,7 @@ impl<'a> Diff<'a> {
                 new.mark(added);
             }
         }
-        Ok(Diff { path, old, new })
+        Ok(Diff { path, kind, old, new })
     }
 
     /// The new side first, so that a signal names a line that still exists.
@@ -68,9 +70,8 @@ impl<'a> Diff<'a> {
 
     pub fn is_only_tests(&self) -> bool {
         let [new, old] = self.sides().map(|side| Some(side.text.as_bytes()));
-        syntax::kind_of(self.path) == Kind::Test
-            || self.size() == 0
-                && syntax::tests_differ(self.path, syntax::kind_of(self.path), old, new)
+        self.kind == Kind::Test
+            || self.size() == 0 && syntax::tests_differ(self.path, self.kind, old, new)
     }
 
     /// Whether some line is gone or edited. Comments count, since they can switch a test off.
@@ -82,10 +83,10 @@ impl<'a> Diff<'a> {
 }
 
 impl Side {
-    fn of(path: &Utf8Path, content: &Content) -> Result<Side, Signal> {
+    fn of(path: &Utf8Path, kind: Kind, content: &Content) -> Result<Side, Signal> {
         let is_code = Language::of(path).is_some() || path.extension() == Some("sql");
         let unreadable = |what: &str| {
-            let level = match syntax::kind_of(path) {
+            let level = match kind {
                 Kind::Production if is_code => Level::L3,
                 _ => Level::L2,
             };
@@ -102,7 +103,7 @@ impl Side {
             let extension = path.extension().unwrap_or_default().to_lowercase();
             let is_asset =
                 "png jpg jpeg gif webp ico woff woff2 ttf".split(' ').any(|it| it == extension);
-            return Err(match is_asset || syntax::kind_of(path) == Kind::Test {
+            return Err(match is_asset || kind == Kind::Test {
                 true => Signal::new(Level::L1, "local", "changes an image, a font or test data"),
                 false => unreadable("binary"),
             });

@@ -23,7 +23,7 @@ pub use self::proposal::rate_proposal;
 pub use self::reach::Mentions;
 use crate::change::CHANGES_DIR;
 use crate::config;
-use crate::syntax::{self, Kind, Language};
+use crate::syntax::{Classifier, Kind, Language};
 use crate::text;
 
 /// The most production code that counts as bounded.
@@ -62,18 +62,20 @@ pub struct Rating {
 pub fn rate(
     files: &[File],
     policy: &config::Risk,
+    classifier: &Classifier,
     look_up: impl FnOnce(&[&str]) -> Result<Mentions>,
 ) -> Result<Rating> {
     let (mut signals, mut edited) = (Vec::new(), Vec::new());
     let (mut code_files, mut code_lines) = (0, 0);
     for file in files {
-        let mut found = paths::signals(&file.path, policy);
+        let kind = classifier.kind(&file.path);
+        let mut found = paths::signals(&file.path, kind, policy);
         // A manifest or a workflow says all that there is to say by its path.
         let is_settled = found.iter().any(|signal| paths::settles(signal.rule));
-        if found.is_empty() && (is_docs(&file.path) || is_part_of_a_change(&file.path)) {
+        if found.is_empty() && (is_docs(&file.path, kind) || is_part_of_a_change(&file.path)) {
             found.push(Signal::new(Level::L0, "docs", "changes only documents"));
-        } else if !is_settled && !is_docs(&file.path) {
-            match Diff::of(file) {
+        } else if !is_settled && !is_docs(&file.path, kind) {
+            match Diff::of(file, kind) {
                 Err(unreadable) => {
                     found.extend([unreadable].into_iter().chain(areas::of_path(&file.path)))
                 }
@@ -94,7 +96,7 @@ pub fn rate(
         let reason = format!("changes {lines} of code in {files}, which is more than {limit}");
         signals.push(Signal::new(Level::L2, "size", reason));
     }
-    signals.extend(reach::signals(&edited, look_up)?);
+    signals.extend(reach::signals(&edited, classifier, look_up)?);
     Ok(Rating::of(signals))
 }
 
@@ -121,7 +123,7 @@ fn of_tests(diff: &Diff) -> Vec<Signal> {
     [edited].into_iter().chain(areas::of_path(diff.path)).collect()
 }
 
-fn is_docs(path: &Utf8Path) -> bool {
+fn is_docs(path: &Utf8Path, kind: Kind) -> bool {
     let is_one_of = |list: &str, word: Option<&str>| {
         word.is_some_and(|word| list.split(' ').any(|entry| entry.eq_ignore_ascii_case(word)))
     };
@@ -132,7 +134,7 @@ fn is_docs(path: &Utf8Path) -> bool {
         // Prose among the sources may be a template or a prompt that the program loads.
         || is_one_of("md mdx markdown rst adoc", path.extension())
             && (is_one_of(notices, path.file_stem()) || is_in("doc docs") || !is_in("src prompts"))
-            && syntax::kind_of(path) != Kind::Test
+            && kind != Kind::Test
         || is_in("doc docs") && is_one_of("txt png jpg jpeg gif svg webp pdf", path.extension())
 }
 

@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use super::{Level, Signal};
 use crate::change::{CHANGES_DIR, ChangeId};
 use crate::patterns::Patterns;
-use crate::syntax::{self, Kind};
+use crate::syntax::Kind;
 use crate::{config, protected};
 
 struct Rule {
@@ -71,11 +71,11 @@ const RULES: &[Rule] = &[
 static PATTERNS: LazyLock<Vec<Patterns>> =
     LazyLock::new(|| RULES.iter().map(|rule| Patterns::built_in(rule.patterns)).collect());
 
-pub(super) fn signals(path: &Utf8Path, policy: &config::Risk) -> Vec<Signal> {
+pub(super) fn signals(path: &Utf8Path, kind: Kind, policy: &config::Risk) -> Vec<Signal> {
     // `spec/` holds tests in one project, and the description of an API in another.
     let is_description = path.starts_with("spec") && !path.starts_with("spec/fixtures");
-    let is_test = syntax::kind_of(path) == Kind::Test && !is_description;
-    let is_side_matter = is_test || super::is_docs(path);
+    let is_test = kind == Kind::Test && !is_description;
+    let is_side_matter = is_test || super::is_docs(path, kind);
     // Which change a folder belongs to is for `protected-paths` to judge.
     let folder = path.strip_prefix(CHANGES_DIR).ok().and_then(|rest| rest.iter().next());
     let change = folder.and_then(ChangeId::existing).unwrap_or_else(|| ChangeId::from_words("any"));

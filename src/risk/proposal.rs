@@ -8,6 +8,7 @@ use regex::Regex;
 use super::{Level, Rating, Signal, areas, lines, paths, pattern};
 use crate::config;
 use crate::openspec::proposal_section;
+use crate::syntax::Classifier;
 
 /// These speak of what the change leaves alone.
 const IGNORED_SECTIONS: [&str; 3] = ["Why", "Out of scope", "Non-goals"];
@@ -22,7 +23,12 @@ static SHARED: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Never below L1. The author may raise it with a line such as `Risk: L3`, but not lower it.
-pub fn rate_proposal(path: &Utf8Path, text: &str, policy: &config::Risk) -> Rating {
+pub fn rate_proposal(
+    path: &Utf8Path,
+    text: &str,
+    policy: &config::Risk,
+    classifier: &Classifier,
+) -> Rating {
     let ignored =
         Vec::from_iter(IGNORED_SECTIONS.iter().filter_map(|it| proposal_section(text, it)));
     let is_ignored = |line: &str| ignored.iter().any(|it| it.lines().any(|own| own.trim() == line));
@@ -33,7 +39,7 @@ pub fn rate_proposal(path: &Utf8Path, text: &str, policy: &config::Risk) -> Rati
             let level = if &stated[1] == "2" { Level::L2 } else { Level::L3 };
             found.push(Signal::new(level, "stated", "gives this level itself"));
         } else if !is_ignored(line) && !DENIAL.is_match(line) {
-            found = of_line(line, policy);
+            found = of_line(line, policy, classifier);
         }
         for signal in found {
             if !signals.iter().any(|known: &Signal| known.rule == signal.rule) {
@@ -52,7 +58,7 @@ pub fn rate_proposal(path: &Utf8Path, text: &str, policy: &config::Risk) -> Rati
     Rating::of(signals)
 }
 
-fn of_line(line: &str, policy: &config::Risk) -> Vec<Signal> {
+fn of_line(line: &str, policy: &config::Risk, classifier: &Classifier) -> Vec<Signal> {
     let mut signals = areas::of_text(line);
     signals.extend(lines::destructive_text(line));
     if let Some(word) = SHARED.find(line) {
@@ -61,7 +67,7 @@ fn of_line(line: &str, policy: &config::Risk) -> Vec<Signal> {
     }
     let tokens = line.split([' ', '`', '(', ')', ',', ':']).map(|it| it.trim_end_matches('.'));
     for name in tokens.filter(|token| token.contains(['/', '.'])) {
-        for signal in paths::signals(name.into(), policy) {
+        for signal in paths::signals(name.into(), classifier.kind(name.into()), policy) {
             let reason = format!("names {name}, which {}", signal.reason);
             signals.push(Signal { reason, ..signal });
         }
@@ -76,7 +82,8 @@ mod tests {
     use super::*;
 
     fn level(text: &str) -> Level {
-        rate_proposal("proposal.md".into(), text, &config::Risk::default()).level
+        rate_proposal("proposal.md".into(), text, &config::Risk::default(), &Classifier::default())
+            .level
     }
 
     #[test]

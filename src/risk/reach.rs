@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::diff::Diff;
 use super::{Level, Signal};
-use crate::syntax::{self, Definition, Kind, Language, Role};
+use crate::syntax::{self, Classifier, Definition, Kind, Language, Role};
 
 /// From this many other production files on, a definition is widely used.
 const WIDE: usize = 10;
@@ -41,6 +41,7 @@ pub(super) fn edited(diff: &Diff) -> Vec<Edited> {
 
 pub(super) fn signals(
     edited: &[Edited],
+    classifier: &Classifier,
     look_up: impl FnOnce(&[&str]) -> Result<Mentions>,
 ) -> Result<Vec<Signal>> {
     let edited =
@@ -57,7 +58,7 @@ pub(super) fn signals(
         let is_user = |file: &&Utf8PathBuf| {
             *file != path
                 && Language::of(file) == Language::of(path)
-                && syntax::kind_of(file) == Kind::Production
+                && classifier.kind(file) == Kind::Production
                 && has_every_clue(file)
         };
         let users = mentions.get(&clues[0])?.iter().filter(is_user).count();

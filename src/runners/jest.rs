@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::node::NESTING;
 use super::run::Naming;
-use super::{Finished, Invocation, Outcome, Runner, Status, TestName, TestRun, plain};
+use super::{Finished, Invocation, Outcome, Status, TestName, TestRun, plain};
 use crate::paths::Portable;
 
 macro_rules! naming_guide {
@@ -29,43 +28,6 @@ pub const JEST_GUIDE: &str = naming_guide!("npx jest");
 pub const VITEST_GUIDE: &str = naming_guide!("npx vitest run");
 
 const LAUNCHER: &str = include_str!("jest_launcher.cjs");
-
-/// The runner that the test script starts, or else the one that the package has.
-pub fn detect(paths: &[&Utf8Path], package_json: &str) -> Runner {
-    let package: Value =
-        serde_json::from_str(package_json.trim_start_matches('\u{feff}')).unwrap_or_default();
-    let script = test_scripts(&package).join(" ");
-    let starts = |name: &str| script.split([' ', '/', '.', '&', ';']).any(|word| word == name);
-    let has = |name: &str| {
-        [&package, &package["devDependencies"], &package["dependencies"]]
-            .iter()
-            .any(|table| table.get(name).is_some())
-            || paths.iter().any(|path| path.as_str().starts_with(&format!("{name}.config.")))
-    };
-    let signs = [
-        (starts("vitest"), Runner::Vitest),
-        (starts("jest") || starts("react-scripts") || starts("craco"), Runner::Jest),
-        (starts("--test"), Runner::Node),
-        (has("vitest"), Runner::Vitest),
-        (has("jest"), Runner::Jest),
-    ];
-    signs.into_iter().find(|(is_seen, _)| *is_seen).map_or(Runner::Node, |(_, runner)| runner)
-}
-
-/// The `test` script of a package.json, and the scripts that it names, at any depth.
-pub fn test_scripts(package: &Value) -> Vec<&str> {
-    let script = |name: &str| package["scripts"][name].as_str();
-    let (mut found, mut next) = (Vec::from_iter(script("test")), 0);
-    while let Some(&caller) = found.get(next) {
-        for called in caller.split([' ', '&', ';']).filter_map(script) {
-            if !found.contains(&called) {
-                found.push(called);
-            }
-        }
-        next += 1;
-    }
-    found
-}
 
 pub fn jest(names: &[TestName], scratch: &Utf8Path) -> Invocation {
     let options = "jest --ci --json --bail=0 --coverage=false --watchAll=false --passWithNoTests \

@@ -3,6 +3,7 @@
 
 mod cargo;
 mod command;
+pub mod detect;
 mod failure;
 mod go;
 mod gradle;
@@ -19,8 +20,8 @@ use std::fmt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+pub use self::detect::{Detected, Unsupported, test_scripts};
 pub use self::failure::{Cause, Failure};
-pub use self::jest::test_scripts;
 pub use self::name::TestName;
 use self::name::{ends_with_part, is_within};
 pub use self::run::{Outcome, Status, TestRun};
@@ -88,36 +89,6 @@ impl Runner {
 
     pub fn named(name: &str) -> Option<Runner> {
         Runner::BUILT_IN.into_iter().find(|runner| runner.to_string() == name)
-    }
-
-    /// Among the runners that could start in the root, the one whose language has the most files.
-    pub fn detect(paths: &[&Utf8Path], package_json: &str) -> Option<Runner> {
-        let has = |names: &[&str]| paths.iter().any(|path| names.contains(&path.as_str()));
-        let files = |extensions: &[&str]| {
-            let found = paths.iter().filter_map(|path| path.extension());
-            found.filter(|extension| extensions.contains(extension)).count()
-        };
-        let has_tests = |extensions: &[&str]| {
-            paths.iter().any(|path| {
-                path.extension().is_some_and(|extension| extensions.contains(&extension))
-                    && path.as_str().contains("test")
-            })
-        };
-        let python = ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt"];
-        let scripts = ["js", "mjs", "cjs", "ts", "mts", "cts", "jsx", "tsx"];
-        let of_scripts = jest::detect(paths, package_json);
-        let gradle = ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
-        let jvm = ["java", "kt", "groovy", "scala"];
-        let candidates = [
-            (has(&["package.json"]) || has_tests(&scripts), files(&scripts), of_scripts),
-            (has(&gradle), files(&jvm), Runner::Gradle),
-            (has(&["pom.xml"]), files(&jvm), Runner::MAVEN),
-            (has(&python) || has_tests(&["py"]), files(&["py"]), Runner::Pytest),
-            (has(&["go.mod"]), files(&["go"]), Runner::Go),
-            (has(&["Cargo.toml"]), files(&["rs"]), Runner::Cargo),
-        ];
-        let possible = candidates.into_iter().filter(|(can_start, ..)| *can_start);
-        possible.max_by_key(|(_, files, _)| *files).map(|(.., runner)| runner)
     }
 
     /// Tells a model how to name a test in `tasks.md`, and how to run the tests.

@@ -21,31 +21,7 @@ fn assert_outcomes(run: &TestRun, expected: &[(&str, Outcome)]) {
 }
 
 #[test]
-fn the_runner_follows_the_language_with_the_most_files() {
-    let detect =
-        |paths: &[&str]| Runner::detect(&paths.iter().map(Utf8Path::new).collect::<Vec<_>>(), "");
-    assert_eq!(detect(&["package.json", "a.js", "setup.py", "b.py"]), Some(Runner::Pytest));
-    assert_eq!(detect(&["Cargo.toml", "src/lib.rs", "tools/a.py", "b.py"]), Some(Runner::Cargo));
-    assert_eq!(detect(&["README.md", "vendor/go.mod"]), None);
-}
-
-#[test]
-fn the_package_tells_which_runner_its_scripts_use() {
-    for (package, file, runner) in [
-        (r#"{"scripts":{"test":"npm run a","a":"npm test; A=1 jest"}}"#, "a.ts", Runner::Jest),
-        (
-            r#"{"scripts":{"test":"node --test"},"devDependencies":{"jest":""}}"#,
-            "a.ts",
-            Runner::Node,
-        ),
-        ("\u{feff}{\"devDependencies\":{\"vitest\":\"\"}}", "a.tsx", Runner::Vitest),
-        ("{}", "jest.config.mjs", Runner::Jest),
-        ("[", "a.js", Runner::Node),
-        ("{}", "pom.xml", Runner::MAVEN),
-        ("{}", "settings.gradle.kts", Runner::Gradle),
-    ] {
-        assert_eq!(Runner::detect(&["package.json".into(), file.into()], package), Some(runner));
-    }
+fn messages_name_every_runner() {
     let names = Vec::from_iter(Runner::NAMES.split([',', ' ']).filter_map(Runner::named));
     assert_eq!(names, Runner::BUILT_IN);
 }

@@ -21,7 +21,8 @@ pub fn suits(job: &Job, [spec, work]: [&Branch; 2], draft: &Commit) -> Result<bo
     if job.settings.mode != Mode::Auto || !is_new {
         return Ok(false);
     }
-    let rating = assess::proposal(job.repo, &draft.tree, &job.change, &job.settings.risk)?;
+    let rating =
+        assess::proposal(job.repo, &job.base.tip.tree, &draft.tree, &job.change, &job.settings)?;
     let fits = rating.level <= Level::L1;
     let count = if fits { "one pull request" } else { "two pull requests" };
     rating

@@ -2,7 +2,7 @@
 
 use asdlc::config::Risk;
 use asdlc::risk::{self, Content, File, Level, Mentions, Rating};
-use asdlc::syntax::identifiers;
+use asdlc::syntax::{Classifier, identifiers};
 
 const SETS: [&str; 5] = [
     include_str!("../../fixtures/risk/go.diffs"),
@@ -60,7 +60,13 @@ fn rate(case: &Case, save: fn(&str) -> Vec<u8>) -> Rating {
         }
         Ok(mentions)
     };
-    risk::rate(&Vec::from_iter(changed.map(file)), &Risk::default(), look_up).unwrap()
+    risk::rate(
+        &Vec::from_iter(changed.map(file)),
+        &Risk::default(),
+        &Classifier::default(),
+        look_up,
+    )
+    .unwrap()
 }
 
 fn as_utf8(text: &str) -> Vec<u8> {

@@ -1,0 +1,94 @@
+//! What a file is for: a test, product code, or neither.
+//!
+//! The policy decides first, then what the base branch holds, then the file's name. A change has
+//! no say, so adding a file cannot turn product code into a test.
+
+mod folders;
+mod imports;
+mod layout;
+mod names;
+mod tree;
+
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use self::layout::Layout;
+pub use self::tree::files_matching;
+use super::Language;
+use crate::config::Settings;
+use crate::git::{Oid, Repo};
+use crate::patterns::Patterns;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Tests, their helpers and their data.
+    Test,
+    Production,
+    /// Docs, specs, manifests, lock files and tools' settings.
+    Support,
+}
+
+/// Tells tests from product code, for the gates, the test-first cycle and the risk rating.
+/// The default knows no policy and no tree, and goes by names alone.
+#[derive(Clone, Default)]
+pub struct Classifier {
+    test_paths: Patterns,
+    product_paths: Patterns,
+    layout: Arc<Layout>,
+}
+
+impl Classifier {
+    /// `base` is a tree of the base branch.
+    pub fn of(repo: &Repo, settings: &Settings, base: &Oid) -> Result<Classifier> {
+        Ok(Classifier::of_tree(repo, base)?.with_policy(settings))
+    }
+
+    /// Without a policy.
+    pub fn of_tree(repo: &Repo, base: &Oid) -> Result<Classifier> {
+        // A run asks many times about the same base, and an id always names the same content.
+        static LAST: Mutex<Option<(Oid, Arc<Layout>)>> = Mutex::new(None);
+        let last = LAST.lock().unwrap().clone();
+        let layout = match last {
+            Some((tree, layout)) if tree == *base => layout,
+            _ => Arc::new(Layout::of_tree(repo, base)?),
+        };
+        *LAST.lock().unwrap() = Some((base.clone(), layout.clone()));
+        Ok(Classifier { layout, ..Classifier::default() })
+    }
+
+    pub fn with_policy(self, settings: &Settings) -> Classifier {
+        Classifier {
+            test_paths: settings.test.paths.clone(),
+            product_paths: settings.test.product_paths.clone(),
+            ..self
+        }
+    }
+
+    pub fn kind(&self, path: &Utf8Path) -> Kind {
+        if path.starts_with("openspec") {
+            Kind::Support
+        } else if self.product_paths.cover(path) {
+            Kind::Production
+        } else if self.test_paths.cover(path) {
+            Kind::Test
+        } else {
+            self.layout.kind(path)
+        }
+    }
+
+    /// Whether `path` is a test or a test's helper, in a language that has a grammar.
+    pub fn is_test_source(&self, path: &Utf8Path) -> bool {
+        Language::of(path).is_some() && self.kind(path) == Kind::Test
+    }
+
+    /// Whether `path` is a test, or product code that can have tests inside it.
+    pub fn may_hold_tests(&self, path: &Utf8Path) -> bool {
+        let kind = self.kind(path);
+        kind == Kind::Test || super::may_hold_inline_tests(path, kind)
+    }
+}
+
+#[cfg(test)]
+mod tests;
