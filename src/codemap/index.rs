@@ -111,7 +111,8 @@ impl File {
 
 fn list(repo: &Repo, commit: &Oid) -> Result<Vec<File>> {
     static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns::built_in(LEFT_OUT));
-    let classifier = Classifier::of_tree(repo, commit)?;
+    // Names are enough to rank by, and cost no search of the tree.
+    let classifier = Classifier::default();
     let mut files = Vec::new();
     for (path, blob) in repo.files(commit, &[])? {
         if blob.is_file() && !PATTERNS.cover(&path) {

@@ -93,7 +93,9 @@ impl Scope {
         }
         self.add_dependants(changed);
         for (folder, file) in shared {
-            for project in projects.all.iter().filter(|it| it.path.starts_with(folder)) {
+            // Or no lock file could change while one project lacks a runner.
+            let runnable = projects.all.iter().filter(|it| it.unsupported.is_none());
+            for project in runnable.filter(|it| it.path.starts_with(folder)) {
                 self.add(project.path.clone(), format!("the shared file {file} changed"));
             }
         }
@@ -172,8 +174,8 @@ impl Scope {
                 _ if listing.under(&project.path).is_empty() => {
                     (false, "its folder does not exist")
                 }
+                _ if project.unsupported.is_some() => (false, "it has no runner"),
                 None => (false, "the change does not affect it"),
-                Some(_) if project.unsupported.is_some() => (false, "it has no runner"),
                 Some(_) if !ran(project) => (false, "it has no tests"),
                 Some(reason) => (true, reason.as_str()),
             };

@@ -109,7 +109,8 @@ fn django(folder: &Folder, settings: &Settings) -> Option<Unsupported> {
             file.is_test
                 && ["settings.py", "test_settings.py"].iter().any(|it| file.path.ends_with(it))
         };
-        let module = folder.files.iter().find(|file| has_settings(file)).map(|file| file.path);
+        let modules = folder.files.iter().filter(|file| has_settings(file)).map(|file| file.path);
+        let module = modules.min_by_key(|path| path.as_str().len());
         let evidence = match ADMIN.find(&settings.text) {
             Some(command) => format!("`{}`", command.as_str()),
             None => module.filter(|_| !settings.choose_pytest())?.to_string(),

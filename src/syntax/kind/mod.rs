@@ -21,6 +21,8 @@ use crate::config::Settings;
 use crate::git::{Oid, Repo};
 use crate::patterns::Patterns;
 
+const MAX_REMEMBERED_TREES: usize = 4;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// Tests, their helpers and their data.
@@ -45,16 +47,16 @@ impl Classifier {
         Ok(Classifier::of_tree(repo, base)?.with_policy(settings))
     }
 
-    /// Without a policy.
-    pub fn of_tree(repo: &Repo, base: &Oid) -> Result<Classifier> {
-        // A run asks many times about the same base, and an id always names the same content.
-        static LAST: Mutex<Option<(Oid, Arc<Layout>)>> = Mutex::new(None);
-        let last = LAST.lock().unwrap().clone();
-        let layout = match last {
-            Some((tree, layout)) if tree == *base => layout,
-            _ => Arc::new(Layout::of_tree(repo, base)?),
-        };
-        *LAST.lock().unwrap() = Some((base.clone(), layout.clone()));
+    fn of_tree(repo: &Repo, base: &Oid) -> Result<Classifier> {
+        // A run asks many times about its few bases, and an id always names the same content.
+        static RECENT: Mutex<Vec<(Oid, Arc<Layout>)>> = Mutex::new(Vec::new());
+        let mut recent = RECENT.lock().unwrap();
+        if recent.iter().all(|(tree, _)| tree != base) {
+            recent.insert(0, (base.clone(), Arc::new(Layout::of_tree(repo, base)?)));
+            recent.truncate(MAX_REMEMBERED_TREES);
+        }
+        let found = recent.iter().find(|(tree, _)| tree == base);
+        let layout = found.expect("it is there now").1.clone();
         Ok(Classifier { layout, ..Classifier::default() })
     }
 
