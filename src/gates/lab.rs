@@ -1,22 +1,21 @@
 //! A sandbox that runs the tests of any tree, and remembers each run.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
+use super::baseline;
 use crate::config::Settings;
-use crate::git::{Commit, Oid};
-use crate::paths::Portable;
+use crate::git::{Commit, Oid, Repo};
 use crate::projects::{Launch, Listing, Projects, Scope};
 use crate::runners::{Finished, Outcome, Selection, Status, TestRun};
-use crate::sandbox::{End, Launcher, Program, Sandbox, SpecLock};
+use crate::sandbox::{End, Launcher, Program, Ran, Sandbox, SpecLock};
 use crate::timings::{self, Phase};
 
 pub struct Lab {
-    pub sandbox: Sandbox,
     /// As the base branch has them.
     pub projects: Projects,
     /// The projects that run. It stays the same for the trees that are to be compared.
@@ -26,10 +25,19 @@ pub struct Lab {
     /// What git in the sandbox shows as HEAD.
     pub head: Commit,
     pub timeout: Duration,
+    pub(super) known_failures: Vec<String>,
+    /// By cache key.
+    pub(super) baselines: HashMap<String, baseline::Part>,
+    launcher: Launcher,
+    /// The commit that setup ran on.
+    base: Commit,
+    sandbox: Sandbox,
+    /// Whether no agent, and no code but the fork's, has run in `sandbox`.
+    is_pristine: bool,
+    /// The launcher's digest of the sandbox, once it has been asked for.
+    environment: Option<Option<String>>,
     /// By tree, the projects that one start of a runner covered, and tests.
     runs: HashMap<(Oid, Vec<Utf8PathBuf>, Selection), Arc<TestRun>>,
-    /// Globs of compiled files that could be taken for those of another tree.
-    stale: BTreeSet<String>,
 }
 
 impl Lab {
@@ -48,14 +56,76 @@ impl Lab {
             fork: base.tree.clone(),
             head: base.clone(),
             timeout: settings.test.timeout.into(),
+            known_failures: settings.test.known_failures.clone(),
+            baselines: HashMap::new(),
+            launcher: launcher.clone(),
+            base: base.clone(),
+            is_pristine: true,
+            environment: None,
             runs: HashMap::new(),
-            stale: BTreeSet::new(),
         })
+    }
+
+    /// The lab's own sandbox, for an agent to work in.
+    pub fn admit_agent(&mut self) -> &mut Sandbox {
+        self.is_pristine = false;
+        &mut self.sandbox
+    }
+
+    pub fn repo(&self) -> &Repo {
+        self.sandbox.base().0
+    }
+
+    pub fn is_isolated(&self) -> bool {
+        self.sandbox.layout.is_container()
+    }
+
+    pub(super) fn environment(&mut self) -> Result<Option<String>> {
+        if self.environment.is_none() {
+            self.environment = Some(self.launcher.environment(&self.base)?);
+        }
+        Ok(self.environment.clone().flatten())
+    }
+
+    /// Does `work`, which runs only the fork's code, in a sandbox that nothing else has entered.
+    pub(super) fn on_pristine<T>(&mut self, work: impl FnOnce(&mut Lab) -> Result<T>) -> Result<T> {
+        if self.is_pristine {
+            return work(self);
+        }
+        let fresh = self.launcher.start_and_set_up(&self.base, None)?;
+        let own = std::mem::replace(&mut self.sandbox, fresh);
+        let head = std::mem::replace(&mut self.head, self.base.clone());
+        let result = work(self);
+        self.sandbox = own;
+        self.head = head;
+        result
+    }
+
+    /// Does `work` under the limits that keep a mutant from the user's files.
+    pub(super) fn confined<T>(&mut self, work: impl FnOnce(&mut Lab) -> T) -> T {
+        self.sandbox.is_confined = true;
+        let result = work(self);
+        self.sandbox.is_confined = false;
+        result
+    }
+
+    /// Runs shell text on the files of `tree` alone.
+    pub fn run_script(&mut self, tree: &Oid, script: &str) -> Result<Ran> {
+        self.checkout(tree)?;
+        let _timer = timings::start(Phase::Tests);
+        self.sandbox.run(Program::shell(script, self.timeout))
+    }
+
+    /// With all that setup builds from it.
+    fn checkout(&mut self, tree: &Oid) -> Result<()> {
+        self.is_pristine &= *tree == self.fork;
+        self.sandbox.checkout_exactly(&self.head, tree)?;
+        self.sandbox.follow_manifests()
     }
 
     /// From now on, the projects run that `tree` affects or that hold one of `names`.
     pub fn focus(&mut self, tree: &Oid, names: &[String]) -> Result<()> {
-        self.scope = Scope::of_change(&self.projects, self.sandbox.base().0, &self.fork, tree)?;
+        self.scope = Scope::of_change(&self.projects, self.repo(), &self.fork, tree)?;
         self.scope.add_holders(names);
         Ok(())
     }
@@ -100,8 +170,8 @@ impl Lab {
 
     pub fn has_tested(&self, tree: &Oid) -> bool {
         let tested = self.runs.keys().filter(|key| key.0 == *tree && key.2 == Selection::All);
-        let tested: BTreeSet<&Utf8PathBuf> = tested.flat_map(|key| &key.1).collect();
-        self.scope.iter().all(|project| tested.contains(&project.path))
+        let tested: Vec<&Utf8PathBuf> = tested.flat_map(|key| &key.1).collect();
+        self.scope.iter().all(|project| tested.contains(&&project.path))
     }
 
     /// Runs them whether or not they ran before, as telling a flaky test needs.
@@ -120,22 +190,30 @@ impl Lab {
         selection: &Selection,
         run: impl Fn(&mut Lab, &Launch) -> Result<Arc<TestRun>>,
     ) -> Result<Arc<TestRun>> {
-        let listing = || Listing::of_tree(self.sandbox.base().0, tree);
+        let listing = || Listing::of_tree(self.repo(), tree);
         let mut parts = Vec::new();
         for launch in self.scope.launches(selection, listing)? {
             parts.push((launch.folder.clone(), run(self, &launch)?));
         }
-        Ok(TestRun::joined(parts, &self.sandbox.layout.workspace()))
+        Ok(self.join(parts))
     }
 
-    fn launch(&mut self, tree: &Oid, launch: &Launch, timeout: Duration) -> Result<Arc<TestRun>> {
-        self.sandbox.checkout(&self.head, tree)?;
+    pub(super) fn join(&self, parts: Vec<(Utf8PathBuf, Arc<TestRun>)>) -> Arc<TestRun> {
+        TestRun::joined(parts, &self.sandbox.layout.workspace())
+    }
+
+    pub(super) fn launch(
+        &mut self,
+        tree: &Oid,
+        launch: &Launch,
+        timeout: Duration,
+    ) -> Result<Arc<TestRun>> {
+        self.checkout(tree)?;
         let (scratch, workspace) = (self.sandbox.layout.scratch(), self.sandbox.layout.workspace());
         let mut last = None;
         for invocation in launch.invocations(&scratch) {
             // A report that was there before could be the author's own work.
-            let leftovers = invocation.reports.iter().chain(&self.stale);
-            self.sandbox.take(&leftovers.cloned().collect::<Vec<_>>())?;
+            self.sandbox.take(&invocation.reports)?;
             self.sandbox.renew_services()?;
             let (started, timer) = (Instant::now(), timings::start(Phase::Tests));
             let program =
@@ -152,6 +230,10 @@ impl Lab {
             let mut run =
                 launch.parse(Finished { code, timed_out, output, reports, workspace: &workspace });
             run.elapsed = started.elapsed();
+            if self.sandbox.setup_failure().is_some_and(|failure| failure.is_of_sources) {
+                run.results.clear();
+                run.status = Status::DidNotBuild;
+            }
             if was_killed(&ran.end, output) {
                 run.remark(&format!("A process {}.", End::Killed));
             } else if timed_out && timeout == self.timeout {
@@ -162,15 +244,6 @@ impl Lab {
             }
         }
         Ok(Arc::new(last.expect("every runner has an invocation")))
-    }
-
-    /// Python trusts bytecode whose source has the same size and second, and setup may have
-    /// written some. Call this for each file that differs between the trees to be tested.
-    pub fn expect_change_of(&mut self, path: &Utf8Path) {
-        if let (Some("py"), Some(module)) = (path.extension(), path.file_stem()) {
-            let cache = path.sibling("__pycache__").slash(module);
-            self.stale.insert(format!("{}.*.pyc", globset::escape(cache.as_str())));
-        }
     }
 }
 

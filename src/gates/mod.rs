@@ -5,12 +5,14 @@
 
 mod approved_spec;
 mod archived;
+mod baseline;
 mod diff_hygiene;
 mod edited;
 mod evidence;
 mod hooks;
 mod lab;
 mod lineage;
+mod merged_early;
 mod mutants;
 mod own_spec;
 mod plan;
@@ -44,7 +46,7 @@ pub use archived::{Archived, archive};
 pub use evidence::{Before, Proof};
 pub use lab::Lab;
 pub use own_spec::Demand;
-pub use project_checks::judge as judge_check;
+pub use project_checks::{judge as judge_check, unable_to_run as checks_that_cannot_run};
 pub use purpose::{Candidate, Purpose};
 pub use report::{GateResult, Report, Status};
 pub use risk_escape::how_to_sign_off;
@@ -52,6 +54,7 @@ pub use sides::Sides;
 pub use subject::{Subject, openspec_files};
 pub use test_suite::regressions;
 
+use crate::change::ChangeId;
 use crate::console;
 use crate::finding::Finding;
 use trial::Trial;
@@ -158,13 +161,17 @@ pub fn before_push(subject: &Subject) -> Result<Vec<Finding>> {
     Ok(errors)
 }
 
-/// Whether only a person can mend what this gate refuses, since it lies in the approved spec.
+/// Whether only a person can fix what this gate refuses, since it lies in the spec or on the base.
 pub fn needs_a_person(gate: &GateResult, subject: &Subject) -> bool {
-    let in_locked_file =
-        |finding: &Finding| finding.path.as_ref().is_some_and(|it| subject.is_locked(it));
     match gate.id {
         approved_spec::ID | spec_tamper::ID => gate.faults().next().is_some(),
-        spec_lint::ID => gate.errors().any(in_locked_file),
-        _ => false,
+        spec_lint::ID => gate.errors().any(|it| !is_authors_to_fix(it, subject.change)),
+        _ => gate.errors().any(|it| [baseline::RULE, test_strength::LIMITS].contains(&it.rule)),
     }
+}
+
+/// Whether a finding of lint lies in a file that the implementation's author may edit.
+pub fn is_authors_to_fix(finding: &Finding, change: &ChangeId) -> bool {
+    let editable = ["tasks.md", "design.md"].map(|name| change.file(name));
+    finding.path.as_ref().is_some_and(|path| editable.contains(path))
 }

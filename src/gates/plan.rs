@@ -3,14 +3,17 @@
 
 use std::collections::BTreeSet;
 
-use super::Subject;
+use anyhow::Result;
+
+use super::{Subject, merged_early};
 use crate::openspec::tasks::Task;
-use crate::openspec::{self, ChangedRequirement, Operation, Planned, fold};
+use crate::openspec::{self, ChangedRequirement, Operation, Planned, Scenario, fold};
 use crate::runners::{TestName, TestRun};
 
 pub struct Plan {
     pub scenarios: Vec<Planned>,
     ties: Vec<Tie>,
+    merged: Vec<Scenario>,
 }
 
 /// A task that is about a MODIFIED or REMOVED requirement.
@@ -20,7 +23,7 @@ struct Tie {
 }
 
 impl Plan {
-    pub fn of(subject: &Subject) -> Plan {
+    pub fn of(subject: &Subject) -> Result<Plan> {
         let (all, tasks) = (openspec::scenarios(&subject.files, subject.change), subject.tasks());
         let mut requirements = openspec::changed_requirements(&subject.files, subject.change);
         requirements.retain(|it| matches!(it.operation, Operation::Modified | Operation::Removed));
@@ -41,7 +44,13 @@ impl Plan {
                 }),
             );
         }
-        Plan { scenarios: openspec::planned(&all, &tasks), ties }
+        let merged = merged_early::scenarios(subject)?;
+        Ok(Plan { scenarios: openspec::planned(&all, &tasks), ties, merged })
+    }
+
+    /// Whether the base has this scenario's code and tests already.
+    pub fn is_merged(&self, scenario: &Scenario) -> bool {
+        merged_early::is_among(&self.merged, scenario)
     }
 
     /// Every test that stands for a scenario, once.

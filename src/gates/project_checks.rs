@@ -4,12 +4,11 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Lab, Subject, Verdict};
-use crate::config::{Check, POLICY_PATH};
+use crate::config::{Check, POLICY_PATH, Settings};
 use crate::finding::Finding;
 use crate::git::Oid;
 use crate::projects::{in_folder, with_own_python};
-use crate::sandbox::{End, Program, Ran};
-use crate::timings::{self, Phase};
+use crate::sandbox::{End, Ran};
 use crate::{console, secret, text};
 
 pub const ID: &str = "project-checks";
@@ -23,20 +22,12 @@ const NO_SUCH_TOOL: [&str; 4] = [
 ];
 
 pub fn check(subject: &Subject, lab: &mut Lab) -> Result<Verdict> {
-    let shared = subject.settings.checks.iter().map(|check| (check.clone(), Utf8PathBuf::new()));
-    let (mut checks, head) = (Vec::from_iter(shared), &subject.head.tree);
-    if checks.is_empty() && lab.projects.iter().all(|project| project.checks.is_empty()) {
+    let head = &subject.head.tree;
+    let has_own = lab.projects.iter().any(|project| !project.checks.is_empty());
+    if subject.settings.checks.is_empty() && !has_own {
         return Ok(Verdict::Skipped(format!("{POLICY_PATH} lists no [[checks]]")));
     }
-    for project in lab.scope.iter().filter(|project| !project.checks.is_empty()) {
-        // The branch may have removed it.
-        if subject.repo.read(head, &project.path)?.is_some() {
-            checks.extend(project.checks.iter().map(|check| {
-                let name = format!("{project}: {}", check.name);
-                (Check { name, ..check.clone() }, project.path.clone())
-            }));
-        }
-    }
+    let checks = in_scope(subject.settings, lab, head)?;
     if checks.is_empty() {
         return Ok(Verdict::Skipped("no affected project has checks".into()));
     }
@@ -49,6 +40,41 @@ pub fn check(subject: &Subject, lab: &mut Lab) -> Result<Verdict> {
     Ok(Verdict::Checked { summary, findings })
 }
 
+/// The repository's checks and those of the projects in scope, each with the folder that it runs in.
+fn in_scope(settings: &Settings, lab: &Lab, tree: &Oid) -> Result<Vec<(Check, Utf8PathBuf)>> {
+    let mut checks =
+        Vec::from_iter(settings.checks.iter().map(|it| (it.clone(), Utf8PathBuf::new())));
+    for project in lab.scope.iter().filter(|project| !project.checks.is_empty()) {
+        // The branch may have removed it.
+        if lab.repo().read(tree, &project.path)?.is_some() {
+            checks.extend(project.checks.iter().map(|check| {
+                let name = format!("{project}: {}", check.name);
+                (Check { name, ..check.clone() }, project.path.clone())
+            }));
+        }
+    }
+    Ok(checks)
+}
+
+/// An error for each check that does not run to its end on the base, and so would on no change.
+pub fn unable_to_run(settings: &Settings, lab: &mut Lab) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for (Check { name, command }, folder) in in_scope(settings, lab, &lab.fork)? {
+        let script = with_own_python(&folder, &command);
+        let key = lab.base_key(&script)?;
+        if lab.recall::<End>(&key).is_some() {
+            continue;
+        }
+        let ran = run_on_base(lab, &name, &script)?;
+        if ran.end == End::Code(0) || said_no(&ran) {
+            lab.remember(&key, Some(&ran.end));
+        } else {
+            findings.push(cannot_run(&name, &in_folder(&folder, &command), &ran));
+        }
+    }
+    Ok(findings)
+}
+
 /// `None` if the check passes on `tree`, and only a warning if it fails on the base too.
 pub fn judge(
     lab: &mut Lab,
@@ -58,33 +84,38 @@ pub fn judge(
 ) -> Result<Option<Finding>> {
     let (script, command) = (with_own_python(folder, command), in_folder(folder, command));
     console::progress(format_args!("checks: running `{name}` on the change"));
-    let ran = run(lab, &script, tree)?;
+    // Each check gets the files afresh, since a formatter may have rewritten them.
+    let ran = lab.run_script(tree, &script)?;
     if ran.end == End::Code(0) {
         return Ok(None);
     }
-    let output = secret::redact(ran.output.trim(), &secret::of_host());
-    let message = format!("`{name}` {}:\n{}", ran.end, text::tail(&output, 4000));
     if !said_no(&ran) {
-        let remedy = format!(
-            "Make `{command}` run to its end: install its tool in `sandbox.setup`, or raise \
-             `test.timeout`."
-        );
-        return Ok(Some(Finding::error(ID, message, remedy)));
+        return Ok(Some(cannot_run(name, &command, &ran)));
     }
-    console::progress(format_args!("checks: running `{name}` on the base"));
-    Ok(Some(if said_no(&run(lab, &script, &lab.fork.clone())?) {
+    Ok(Some(if said_no(&run_on_base(lab, name, &script)?) {
         let remedy = "Mend it on the base branch. Until then it says nothing about a change.";
         Finding::warning(ID, format!("`{name}` fails, as it does on the base"), remedy)
     } else {
-        Finding::error(ID, message, format!("Mend the code until `{command}` passes."))
+        Finding::error(ID, account(name, &ran), format!("Mend the code until `{command}` passes."))
     }))
 }
 
-/// Each check gets the files afresh, since a formatter may have rewritten them.
-fn run(lab: &mut Lab, script: &str, tree: &Oid) -> Result<Ran> {
-    lab.sandbox.checkout(&lab.head, tree)?;
-    let _timer = timings::start(Phase::Tests);
-    lab.sandbox.run(Program::shell(script, lab.timeout))
+fn run_on_base(lab: &mut Lab, name: &str, script: &str) -> Result<Ran> {
+    console::progress(format_args!("checks: running `{name}` on the base"));
+    lab.on_pristine(|lab| lab.run_script(&lab.fork.clone(), script))
+}
+
+fn cannot_run(name: &str, command: &str, ran: &Ran) -> Finding {
+    let remedy = format!(
+        "Make `{command}` run to its end: install its tool in `sandbox.setup`, or raise \
+         `test.timeout`."
+    );
+    Finding::error(ID, account(name, ran), remedy)
+}
+
+fn account(name: &str, ran: &Ran) -> String {
+    let output = secret::redact(ran.output.trim(), &secret::of_host());
+    format!("`{name}` {}:\n{}", ran.end, text::tail(&output, 4000))
 }
 
 /// Whether the check ran to its end, and failed. A shell answers 126 or 127 for a command that it

@@ -13,6 +13,10 @@ pub fn check(subject: &Subject, trial: &Trial, _: &mut Lab) -> Result<Verdict> {
     if trial.plan.scenarios.iter().all(|planned| planned.scenario.is_restated) {
         return Ok(Verdict::Skipped("no scenario changed, so no test has to fail first".into()));
     }
+    let mut changed = trial.plan.scenarios.iter().filter(|planned| !planned.scenario.is_restated);
+    if changed.all(|planned| trial.plan.is_merged(&planned.scenario)) {
+        return Ok(Verdict::Skipped("the base has every scenario's code and tests already".into()));
+    }
     if !trial.changes_production_code() {
         return Ok(Verdict::Skipped(
             "no production code changed, so no test has to fail first".into(),

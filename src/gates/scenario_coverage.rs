@@ -54,8 +54,9 @@ fn gap(
         };
         return Some((format!("rests on {name}, which {outcome}"), remedy));
     }
-    let is_covered_by_old_tests =
-        scenario.operation == Operation::Added && !tests.iter().any(|it| is_new_work(it, trial));
+    let is_covered_by_old_tests = scenario.operation == Operation::Added
+        && !trial.plan.is_merged(scenario)
+        && !tests.iter().any(|it| is_new_work(it, trial));
     is_covered_by_old_tests.then(|| {
         let problem =
             format!("is new, yet the change neither adds nor edits {}", tests.join(" or "));

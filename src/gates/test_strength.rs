@@ -21,6 +21,8 @@ use crate::{console, text};
 pub const ID: &str = "test-strength";
 /// The rule of the findings that list survivors.
 pub const SURVIVOR: &str = "surviving-mutant";
+/// The rule of the error that says that the tests do not run under a mutant's limits.
+pub const LIMITS: &str = "mutant-limits";
 /// The most mutants to try for one test, among the changed code and again among what it calls.
 const SEARCH_LIMIT: usize = 16;
 
@@ -30,6 +32,10 @@ pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict>
         return Ok(Verdict::Skipped("no named test passes, so there is none to try".into()));
     }
     console::progress("tests: running the named tests on mutants");
+    if let Some(finding) = failure_under_limits(subject, lab, &names)? {
+        let summary = "not checked: the named tests fail under a mutant's limits".to_owned();
+        return Ok(Verdict::Checked { summary, findings: vec![finding] });
+    }
     let changed = mutants::of_changes(&trial.files, Kind::Production, &lab.scope.projects);
     let tests = names.iter().map(|name| Named::new(name, trial)).collect();
     let mut hunt = Hunt { subject, trial, lab, tests, tried: BTreeMap::new(), slowest: None };
@@ -81,6 +87,31 @@ pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict>
         summary += &format!("; {} of {} survived", survivors.len(), text::count(built, "mutant"));
     }
     Ok(Verdict::Checked { summary, findings })
+}
+
+/// Without a container, mutants run under limits. A test that fails for those alone would seem to
+/// catch every mutant.
+fn failure_under_limits(
+    subject: &Subject,
+    lab: &mut Lab,
+    names: &[String],
+) -> Result<Option<Finding>> {
+    if lab.is_isolated() {
+        return Ok(None);
+    }
+    let named = Selection::Named(names.to_vec());
+    let run = lab.confined(|lab| lab.test_afresh(&subject.head.tree, &named, lab.timeout))?;
+    let failed = names.iter().find(|name| run.outcome_of(name) != Outcome::Passed);
+    Ok(failed.map(|name| {
+        let message = format!(
+            "with an empty home folder, and no writing outside the clone, {name} {}:\n{}",
+            run.outcome_of(name),
+            text::tail(&run.output, 3000)
+        );
+        let remedy =
+            "Leave out --no-container, or make the test write only below $TMPDIR or $HOME.";
+        Finding::error(LIMITS, message, remedy)
+    }))
 }
 
 struct Named<'t> {
@@ -147,8 +178,7 @@ impl Hunt<'_> {
         let names = Selection::Named(self.tests.iter().map(|test| test.name.to_owned()).collect());
         let patience =
             self.slowest.map_or(self.trial.patience(), |it| 4 * it + Duration::from_secs(5));
-        self.lab.expect_change_of(mutant.path());
-        let run = self.lab.test_within(tree, &names, patience)?;
+        let run = self.lab.confined(|lab| lab.test_within(tree, &names, patience))?;
         if run.status == Status::Ran {
             self.slowest = self.slowest.max(Some(run.elapsed));
         }

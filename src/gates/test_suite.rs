@@ -14,7 +14,8 @@ pub(super) const MAX_LISTED: usize = 30;
 
 pub fn check(_: &Subject, trial: &Trial, _: &mut Lab) -> Result<Verdict> {
     let (before, after) = (&trial.before, &trial.after);
-    let mut findings = regressions(before, after);
+    let mut findings =
+        if trial.unsound.is_empty() { regressions(before, after) } else { trial.unsound.clone() };
     if let Some(obstacle) = trial.obstacle() {
         return Ok(Verdict::Checked { summary: format!("the test suite {obstacle}"), findings });
     }

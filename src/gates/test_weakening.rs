@@ -12,18 +12,13 @@ use super::trial::ids_of;
 use super::{Lab, Subject, Trial, Verdict, steering};
 use crate::finding::Finding;
 use crate::projects::{Project, Projects};
-use crate::runners::{Outcome, Runner, Selection, Status, TestRun};
+use crate::runners::{Outcome, Runner, Selection, TestRun};
 use crate::syntax::{Purpose, Routine};
 use crate::{console, text};
 
 pub const ID: &str = "test-weakening";
 
 pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict> {
-    if trial.before.status == Status::TimedOut {
-        let summary = "not checked: the base's test suite timed out".to_owned();
-        let findings = vec![Finding::error(ID, &summary, "Raise `test.timeout`.")];
-        return Ok(Verdict::Checked { summary, findings });
-    }
     let mut findings = steering_edits(trial, &lab.scope.projects);
     let replay = replay(subject, trial, lab)?;
     let losses = Lineage::new(trial, &replay).losses(!findings.is_empty());

@@ -7,10 +7,12 @@ use std::time::Duration;
 use anyhow::Result;
 use regex::Regex;
 
+use super::baseline::Baseline;
 use super::edited::{self, Edited};
 use super::plan::Plan;
 use super::{Lab, Proof, Sides, Subject, evidence, steering};
 use crate::console;
+use crate::finding::Finding;
 use crate::git::Oid;
 use crate::projects::Projects;
 use crate::runners::{Cause, Failure, Outcome, Selection, Status, TestName, TestRun};
@@ -29,6 +31,8 @@ pub struct Trial {
     pub replay_tree: Oid,
     /// The affected projects' whole suites on the base.
     pub before: Arc<TestRun>,
+    /// Why `before` can vouch for nothing. Empty if the baseline is sound.
+    pub unsound: Vec<Finding>,
     /// The same on the change. A flaky test has passed here.
     pub after: TestRun,
     pub flaky: Vec<String>,
@@ -42,8 +46,7 @@ pub struct Trial {
 
 impl Trial {
     pub fn hold(subject: &Subject, lab: &mut Lab) -> Result<Trial> {
-        subject.changes.iter().for_each(|change| lab.expect_change_of(&change.path));
-        let plan = Plan::of(subject);
+        let plan = Plan::of(subject)?;
         lab.fork = subject.base.tree.clone();
         lab.focus(&subject.head.tree, &plan.tests())?;
         let projects = lab.scope.projects.clone();
@@ -52,7 +55,7 @@ impl Trial {
             let runs = before_and_after(subject, lab, &plan.tests());
             (reading.join().expect("reading does not panic"), runs)
         });
-        let (Reading { files, old_tests, new_tests, red_tree, replay_tree }, (before, after)) =
+        let (Reading { files, old_tests, new_tests, red_tree, replay_tree }, (baseline, after)) =
             (reading?, runs?);
         let mut trial = Trial {
             plan,
@@ -60,7 +63,8 @@ impl Trial {
             old_tests,
             new_tests,
             replay_tree,
-            before,
+            before: baseline.run,
+            unsound: baseline.faults,
             after: TestRun::clone(&after),
             flaky: Vec::new(),
             red: None,
@@ -80,9 +84,9 @@ impl Trial {
         Ok(trial)
     }
 
-    /// Why the change's tests gave no results.
+    /// Why the tests' results say nothing about the change.
     pub fn obstacle(&self) -> Option<&'static str> {
-        obstacle(&self.after)
+        if self.unsound.is_empty() { obstacle(&self.after) } else { Some("is unsound on the base") }
     }
 
     /// The named tests that pass on the change.
@@ -183,20 +187,22 @@ fn before_and_after(
     subject: &Subject,
     lab: &mut Lab,
     names: &[String],
-) -> Result<(Arc<TestRun>, Arc<TestRun>)> {
+) -> Result<(Baseline, Arc<TestRun>)> {
     loop {
-        let mut on = |side: &str, tree: &Oid| {
-            if !lab.has_tested(tree) {
-                console::progress(format_args!("tests: running {} on the {side}", lab.scope));
-            }
-            lab.test_within(tree, &Selection::All, lab.timeout)
-        };
-        let (before, after) = (on("base", &subject.base.tree)?, on("change", &subject.head.tree)?);
+        let baseline = lab.baseline()?;
+        if !baseline.faults.is_empty() {
+            // Nothing that the change's tests do could be believed, so they do not run.
+            return Ok((baseline, lab.join(Vec::new())));
+        }
+        if !lab.has_tested(&subject.head.tree) {
+            console::progress(format_args!("tests: running {} on the change", lab.scope));
+        }
+        let after = lab.test_within(&subject.head.tree, &Selection::All, lab.timeout)?;
         let is_empty = after.results.is_empty() && obstacle(&after).is_none();
         if is_empty && !lab.scope.is_whole() {
             lab.scope.widen("the affected projects have no tests");
         } else if !lab.widen_for(&after, names) {
-            return Ok((before, after));
+            return Ok((lab.baseline_against(&after)?, after));
         }
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Failure, Finished, TestName, cargo, command, go, jvm, node, pytest};
 use crate::text;
@@ -17,7 +17,7 @@ const MAX_OUTPUT: usize = (16 << 10) - 64;
 const MAX_FAILURE: usize = 4 << 10;
 const ABNORMAL_END: &str = " (ended abnormally)";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TestRun {
     pub status: Status,
     /// By test. A file or package that did not build is one entry, and so is a suite that
@@ -32,10 +32,11 @@ pub struct TestRun {
     naming: Naming,
     workspace: Utf8PathBuf,
     /// In a monorepo, each run that this one joins, and the folder that it started in.
+    #[serde(skip)]
     parts: Vec<(Utf8PathBuf, Arc<TestRun>)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
     Ran,
     /// Nothing ran, because of the code.
@@ -46,7 +47,7 @@ pub enum Status {
 }
 
 /// Ordered so that the greatest speaks for a group of tests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Missing,
@@ -56,7 +57,7 @@ pub enum Outcome {
     Failed,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum Naming {
     Pytest,
     Cargo,

@@ -6,6 +6,7 @@ use std::io::Read;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::lfs;
 use super::protocol::Attachment;
 use super::setup::Project;
 use crate::change::sha256_hex;
@@ -17,13 +18,14 @@ const POINTER_START: &str = "version https://git-lfs.github.com/spec/v1\noid sha
 const POINTER_SIZES: std::ops::Range<usize> = 120..160;
 const MAX_DEPTH: usize = 8;
 
-/// Finds attachments, for a repository whose base branch has any.
+/// Finds the attachments of any tree.
 pub struct Attachments {
     repo: Repo,
     origin: Origin,
     /// Only the base branch says where a submodule is fetched from.
     base: Oid,
-    has_lfs: bool,
+    has_submodules: bool,
+    base_uses_lfs: bool,
 }
 
 pub enum Content {
@@ -32,28 +34,35 @@ pub enum Content {
 }
 
 impl Attachments {
-    pub fn new(
-        repo: &Repo,
-        origin: Origin,
-        base: &Commit,
-        files: &Project,
-    ) -> Result<Option<Self>> {
-        let mut has_lfs = false;
-        for path in files.files.keys().filter(|path| path.ends_with(".gitattributes")) {
-            has_lfs |= files.text(path.as_str())?.contains("filter=lfs");
-        }
-        if has_lfs && !repo.git(["lfs", "version"])?.output()?.succeeded() {
+    pub fn new(repo: &Repo, origin: Origin, base: &Project) -> Result<Self> {
+        let base_uses_lfs = lfs::is_named_in(repo, &base.tree, base.files.keys())?;
+        if base_uses_lfs && !lfs::is_installed(repo)? {
             console::progress("warning: git-lfs is not installed, so LFS files are only pointers");
-            has_lfs = false;
         }
-        let all = || Attachments { repo: repo.clone(), origin, base: base.tree.clone(), has_lfs };
-        Ok((has_lfs || files.has(".gitmodules")).then(all))
+        let has_submodules = base.has(".gitmodules");
+        let base = base.tree.clone();
+        Ok(Attachments { repo: repo.clone(), origin, base, has_submodules, base_uses_lfs })
+    }
+
+    pub fn are_on_base(&self) -> bool {
+        self.has_submodules || self.base_uses_lfs
+    }
+
+    /// A branch may be the first to use LFS.
+    pub fn uses_lfs(&self, tree: &Oid) -> Result<bool> {
+        if self.base_uses_lfs || *tree == self.base {
+            return Ok(self.base_uses_lfs);
+        }
+        let changes = self.repo.changes(&self.base, tree)?;
+        lfs::is_named_in(&self.repo, tree, changes.iter().map(|change| &change.path))
     }
 
     pub fn of(&self, tree: &Oid) -> Result<Vec<(Attachment, Content)>> {
         let mut found = Vec::new();
-        self.modules(&self.repo, (tree, &self.base), "".as_ref(), 0, &mut found)?;
-        if self.has_lfs {
+        if self.has_submodules {
+            self.modules(&self.repo, (tree, &self.base), "".as_ref(), 0, &mut found)?;
+        }
+        if self.uses_lfs(tree)? && lfs::is_installed(&self.repo)? {
             self.pointers(tree, &mut found)?;
         }
         Ok(found)

@@ -1,5 +1,6 @@
 //! Starts the guest as a container's PID 1: `create`, one `cp`, `start`.
 
+use std::io::Read;
 use std::process::Child;
 use std::sync::LazyLock;
 
@@ -52,6 +53,8 @@ pub(super) fn start(
     let mut options = limits(settings);
     options.extend(["--interactive", "--workdir=/", "--env=USER=asdlc"].map(String::from));
     options.push(as_agent());
+    // Without a network the engine leaves the container's own name out of /etc/hosts.
+    options.extend(["--hostname=asdlc", "--add-host=asdlc:127.0.0.1"].map(String::from));
     options.push(format!("--env=HOME={}", layout.home()));
     options.push(format!("--entrypoint={}", layout.binary()));
     options.push(match settings.network {
@@ -63,12 +66,17 @@ pub(super) fn start(
     }
     let seed = seed::archive(guest, &layout, room)?;
     let container = create(&options, image, &["guest", layout.root.as_str()])?;
-    let root = format!("{}:/", container.id());
+    copy_in(container.id(), seed)?;
+    Ok((container.start()?, container))
+}
+
+/// Unpacks a tar archive at the container's root, with the archive's owners.
+pub(super) fn copy_in(container: &str, archive: impl Read + Send) -> Result<()> {
+    let root = format!("{container}:/");
     // Podman would otherwise give every file, the locked spec too, to the container's user.
     let keep_owners = ENGINE.is_podman.then_some("--archive=false");
     let copy = Vec::from_iter(["cp"].into_iter().chain(keep_owners).chain(["-", &root]));
-    command(&copy)?.reading(seed).bytes()?;
-    Ok((container.start()?, container))
+    command(&copy)?.reading(archive).bytes().map(drop)
 }
 
 pub(super) fn as_agent() -> String {

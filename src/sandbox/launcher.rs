@@ -3,21 +3,24 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::gateway::{Egress, Gateway, Trust};
 use super::image::Tool;
 use super::mirrors::Mirrors;
 use super::protocol::Request;
 use super::seed::Room;
-use super::setup::{Project, cache};
+use super::setup::{Command, Project, cache};
 use super::site::Site;
 use super::{Isolation, Sandbox, SpecLock, docker};
+use crate::change::sha256_hex;
 use crate::config::{Network, Settings};
 use crate::console;
 use crate::git::{Commit, Origin, Repo};
 use crate::timings::{self, Phase};
 
+/// A clone shares the image, the gateway's hosts and the setup.
+#[derive(Clone)]
 pub struct Launcher {
     repo: Repo,
     pub isolation: Isolation,
@@ -26,9 +29,13 @@ pub struct Launcher {
     base: Option<Commit>,
     agents: Vec<Tool>,
     egress: Arc<Egress>,
-    site: Mutex<Option<Arc<Site>>>,
-    sweep: OnceLock<JoinHandle<Result<()>>>,
+    site: Arc<Mutex<Option<Arc<Site>>>>,
+    sweep: Arc<Sweep>,
 }
+
+/// The removal of containers that earlier runs left, which the last launcher waits for.
+#[derive(Default)]
+struct Sweep(OnceLock<JoinHandle<Result<()>>>);
 
 impl Launcher {
     pub fn new(repo: &Repo, isolation: Isolation, settings: &Settings) -> Launcher {
@@ -44,8 +51,8 @@ impl Launcher {
             base: None,
             agents: Vec::new(),
             egress: Arc::new(Egress::new(named, &settings.registries)),
-            site: Mutex::default(),
-            sweep: OnceLock::new(),
+            site: Arc::default(),
+            sweep: Arc::default(),
         }
     }
 
@@ -75,20 +82,34 @@ impl Launcher {
         let site = self.site(base)?;
         let project = Project::new(&self.repo, &base.tree)?;
         let commands = site.recipe.commands(&project)?;
-        let prepared = match &site.image {
-            Some(image) if !commands.is_empty() => {
-                let inputs = [image.identity()?, site.recipe.inputs(&project)?];
-                Some(self.prepared_image(&site, base, &commands, &inputs.join("\0"))?)
+        let start = |image: Option<&str>| site.start(image, base, Room::Disk(lock), self.gateway());
+        let prepared =
+            if commands.is_empty() { None } else { self.setup_tag(&site, &project, &commands)? };
+        let mut sandbox = match &prepared {
+            None => {
+                let mut sandbox = start(None)?;
+                site.set_up(&mut sandbox, &base.tree, &commands)?;
+                sandbox
             }
-            _ => None,
+            Some(tag) => {
+                let start_prepared = || {
+                    let mut sandbox = start(Some(tag))?;
+                    anyhow::Ok(sandbox.adopt_setup(&base.tree)?.then_some(sandbox))
+                };
+                let mut cached = None;
+                if let Some(hosts) = cache::find(tag)? {
+                    self.egress.learn(hosts);
+                    cached = start_prepared()?;
+                }
+                if cached.is_some() {
+                    console::progress("setup: reusing the last one, whose inputs were the same");
+                } else {
+                    self.prepare_image(&site, base, &commands, tag)?;
+                    cached = start_prepared()?;
+                }
+                cached.context("the image that setup made has no record of it")?
+            }
         };
-        let mut sandbox =
-            site.start(prepared.as_deref(), base, Room::Disk(lock), self.gateway())?;
-        match prepared {
-            Some(_) => drop(sandbox.call(&Request::IgnoreUntracked, &[])?),
-            None => site.set_up(&mut sandbox, &commands)?,
-        }
-        sandbox.installed_for = Some(base.tree.clone());
         sandbox.env.extend(self.settings.test.env.0.iter().cloned());
         sandbox.services = site.start_services(&sandbox)?;
         self.egress.before_first_block(move |egress| {
@@ -101,36 +122,53 @@ impl Launcher {
         Ok(sandbox)
     }
 
-    fn prepared_image(
+    /// A digest of all but the tree that decides how tests end in a sandbox that was set up on
+    /// `base`. `None` without a container, where the whole machine has a part in that.
+    pub fn environment(&self, base: &Commit) -> Result<Option<String>> {
+        let site = self.site(base)?;
+        let project = Project::new(&self.repo, &base.tree)?;
+        let commands = site.recipe.commands(&project)?;
+        let Some(setup) = self.setup_tag(&site, &project, &commands)? else { return Ok(None) };
+        // A setup that is made again may bring newer dependencies under the same tag.
+        let mut images = vec![docker::inspect(&setup, "{{.Id}}")?.unwrap_or(setup)];
+        let Settings { services, sandbox, test, .. } = &self.settings;
+        for service in services {
+            images.push(docker::pulled_id(&service.image)?);
+        }
+        let limits = docker::limits(sandbox);
+        let all = format!("{:?}", (images, services, &test.env, limits, &sandbox.allow_hosts));
+        Ok(Some(sha256_hex(all.as_bytes())))
+    }
+
+    /// The name under which the result of `commands` is cached. `None` without a container.
+    fn setup_tag(
+        &self,
+        site: &Site,
+        base: &Project,
+        commands: &[Command],
+    ) -> Result<Option<String>> {
+        let Some(image) = &site.image else { return Ok(None) };
+        let Mirrors { variables, files, maven, .. } = Mirrors::of_user();
+        let sources = (self.repo.dir(), image.identity()?, commands, site.recipe.inputs(base)?);
+        let network = (self.settings.sandbox.network, variables, files, maven);
+        Ok(Some(cache::tag_for(&format!("{:?}", (sources, network, &self.settings.registries)))))
+    }
+
+    fn prepare_image(
         &self,
         site: &Arc<Site>,
         base: &Commit,
-        commands: &[String],
-        inputs: &str,
-    ) -> Result<String> {
-        let Mirrors { variables, files, maven, .. } = Mirrors::of_user();
-        let (place, network) = (self.repo.dir(), self.settings.sandbox.network);
-        let tag = cache::tag_for(&format!(
-            "{:?}",
-            (place, network, commands, inputs, variables, files, maven, &self.settings.registries)
-        ));
-        if let Some(hosts) = cache::find(&tag)? {
-            console::progress("setup: reusing the last one, whose inputs were the same");
-            self.egress.learn(hosts);
-            return Ok(tag);
-        }
-        let mut sandbox = site.start(
-            None,
-            base,
-            Room::Disk(None),
-            Gateway::new(self.egress.clone(), Trust::Setup),
-        )?;
-        site.set_up(&mut sandbox, commands)?;
+        commands: &[Command],
+        tag: &str,
+    ) -> Result<()> {
+        let gateway = Gateway::new(self.egress.clone(), Trust::Setup);
+        let mut sandbox = site.start(None, base, Room::Disk(None), gateway)?;
+        site.set_up(&mut sandbox, &base.tree, commands)?;
         let _timer = timings::start(Phase::Setup);
+        sandbox.record_setup()?;
         sandbox.call(&Request::RemoveCheckout, &[])?;
         let container = sandbox.link.container().expect("only a container has an image");
-        cache::store(&tag, container, &self.egress.learned())?;
-        Ok(tag)
+        cache::store(tag, container, &self.egress.learned())
     }
 
     fn gateway(&self) -> Gateway {
@@ -149,7 +187,7 @@ impl Launcher {
         }
         let _timer = timings::start(Phase::Sandbox);
         if self.isolation == Isolation::Container {
-            self.sweep.get_or_init(|| thread::spawn(docker::sweep));
+            self.sweep.0.get_or_init(|| thread::spawn(docker::sweep));
         }
         let base = (&self.repo, self.base.as_ref().unwrap_or(first));
         let new = Site::new(base, &self.origin, &self.settings, self.isolation, &self.agents)?;
@@ -157,9 +195,9 @@ impl Launcher {
     }
 }
 
-impl Drop for Launcher {
+impl Drop for Sweep {
     fn drop(&mut self) {
         // Sweeping is a courtesy, and the next run tries again.
-        let _ = self.sweep.take().map(JoinHandle::join);
+        let _ = self.0.take().map(JoinHandle::join);
     }
 }

@@ -88,7 +88,7 @@ impl Link {
     fn ask(&self, request: &Request, blob: &[u8]) -> Result<Channel> {
         let channel = self.mux.open().map_err(|cause| self.lost(cause))?;
         let running_time =
-            if let Request::Run(program) = request { program.timeout } else { Duration::ZERO };
+            if let Request::Run(program, _) = request { program.timeout } else { Duration::ZERO };
         channel.give_up_after(running_time + PATIENCE);
         protocol::send(&channel, request, blob).map_err(|cause| self.lost(cause))?;
         Ok(channel)

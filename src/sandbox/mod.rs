@@ -3,6 +3,7 @@
 
 #![cfg_attr(windows, allow(dead_code, reason = "the guest's half of the protocol"))]
 
+mod account;
 mod attachments;
 pub mod docker;
 pub mod gateway;
@@ -10,13 +11,16 @@ pub mod gateway;
 pub mod guest;
 mod guest_binary;
 pub mod image;
+mod install;
 mod launcher;
 mod layout;
+mod lfs;
 mod link;
 mod local;
 mod managers;
 mod mirrors;
 mod mux;
+mod omissions;
 mod protocol;
 mod seed;
 mod services;
@@ -29,21 +33,20 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use camino::Utf8PathBuf;
 
 pub use launcher::Launcher;
 pub use layout::Layout;
-pub use protocol::{End, Program};
+pub use protocol::{End, Omission, Program};
 pub use seed::{HomeFile, SpecLock};
 
 use crate::git::{Commit, Oid, Pack, Repo};
 use crate::timings::{self, Phase};
-use crate::{console, error, text};
+use crate::{error, text};
 use gateway::Gateway;
+use install::SetupState;
 use link::Link;
-use protocol::{Attachment, Reply, Request};
+use protocol::{Attachment, Checkout, Leftovers, Obstacle, Oversight, Reply, Request};
 use services::Services;
-use setup::Project;
 use site::Site;
 
 const MAX_OUTPUT: usize = 32 << 20;
@@ -64,15 +67,26 @@ pub struct Sandbox {
     gateway_port: u16,
     /// For every program, below its own.
     env: Vec<(String, String)>,
-    locked: Vec<Utf8PathBuf>,
+    lock: Option<SpecLock>,
     /// Trees whose objects the guest has, the latest last.
     known: Vec<Oid>,
     stored: HashSet<Attachment>,
-    /// HEAD and the files, unless a program may have changed them.
-    checked_out: Option<(Oid, Oid)>,
-    /// The tree on which setup last ran, in a sandbox that has setup.
-    installed_for: Option<Oid>,
-    setup_failure: Option<Ran>,
+    /// What git in the sandbox shows as HEAD.
+    head: Option<Commit>,
+    /// `None` once a program may have changed the files.
+    checked_out: Option<CheckedOut>,
+    /// `None` in a sandbox for reading and writing files.
+    setup: Option<SetupState>,
+    omissions: Vec<Omission>,
+    /// Whether programs, setup among them, get the limits of a mutant.
+    pub is_confined: bool,
+}
+
+#[derive(Clone)]
+struct CheckedOut {
+    head: Commit,
+    tree: Oid,
+    leftovers: Leftovers,
 }
 
 #[derive(Clone)]
@@ -91,12 +105,14 @@ impl Sandbox {
             gateway,
             gateway_port: port,
             env: Vec::new(),
-            locked: Vec::new(),
+            lock: None,
             known: Vec::new(),
             stored: HashSet::new(),
+            head: None,
             checked_out: None,
-            installed_for: None,
-            setup_failure: None,
+            setup: None,
+            omissions: Vec::new(),
+            is_confined: false,
         }
     }
 
@@ -107,28 +123,53 @@ impl Sandbox {
 
     /// Makes the files those of `tree`, with `head` as git's HEAD. Ignored files stay.
     pub fn checkout(&mut self, head: &Commit, tree: &Oid) -> Result<()> {
-        if self.checked_out == Some((head.id.clone(), tree.clone())) {
+        self.check_out(head, tree, Leftovers::KeepIgnored)
+    }
+
+    /// As [`Sandbox::checkout`], for a run that is evidence: no file of another tree stays.
+    pub fn checkout_exactly(&mut self, head: &Commit, tree: &Oid) -> Result<()> {
+        self.check_out(head, tree, Leftovers::RemoveAll)
+    }
+
+    fn check_out(&mut self, head: &Commit, tree: &Oid, leftovers: Leftovers) -> Result<()> {
+        let is_there = |last: &CheckedOut| {
+            (last.head == *head && last.tree == *tree)
+                && (last.leftovers == leftovers || leftovers == Leftovers::KeepIgnored)
+        };
+        if self.checked_out.as_ref().is_some_and(is_there) {
             return Ok(());
         }
         let _timer = timings::start(Phase::Sandbox);
-        let pack = self.site.repo.pack(head, tree, &self.known)?;
-        self.send_checkout(head, tree, pack)
+        let files = SpecLock::lay_over(self.lock.as_ref(), &self.site.repo, tree)?;
+        let pack = self.site.repo.pack(head, &files, &self.known)?;
+        let wanted = CheckedOut { head: head.clone(), tree: tree.clone(), leftovers };
+        self.send_checkout(wanted, files, pack)
     }
 
-    fn send_checkout(&mut self, head: &Commit, tree: &Oid, pack: Pack) -> Result<()> {
-        let (locked, wanted) = (self.locked.clone(), tree.clone());
-        self.link
-            .upload(&Request::Checkout { head: head.id.clone(), tree: wanted, locked }, pack)?;
-        self.attach(tree)?;
-        self.known = vec![head.tree.clone(), tree.clone()];
-        self.checked_out = Some((head.id.clone(), tree.clone()));
+    /// `files` is the wanted tree with the locked spec in it, and `pack` holds what the guest lacks.
+    fn send_checkout(&mut self, wanted: CheckedOut, files: Oid, pack: Pack) -> Result<()> {
+        let checkout = Checkout {
+            head: wanted.head.id.clone(),
+            tree: files.clone(),
+            locked: self.lock.iter().flat_map(SpecLock::paths).collect(),
+            leftovers: wanted.leftovers,
+        };
+        self.link.upload(&Request::Checkout(checkout), pack)?;
+        self.attach(&files)?;
+        self.known = vec![wanted.head.tree.clone(), files];
+        self.head = Some(wanted.head.clone());
+        self.checked_out = Some(wanted);
         Ok(())
     }
 
     fn attach(&mut self, tree: &Oid) -> Result<()> {
-        let Some(attachments) = &self.site.attachments else { return Ok(()) };
+        let attachments = &self.site.attachments;
+        let found = attachments.of(tree)?;
+        if found.is_empty() && self.stored.is_empty() {
+            return Ok(());
+        }
         let mut all = Vec::new();
-        for (attachment, content) in attachments.of(tree)? {
+        for (attachment, content) in found {
             if self.stored.insert(attachment.clone()) {
                 let blob = attachments.read(&attachment, &content)?;
                 self.call(&Request::Store(attachment.clone()), &blob)?;
@@ -147,21 +188,43 @@ impl Sandbox {
     pub fn snapshot(&mut self) -> Result<Oid> {
         let _timer = timings::start(Phase::Sandbox);
         let known = self.known.last().expect("a checkout comes first").clone();
-        let (Reply::Tree(tree), pack) = self.call(&Request::Snapshot { known }, &[])? else {
+        let (Reply::Snapshot(snapshot), pack) = self.call(&Request::Snapshot { known }, &[])?
+        else {
             return Err(out_of_turn());
         };
+        let protocol::Snapshot { mut tree, mut omissions } = snapshot;
         if !self.known.contains(&tree) {
             self.site.repo.receive(&pack, &tree)?;
         }
         self.known.push(tree.clone());
+        if self.site.attachments.uses_lfs(&tree)? {
+            // The second is the tree that was checked out.
+            tree = lfs::with_pointers(&self.site.repo, &self.known[1], &tree, &mut omissions)?;
+        }
+        omissions.retain(|it| it.obstacle != Obstacle::Ignored || !self.note_overwritten(&it.path));
+        omissions::drop_generated(&self.site.repo, &tree, &mut omissions)?;
+        if let Some(head) = self.head.clone().filter(|_| !omissions.is_empty()) {
+            // An agent that goes on from here must still find those files, to save them.
+            let leftovers = Leftovers::KeepIgnored;
+            self.checked_out = Some(CheckedOut { head, tree: tree.clone(), leftovers });
+        }
+        self.omissions = omissions;
         Ok(tree)
     }
 
-    /// Runs a program with no input, and keeps the end of what it prints. If the dependencies of
-    /// the files that are checked out cannot be installed, that failure stands in for it.
+    /// The files that were written before the last snapshot, and that it could not take.
+    pub fn omissions(&self) -> &[Omission] {
+        &self.omissions
+    }
+
+    /// Runs a program with no input, and keeps the end of what it prints. If the files that are
+    /// checked out cannot be set up, that failure stands in for it.
     pub fn run(&mut self, program: Program) -> Result<Ran> {
         self.follow_manifests()?;
-        self.setup_failure.clone().map_or_else(|| self.capture(program), Ok)
+        match self.setup_failure() {
+            Some(failure) => Ok(failure.ran.clone()),
+            None => self.capture(program, self.oversight()),
+        }
     }
 
     /// Gives the next program services that nothing has used.
@@ -169,44 +232,13 @@ impl Sandbox {
         self.services.as_mut().map_or(Ok(()), |services| services.renew(&self.link))
     }
 
-    /// Runs setup again if the checkout has other manifests than the last setup had.
-    pub fn follow_manifests(&mut self) -> Result<()> {
-        let (Some(last), Some((_, tree))) = (&self.installed_for, self.checked_out.clone()) else {
-            return Ok(());
-        };
-        let Site { repo, recipe, .. } = &*self.site;
-        let may_work_now = self.setup_failure.is_some() && *last != tree;
-        if may_work_now || recipe.differs(repo, last, &tree)? {
-            let commands = recipe.commands(&Project::new(repo, &tree)?)?;
-            self.setup_failure = self.install(&commands)?;
-        }
-        self.installed_for = Some(tree);
-        Ok(())
+    fn oversight(&self) -> Oversight {
+        Oversight { confines: self.is_confined, ..Oversight::default() }
     }
 
-    /// Gives the first command that fails.
-    fn install(&mut self, commands: &[String]) -> Result<Option<Ran>> {
-        let _timer = timings::start(Phase::Setup);
-        for command in commands {
-            console::progress(format_args!("setup: {command}"));
-            let Ran { end, output } =
-                self.capture(Program::shell(command, self.site.recipe.timeout))?;
-            if end != End::Code(0) {
-                let (said, blocked) =
-                    (text::tail(output.trim(), 3000), self.gateway.egress.blocked());
-                let output = format!("the setup command `{command}` {end}:\n{said}{blocked}");
-                return Ok(Some(Ran { end, output }));
-            }
-        }
-        if !commands.is_empty() {
-            self.call(&Request::IgnoreUntracked, &[])?;
-        }
-        Ok(None)
-    }
-
-    fn capture(&mut self, program: Program) -> Result<Ran> {
+    fn capture(&mut self, program: Program, oversight: Oversight) -> Result<Ran> {
         let mut output = Vec::new();
-        let (end, _) = self.stream(program, &[], |part| {
+        let (end, _) = self.execute(program, oversight, &[], |part| {
             output.extend(part);
             if output.len() > 2 * MAX_OUTPUT {
                 output.drain(..output.len() - MAX_OUTPUT);
@@ -220,7 +252,17 @@ impl Sandbox {
     /// `on_output` breaks, the program has a few seconds left to exit.
     pub fn stream(
         &mut self,
+        program: Program,
+        input: &[u8],
+        on_output: impl FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<(End, String)> {
+        self.execute(program, self.oversight(), input, on_output)
+    }
+
+    fn execute(
+        &mut self,
         mut program: Program,
+        oversight: Oversight,
         input: &[u8],
         mut on_output: impl FnMut(&[u8]) -> ControlFlow<()>,
     ) -> Result<(End, String)> {
@@ -228,7 +270,7 @@ impl Sandbox {
         self.checked_out = None;
         self.services.iter_mut().for_each(|services| services.are_used = true);
         program.env.splice(..0, self.env.iter().cloned());
-        let last = self.link.call(&Request::Run(program), input, |part, channel| {
+        let last = self.link.call(&Request::Run(program, oversight), input, |part, channel| {
             if on_output(&part).is_break() {
                 channel.end_writing();
             }

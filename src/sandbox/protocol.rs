@@ -1,5 +1,6 @@
 //! What host and guest say on a channel: one request, then replies. Each is JSON and a blob.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::time::Duration;
 
@@ -22,25 +23,25 @@ pub enum Request {
     },
     /// The blob is a tar of files for the home folder.
     Put,
-    /// A pack follows, to the end of the channel. Files that are neither in `tree` nor ignored are removed.
-    Checkout {
-        head: Oid,
-        tree: Oid,
-        locked: Vec<Utf8PathBuf>,
-    },
+    /// A pack follows, to the end of the channel.
+    Checkout(Checkout),
     /// The blob is a submodule's pack, or a large file.
     Store(Attachment),
     /// The blob lists, as JSON, the stored attachments to lay into the checkout.
     Attach,
     /// Leaves only what setup made.
     RemoveCheckout,
-    /// Treats every untracked file as ignored from now on.
-    IgnoreUntracked,
+    /// The reply's blob is, as JSON, the last program's [`Reads`] and the new [`SetupOutputs`].
+    Effects,
+    /// The blob is, as JSON, the [`SetupOutputs`] that checkouts and snapshots leave alone.
+    Keep,
+    /// The blob lists, as JSON, files to give the present time.
+    Touch,
     Snapshot {
         known: Oid,
     },
     /// The blob is the program's input.
-    Run(Program),
+    Run(Program, Oversight),
     /// Whether anything listens on one of these ports of the loopback.
     Knock {
         ports: Vec<u16>,
@@ -61,11 +62,73 @@ pub enum Reply {
         missing: Vec<String>,
     },
     /// The blob is a pack.
-    Tree(Oid),
+    Snapshot(Snapshot),
     /// The blob is a piece of standard output, or one whole file. More replies follow.
     Part,
     /// The blob is the end of standard error.
     Ended(End),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Checkout {
+    pub head: Oid,
+    pub tree: Oid,
+    /// The files of the approved spec, which are there already.
+    pub locked: Vec<Utf8PathBuf>,
+    pub leftovers: Leftovers,
+}
+
+/// What a checkout does with untracked files. Setup's outputs and tools' caches always stay.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Leftovers {
+    KeepIgnored,
+    RemoveAll,
+}
+
+/// What the guest does to a program besides running it.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Oversight {
+    pub traces_reads: bool,
+    /// Keeps it away from the user's files, where no container does.
+    pub confines: bool,
+}
+
+/// The tracked files that a program opened, and the folders that it listed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Reads {
+    pub files: BTreeSet<Utf8PathBuf>,
+    pub folders: BTreeSet<Utf8PathBuf>,
+}
+
+/// What setup made in the work tree, besides dependencies' folders.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct SetupOutputs {
+    /// Files, and folders that hold no tracked file.
+    pub paths: BTreeSet<Utf8PathBuf>,
+    /// Each checkout makes these again. What is put in one later is not setup's.
+    pub empty_folders: BTreeSet<Utf8PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Snapshot {
+    pub tree: Oid,
+    pub omissions: Vec<Omission>,
+}
+
+/// A file that was written, and that a snapshot does not hold.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Omission {
+    pub path: Utf8PathBuf,
+    pub obstacle: Obstacle,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Obstacle {
+    Ignored,
+    Name,
+    Size,
+    Submodule,
+    NoLfs,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use tar::{Builder, EntryType, Header};
 
 use super::layout::Layout;
 use crate::change::ChangeId;
-use crate::git::{Oid, Repo};
+use crate::git::{Edit, Oid, Repo};
 use crate::paths::Portable;
 
 pub const UID: u64 = 10001;
@@ -24,8 +24,10 @@ const GITCONFIG: &str =
     "[safe]\n\tdirectory = *\n[user]\n\tname = asdlc\n\temail = asdlc@localhost\n";
 
 /// The approved spec, as the kernel will guard it.
+#[derive(Clone)]
 pub struct SpecLock {
-    change_dir: Utf8PathBuf,
+    change: ChangeId,
+    spec_sha: Oid,
     files: Vec<(Utf8PathBuf, Vec<u8>)>,
 }
 
@@ -63,14 +65,31 @@ impl SpecLock {
     pub fn new(repo: &Repo, change: &ChangeId, spec_sha: &Oid) -> Result<SpecLock> {
         let [proposal, specs] = change.locked_paths();
         let files = repo.contents(repo.files(spec_sha, &[&proposal, &specs])?)?;
-        Ok(SpecLock { change_dir: change.dir(), files })
+        Ok(SpecLock { change: change.clone(), spec_sha: spec_sha.clone(), files })
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = Utf8PathBuf> {
+        self.files.iter().map(|(path, _)| path.clone())
+    }
+
+    /// `tree` with the locked spec in it. Nothing can move those files, yet a sandbox also holds
+    /// trees that lack them, such as the base of a change that takes one pull request.
+    pub(super) fn lay_over(lock: Option<&SpecLock>, repo: &Repo, tree: &Oid) -> Result<Oid> {
+        let Some(lock) = lock else { return Ok(tree.clone()) };
+        let [proposal, specs] = lock.change.locked_paths();
+        let approved = repo.files(&lock.spec_sha, &[&proposal, &specs])?;
+        if repo.files(tree, &[&proposal, &specs])? == approved {
+            return Ok(tree.clone());
+        }
+        let removals = [proposal, specs].map(Edit::Remove);
+        let additions = approved.into_iter().map(|(path, blob)| Edit::Place(path, blob));
+        repo.edit(tree, removals.into_iter().chain(additions))
     }
 }
 
-impl Room<'_> {
-    pub fn locked_paths(self) -> Vec<Utf8PathBuf> {
-        let Room::Disk(Some(lock)) = self else { return Vec::new() };
-        lock.files.iter().map(|(path, _)| path.clone()).collect()
+impl<'a> Room<'a> {
+    pub fn lock(self) -> Option<&'a SpecLock> {
+        if let Room::Disk(lock) = self { lock } else { None }
     }
 }
 
@@ -86,6 +105,15 @@ pub fn archive(guest: &Utf8Path, layout: &Layout, room: Room) -> Result<impl Rea
     let start = [&start.0.get_ref()[..], header.as_bytes()].concat();
     let padded = binary.chain(io::repeat(0)).take(size.next_multiple_of(TAR_BLOCK));
     Ok(Cursor::new(start).chain(padded).chain(Cursor::new(folders(layout, room)?)))
+}
+
+/// An archive of files that belong to root, and that everyone may read.
+pub fn system_files(files: &[(&str, String)]) -> Result<Vec<u8>> {
+    let mut seed = Seed(Builder::new(Vec::new()));
+    for (path, content) in files {
+        seed.file(path.as_ref(), ROOT, 0o644, content.as_bytes())?;
+    }
+    Ok(seed.0.into_inner()?)
 }
 
 fn folders(layout: &Layout, room: Room) -> Result<Vec<u8>> {
@@ -106,7 +134,7 @@ fn folders(layout: &Layout, room: Room) -> Result<Vec<u8>> {
         lock.files.iter().flat_map(|(path, _)| path.ancestors().skip(1)).collect();
     for dir in dirs {
         let (owner, mode) =
-            if lock.change_dir.starts_with(dir) { (SHARED, 0o1775) } else { (ROOT, 0o555) };
+            if lock.change.dir().starts_with(dir) { (SHARED, 0o1775) } else { (ROOT, 0o555) };
         seed.dir(&workspace.slash(dir), owner, mode)?;
     }
     for (path, content) in &lock.files {

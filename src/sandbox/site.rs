@@ -11,17 +11,21 @@ use super::gateway::{Egress, Gateway, Trust};
 use super::image::{Image, Tool};
 use super::link::{Link, Remains};
 use super::mirrors::Mirrors;
-use super::seed::Room;
+use super::protocol::Leftovers;
+use super::seed::{Room, SpecLock};
 use super::services::Services;
-use super::setup::{Project, Recipe};
+use super::setup::{Command, Project, Recipe};
 use super::surroundings::{self, Surroundings};
-use super::{End, Isolation, Layout, Program, Ran, Sandbox, docker, guest, guest_binary, local};
+use super::{
+    CheckedOut, End, Isolation, Layout, Program, Ran, Sandbox, account, docker, guest,
+    guest_binary, local,
+};
 use crate::config::Settings;
-use crate::git::{Commit, Origin, Repo};
+use crate::git::{Commit, Oid, Origin, Repo};
 use crate::timings::{self, Phase};
 use crate::{console, error, text};
 
-const PROBE_PATIENCE: Duration = Duration::from_secs(60);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
 /// Files in memory count against the container's limit, and may take this part of it.
 const SHARE_OF_MEMORY: u64 = 8;
 
@@ -32,7 +36,7 @@ pub(super) struct Site {
     /// `None` without a container.
     pub image: Option<Image>,
     pub recipe: Recipe,
-    pub attachments: Option<Attachments>,
+    pub attachments: Attachments,
 }
 
 impl Site {
@@ -49,7 +53,7 @@ impl Site {
             || Image::new(&settings.sandbox, (repo, base), agents, recipe.toolchains.clone());
         Ok(Site {
             image: (isolation == Isolation::Container).then(image).transpose()?,
-            attachments: Attachments::new(repo, origin.clone(), base, &project)?,
+            attachments: Attachments::new(repo, origin.clone(), &project)?,
             repo: repo.clone(),
             base: base.clone(),
             settings: settings.clone(),
@@ -62,7 +66,7 @@ impl Site {
     pub fn room_for_text(&self, commit: &Commit) -> Result<Room<'static>> {
         let allowed = self.settings.sandbox.memory_bytes().unwrap_or(0) / SHARE_OF_MEMORY;
         let fits = self.image.is_some()
-            && self.attachments.is_none()
+            && !self.attachments.are_on_base()
             && self.repo.checkout_size(&commit.tree)? <= allowed;
         Ok(if fits { Room::Memory } else { Room::Disk(None) })
     }
@@ -75,10 +79,14 @@ impl Site {
         gateway: Gateway,
     ) -> Result<Sandbox> {
         // Git finds the objects while the container starts.
-        let pack = self.repo.pack(commit, &commit.tree, &[])?;
+        let lock = room.lock().filter(|_| self.image.is_some());
+        let files = SpecLock::lay_over(lock, &self.repo, &commit.tree)?;
+        let pack = self.repo.pack(commit, &files, &[])?;
         let mut sandbox = self.start_empty(prepared, room, gateway)?;
         let _timer = timings::start(Phase::Sandbox);
-        sandbox.send_checkout(commit, &commit.tree, pack)?;
+        let leftovers = Leftovers::RemoveAll;
+        let wanted = CheckedOut { head: commit.clone(), tree: commit.tree.clone(), leftovers };
+        sandbox.send_checkout(wanted, files, pack)?;
         Ok(sandbox)
     }
 
@@ -121,7 +129,8 @@ impl Site {
             &sandbox.gateway.egress.registries,
         );
         sandbox.put(&files)?;
-        (sandbox.env, sandbox.locked) = (env, room.locked_paths());
+        sandbox.env = env;
+        sandbox.lock = room.lock().cloned();
         Ok(sandbox)
     }
 
@@ -152,8 +161,9 @@ impl Site {
         }
     }
 
-    pub fn set_up(&self, sandbox: &mut Sandbox, commands: &[String]) -> Result<()> {
-        let Some(Ran { output, .. }) = sandbox.install(commands)? else { return Ok(()) };
+    pub fn set_up(&self, sandbox: &mut Sandbox, tree: &Oid, commands: &[Command]) -> Result<()> {
+        account::add_if_missing(sandbox)?;
+        let Some(Ran { output, .. }) = sandbox.set_up(tree, commands)? else { return Ok(()) };
         let next_step = match self.recipe.is_detected() {
             true => {
                 "asdlc chose that command from the project's files. Give your own in \
@@ -183,7 +193,7 @@ impl Site {
         let mut fresh = self.start(prepared, &self.base, Room::Disk(None), gateway)?;
         for probe in probes {
             // A probe that fails teaches nothing, and the block is then reported.
-            let _: End = fresh.run(Program::shell(probe, PROBE_PATIENCE))?.end;
+            let _: End = fresh.run(Program::shell(probe, PROBE_TIMEOUT))?.end;
         }
         Ok(())
     }

@@ -1,9 +1,11 @@
 //! The apply stage: the approved spec is locked, planned, and implemented one task at a time.
 
+mod preflight;
+
 use anyhow::Result;
 
 use super::publish::Label;
-use super::tdd::{self, Cycle, Finish};
+use super::tdd::{Cycle, Finish};
 use super::{Branch, Due, Ending, Job, Outcome, Stage, plan, repair, wording};
 use crate::agent::Session;
 use crate::change::Track;
@@ -12,7 +14,6 @@ use crate::git::{Commit, Message};
 use crate::openspec;
 use crate::projects::Projects;
 use crate::review::{Comment, Marker};
-use crate::sandbox::{End, Program};
 
 const QUESTION: &str = "question";
 
@@ -49,21 +50,21 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
         Some(Due::Answers) => return Ok(Due::Answers.ending(job, branch)),
         Some(_) => {}
     }
+    let start = branch.start(job).clone();
+    let must_merge = !job.repo.is_ancestor(job.approved_spec()?, &start.id)?;
+    preflight::check_spec(job, if must_merge { &job.base.tip.tree } else { &start.tree })?;
     job.agents()?;
     let projects = Projects::of(job.repo, &job.settings, &job.base.tip.tree)?;
     let mut lab =
         Lab::start(&job.launcher, &job.settings, projects, &job.base.tip, Some(&job.lock()?))?;
-    let start = branch.start(job).clone();
-    let must_merge = !job.repo.is_ancestor(job.approved_spec()?, &start.id)?;
     if !must_merge {
         lab.fork = job.repo.merge_base(&job.base.tip.id, &start.id)?.tree;
     }
-    // A missing runner should cost no model call, and the suite may take long.
-    let probe = lab.sandbox.run(Program::shell(&lab.projects.probe(), lab.timeout))?;
-    if probe.end != End::Code(0) {
-        return Err(tdd::cannot_start(job, &probe.output));
-    }
+    preflight::check_runner(job, &mut lab)?;
+    preflight::check_baseline(job, &mut lab, &start.tree)?;
     prepare(job, branch, &mut lab, must_merge)?;
+    // In a monorepo, the plan may be the first to say which projects the change is about.
+    preflight::check_baseline(job, &mut lab, &branch.start(job).tree)?;
 
     let is_suite_slow = &mut false;
     loop {
@@ -124,7 +125,7 @@ fn prepare(job: &Job, branch: &mut Branch, lab: &mut Lab, must_merge: bool) -> R
     let start = branch.start(job).clone();
     let amended_since = (branch.head.is_some() && lacks_spec(job, &start)?).then_some(&start);
     let mut head = if must_merge {
-        repair::merge_base_branch(job, &mut lab.sandbox, &start)?
+        repair::merge_base_branch(job, lab.admit_agent(), &start)?
     } else {
         start.clone()
     };

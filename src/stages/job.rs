@@ -195,7 +195,24 @@ impl<'a> Job<'a> {
         (head, tree): (&Commit, &Oid),
         allowed: impl Fn(&Utf8Path) -> bool,
     ) -> Result<Edited> {
-        let (left, answer) = self.drafts.work(self, (sandbox, session), prompt, (head, tree))?;
+        let (mut left, mut answer) =
+            self.drafts.work(self, (sandbox, session), prompt, (head, tree))?;
+        // The files are still in the sandbox, so the agent can save them.
+        let omissions = list_omissions(sandbox, &allowed);
+        omissions.iter().for_each(report_omission);
+        if !omissions.is_empty() {
+            let listed = omissions.join("\n");
+            let mut prompt = prompt.clone();
+            prompt.findings = format!(
+                "These files cannot be committed, so neither the tests nor the pull request will \
+                 have them. If one is only scratch, leave it.\n{listed}"
+            );
+            let again = self.drafts.work(self, (sandbox, session), &prompt, (head, &left))?;
+            left = again.0;
+            answer = again.1.or(answer);
+            let still = list_omissions(sandbox, &allowed);
+            still.iter().filter(|line| !omissions.contains(line)).for_each(report_omission);
+        }
         Ok(Edited { tree: self.allowed_edits(left, tree, allowed)?, answer })
     }
 
@@ -284,4 +301,19 @@ impl<'a> Job<'a> {
     pub fn tries(&self) -> u32 {
         self.settings.limits.tries.get()
     }
+}
+
+fn report_omission(line: impl std::fmt::Display) {
+    console::progress(format_args!("cannot commit {line}"));
+}
+
+/// A line for each file that the last snapshot could not take.
+fn list_omissions(sandbox: &Sandbox, allowed: impl Fn(&Utf8Path) -> bool) -> Vec<String> {
+    const MAX_LISTED: usize = 20;
+    let omissions = Vec::from_iter(sandbox.omissions().iter().filter(|it| allowed(&it.path)));
+    let mut lines = Vec::from_iter(omissions.iter().take(MAX_LISTED).map(ToString::to_string));
+    if omissions.len() > MAX_LISTED {
+        lines.push(format!("{} more files", omissions.len() - MAX_LISTED));
+    }
+    lines
 }

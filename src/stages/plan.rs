@@ -81,7 +81,7 @@ pub fn make(
     let (path, mut session) = (job.change.file("tasks.md"), Session::default());
     for _ in 0..job.tries() {
         tree = job
-            .edit((&mut lab.sandbox, &mut session), &prompt, (head, &tree), |it| it == path)?
+            .edit((lab.admit_agent(), &mut session), &prompt, (head, &tree), |it| it == path)?
             .tree;
         // Only asdlc ticks. A task stays done if it is the one that was done.
         let mut text = job.text(&tree, "tasks.md")?;

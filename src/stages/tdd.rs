@@ -9,13 +9,13 @@ use camino::Utf8Path;
 use super::{Branch, Job, apply, plan, spec_state, wording};
 use crate::agent::{Objection, Prompt, Role, Session};
 use crate::change::Track;
-use crate::config::{Check, POLICY_PATH, Quick};
+use crate::config::{Check, Quick};
 use crate::finding::Finding;
 use crate::gates::{self, Lab, Sides};
 use crate::git::{Commit, Edit, FileChange, Message, Oid};
 use crate::openspec::tasks::{self, Task};
 use crate::runners::{Outcome, Selection, Status, TestRun};
-use crate::{console, error, openspec, text};
+use crate::{console, openspec, text};
 
 const MAX_OUTPUT: usize = 8000;
 const QUICK_SUITE: Duration = Duration::from_secs(60);
@@ -56,19 +56,6 @@ enum Step<T> {
     Failed(String),
 }
 
-pub fn cannot_start(job: &Job, output: &str) -> anyhow::Error {
-    error::usage(
-        format!(
-            "the tests cannot start on {}:\n{}",
-            job.base.branch,
-            text::tail(output.trim(), 2000)
-        ),
-        format!(
-            "Give the sandbox the project's tools, in versions that it accepts (`sandbox.image`, `sandbox.setup`), or mend [test] in {POLICY_PATH}."
-        ),
-    )
-}
-
 impl Cycle<'_> {
     pub fn run(&mut self) -> Result<Finish> {
         let (mut tree, mut complaint) = (self.head().tree.clone(), String::new());
@@ -106,7 +93,8 @@ impl Cycle<'_> {
     pub fn unfinished(&mut self) -> Result<Option<Commit>> {
         let (start, folder) = (self.head().tree.clone(), self.job.change.dir());
         let is_allowed = |path: &Utf8Path| !path.starts_with(&folder);
-        let tree = self.job.allowed_edits(self.lab.sandbox.snapshot()?, &start, is_allowed)?;
+        let tree =
+            self.job.allowed_edits(self.lab.admit_agent().snapshot()?, &start, is_allowed)?;
         self.unfinished_commit(&tree)
     }
 
@@ -244,17 +232,8 @@ impl Cycle<'_> {
         Ok(Err(wording::findings(&faults)))
     }
 
-    /// A runner that does not start on the base either is not the author's to mend.
     fn named_tests(&mut self, tree: &Oid) -> Result<Arc<TestRun>> {
-        let named = Selection::Named(self.task.tests.clone());
-        let run = self.lab.test(tree, &named)?;
-        if run.status == Status::CouldNotStart {
-            let before = self.on_base(&named)?;
-            if before.status == Status::CouldNotStart {
-                return Err(cannot_start(self.job, &before.output));
-            }
-        }
-        Ok(run)
+        self.lab.test(tree, &Selection::Named(self.task.tests.clone()))
     }
 
     /// Without `test.quick`, a suite that ends in time stands for it.
@@ -263,8 +242,8 @@ impl Cycle<'_> {
             return Ok(false);
         }
         self.lab.focus(tree, &self.task.tests)?;
-        let run = self.lab.test_within(tree, &Selection::All, QUICK_SUITE)?;
-        *self.is_suite_slow = run.status == Status::TimedOut;
+        *self.is_suite_slow = self.lab.baseline()?.run.elapsed > QUICK_SUITE
+            || self.lab.test_within(tree, &Selection::All, QUICK_SUITE)?.status == Status::TimedOut;
         if *self.is_suite_slow {
             self.say(
                 "the whole suite is slow, so it waits for verify; `test.quick` can name a part",
@@ -291,13 +270,14 @@ impl Cycle<'_> {
         }
     }
 
-    /// The base runs only if something fails, to tell whose fault that is.
+    /// What fails on `tree`, and not on the base.
     fn regressions(&mut self, tree: &Oid, selection: &Selection) -> Result<Vec<Finding>> {
         let run = self.lab.test_within(tree, selection, self.lab.timeout)?;
         if run.status == Status::Ran && run.broken().next().is_none() {
             return Ok(Vec::new());
         }
-        let (before, mut due_now) = (self.on_base(selection)?, TestRun::clone(&run));
+        let before = self.lab.baseline_against(&run)?.run;
+        let mut due_now = TestRun::clone(&run);
         for id in self.later_tests.iter().flat_map(|name| run.ids_of(name)) {
             if !before.has_passed(id) {
                 due_now.results.remove(id);
@@ -310,10 +290,6 @@ impl Cycle<'_> {
         }
         due_now.forgive(&*self.lab.test_afresh(tree, selection, self.lab.timeout)?);
         Ok(gates::regressions(&before, &due_now))
-    }
-
-    fn on_base(&mut self, selection: &Selection) -> Result<Arc<TestRun>> {
-        self.lab.test_within(&self.lab.fork.clone(), selection, self.lab.timeout)
     }
 
     fn give_up(&self, tree: &Oid, account: String) -> Result<Finish> {
@@ -329,7 +305,7 @@ impl Cycle<'_> {
 
     fn edit(&mut self, prompt: &Prompt, tree: &mut Oid) -> Result<Option<Objection>> {
         let (job, folder) = (self.job, self.job.change.dir());
-        let (author, head) = ((&mut self.lab.sandbox, &mut self.session), self.branch.start(job));
+        let (author, head) = ((self.lab.admit_agent(), &mut self.session), self.branch.start(job));
         let edited =
             job.edit(author, prompt, (head, tree), |path: &Utf8Path| !path.starts_with(&folder))?;
         *tree = edited.tree;

@@ -193,7 +193,7 @@ fn a_flaky_old_test_costs_no_try() {
     world.commit_spec(Sample::Rust);
     stage(&world, "apply").success();
     assert_eq!(world.roles(), "plan red green red green");
-    assert_eq!(std::fs::read(runs).unwrap().len(), 4, "each green, the base, and one more");
+    assert_eq!(std::fs::read(runs).unwrap().len(), 4, "the base, each green, and one more");
 }
 
 #[test]
@@ -209,13 +209,13 @@ fn a_toolchain_that_is_too_old_costs_no_model_call() {
 }
 
 #[test]
-fn a_suite_that_does_not_end_in_time_is_tried_once() {
+fn a_suite_that_does_not_end_in_time_on_the_base_costs_no_model_call() {
     let world = local("");
     world.write("tests/slow.rs", "#[test] fn slow() { loop { std::thread::park() } }");
-    world.write(".asdlc/policy.toml", "[test]\ntimeout = 8\n");
+    world.write(".asdlc/policy.toml", "[test]\ntimeout = 3\n");
     world.commit_spec(Sample::Rust);
-    let said = stage(&world, "apply").success().stderr.clone();
-    assert_eq!((said.matches("the whole suite is slow").count(), ticks(&world)), (1, 2), "{said}");
+    assert!(stage(&world, "apply").exits_with(2).stderr.contains("raise `test.timeout`"));
+    assert_eq!(world.roles(), "");
 }
 
 #[test]

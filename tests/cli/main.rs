@@ -1,6 +1,7 @@
 //! The real binary on plain git, without a container. These need only Rust and git.
 
 mod apply;
+mod baseline;
 mod by_hand;
 mod dead_ends;
 mod detach;

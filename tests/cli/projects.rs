@@ -75,7 +75,7 @@ fn each_task_also_runs_the_quick_tests() {
         write_policy(&world, &format!("quick = {quick}"));
         world.commit_spec(Sample::Rust);
         stage(&world, "apply").success();
-        assert_eq!(ran(&world), expected);
+        assert_eq!(ran(&world), format!("fast slow {expected}"), "the baseline comes first");
     }
 }
 
@@ -89,5 +89,5 @@ fn a_runner_that_is_missing_costs_no_model_call_and_one_that_is_killed_names_the
 
     write_policy(&world, "command = 'kill -9 $$'\njunit = 'a.xml'");
     world.commit("Run out of memory");
-    assert!(stage(&world, "apply").exits_with(1).stdout.contains("`sandbox.memory`"));
+    assert!(stage(&world, "apply").exits_with(2).stderr.contains("`sandbox.memory`"));
 }

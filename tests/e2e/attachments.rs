@@ -33,14 +33,15 @@ END
     let red = Sample::Python.script().reply("red", Some("1.2"), "").unwrap().clone();
     let tests = red.write.values().next().unwrap();
     let meddling = format!(
-        "[[reply]]\nrole = 'red'\ntask = '1.2'\nrun = '''python3 -m pytest tests/test_data.py &&
-         echo changed > vendor/outer/name.txt && rm -f data*.bin'''
+        "[[reply]]\nrole = 'red'\nwhen = 'vendor/outer/name.txt: it lies in a submodule'
+         [[reply]]\nrole = 'red'\ntask = '1.2'\nrun = '''python3 -m pytest tests/test_data.py &&
+         echo changed > vendor/outer/name.txt'''
          [reply.write]\n'tests/test_retry.py' = '''{tests}'''"
     );
     world.use_command_agent(&Sample::Python.script().overridden_by(&meddling));
     assert_eq!(
         world.run(&[&["run", "--json"], APPLY].concat()).success().json()["usage"]["agent_calls"],
-        5
+        6
     );
     let changed = world.origin_git(&["diff", "--name-only", "main", IMPL_BRANCH]);
     assert!(!changed.contains("vendor") && !changed.contains("data"), "{changed}");

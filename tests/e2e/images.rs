@@ -60,6 +60,8 @@ fn the_default_image_starts_from_the_runner_image_if_that_can_be_pulled() {
         exec $real "$@""#
     );
     wrap(&world, "docker", &engine);
+    // The engine may hold a user's own default image. With this package, ours has another name.
+    world.configure("sandbox", "packages", toml_edit::Array::from_iter([format!("for{own}")]));
     world.set_var("ASDLC_RUNNER_MIRROR", format!("registry.example.test/{own}"));
     let calls_of_a_run = |world: &mut World| {
         std::fs::write(root.join("calls"), "").unwrap();

@@ -28,6 +28,7 @@ mod registries;
 mod services;
 mod setup;
 mod talk;
+mod work_tree;
 
 use xtask::script::Script;
 use xtask::world::{Run, Sample, World};

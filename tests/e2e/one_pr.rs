@@ -1,4 +1,4 @@
-//! `mode = "auto"` on GitHub.
+//! `mode = "auto"` on GitHub, in the container.
 
 use serde_json::Value;
 use xtask::github::{MergeMethod, ReviewState};
@@ -14,12 +14,18 @@ fn world() -> World {
     let mut world = World::on_github(ASDLC, Sample::Rust);
     world.allow_one_pr("mode = \"auto\"\nauto_merge = \"squash\"\n");
     world.use_command_agent(&Script::fixture(CHANGE));
-    world.log_prompts();
+    world.use_image(&xtask::image::tag().unwrap());
     world
 }
 
 fn run(world: &World) -> Value {
-    world.run(&["run", "Cut long labels", "--no-container", "--json"]).success().json()
+    world.run(&["run", "Cut long labels", "--json"]).success().json()
+}
+
+/// A run's outcome, and its number of agent calls.
+fn outcome_and_calls(world: &World) -> String {
+    let run = run(world);
+    format!("{} {}", run["outcome"].as_str().unwrap(), run["usage"]["agent_calls"])
 }
 
 /// A person adds a dependency's table to the manifest, which is L2. Gives the commit.
@@ -39,9 +45,7 @@ fn a_local_change_takes_one_pull_request_that_may_merge_by_itself() {
     assert!(pull.body.contains("L1; one pull request allows it"), "{}", pull.body);
 
     world.github().merge(PULL, "lead", MergeMethod::Squash);
-    world.roles();
-    assert_eq!(run(&world)["outcome"], "nothing-to-do");
-    assert_eq!(world.roles(), "");
+    assert_eq!(outcome_and_calls(&world), "nothing-to-do 0");
 }
 
 #[test]
@@ -57,17 +61,14 @@ fn a_change_that_grows_to_l2_needs_a_writers_approval_of_each_commit() {
     let command = format!("/asdlc approve {}", &commit[..10]);
     assert!(pull.comments[0].body.contains(&command), "{}", pull.comments[0].body);
 
-    world.roles();
     github.comment(PULL, "stranger", &command);
     github.review(PULL, "stranger", ReviewState::Approved, "");
     github.review(PULL, "lead", ReviewState::Approved, "");
     github.review(PULL, "lead", ReviewState::ChangesRequested, "");
-    assert_eq!(run(&world)["outcome"], "needs-clarification");
-    assert_eq!(world.roles(), "");
+    assert_eq!(outcome_and_calls(&world), "needs-clarification 0");
 
     github.comment(PULL, "lead", &command);
-    assert_eq!(run(&world)["outcome"], "awaiting-merge");
-    assert_eq!(world.roles(), "impl-review");
+    assert_eq!(outcome_and_calls(&world), "awaiting-merge 1");
     let pull = github.pull(PULL);
     assert_eq!((pull.is_draft, pull.auto_merge), (false, None));
 

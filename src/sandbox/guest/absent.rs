@@ -1,12 +1,12 @@
 //! The guest's module on Windows, where a guest runs only in a container.
 
-mod files;
+mod glob;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use crate::error;
-pub use files::matching as matching_files;
+pub use glob::matching as matching_files;
 
 pub fn serve(_root: Utf8PathBuf) -> Result<()> {
     check_host()

@@ -13,6 +13,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 
+use super::confine;
 use crate::paths::Portable;
 use crate::process::read_tail;
 use crate::sandbox::layout::Layout;
@@ -40,6 +41,7 @@ enum Event {
 pub fn run(
     program: Program,
     input: Vec<u8>,
+    is_confined: bool,
     layout: &Layout,
     channel: &Arc<Channel>,
 ) -> Result<(End, Vec<u8>)> {
@@ -56,7 +58,8 @@ pub fn run(
     if let Running::Aborted = *running {
         return Ok((End::Killed, Vec::new()));
     }
-    let spawned = Command::new(name)
+    let mut command = if is_confined { confine::command(name, layout) } else { Command::new(name) };
+    command
         .args(args)
         .envs(own_variables(layout)?)
         .envs(program.env)
@@ -64,8 +67,10 @@ pub fn run(
         .stdin(Stdio::piped())
         .stdout(stdout_end)
         .stderr(stderr_end)
-        .process_group(0)
-        .spawn();
+        .process_group(0);
+    let spawned = if is_confined { confine::spawn(&mut command, layout) } else { command.spawn() };
+    // It holds the pipes' writing ends, which must close for the output to end.
+    drop(command);
     let mut child = match spawned {
         Ok(child) => child,
         Err(cause) => return Ok((End::NotStarted(format!("{name}: {cause}")), Vec::new())),

@@ -1,36 +1,46 @@
-//! Finds regular files by glob.
+//! Walks and removes folders whose permissions a test or a tool may have taken away.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::fs::{self, Metadata, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
-use anyhow::Result;
-use camino::Utf8Path;
-use globset::{GlobBuilder, GlobMatcher};
-
-use crate::paths::Portable;
-
-/// Relative globs start at `dir`. Links are not followed.
-pub fn matching(dir: &Utf8Path, globs: &[String]) -> Result<BTreeSet<PathBuf>> {
-    let mut found = BTreeSet::new();
-    for glob in globs {
-        let parts: Vec<&str> = glob.split('/').collect();
-        let fixed = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{'])).count();
-        let (start, rest) = (dir.slash(parts[..fixed].join("/")), parts[fixed..].join("/"));
-        let matcher = GlobBuilder::new(&rest).literal_separator(true).build()?.compile_matcher();
-        walk(start.as_std_path(), start.as_std_path(), &matcher, &mut found);
+/// Calls `enter` for `path`, and for what a folder holds if that says yes. No link is followed.
+pub fn visit(path: &Path, enter: &mut impl FnMut(&Path, &Metadata) -> bool) {
+    // A trailing slash would make the system follow a link.
+    let path = path.components().as_path();
+    let Ok(metadata) = path.symlink_metadata() else { return };
+    if enter(path, &metadata) && metadata.is_dir() {
+        for entry in path.read_dir().into_iter().flatten().flatten() {
+            visit(&entry.path(), enter);
+        }
     }
-    Ok(found)
 }
 
-fn walk(start: &Path, path: &Path, matcher: &GlobMatcher, found: &mut BTreeSet<PathBuf>) {
-    let Ok(metadata) = path.symlink_metadata() else { return };
-    if metadata.is_dir() {
-        for entry in path.read_dir().into_iter().flatten().flatten() {
-            walk(start, &entry.path(), matcher, found);
+/// Lets the owner write in each folder, and read each file. Other users' files stay as they are.
+pub fn grant_access(path: &Path) {
+    visit(path, &mut |path, metadata| {
+        let needed = if metadata.is_dir() { 0o700 } else { 0o400 };
+        let mode = metadata.permissions().mode();
+        if !metadata.is_symlink() && mode & needed != needed {
+            let _ = fs::set_permissions(path, Permissions::from_mode(mode | needed));
         }
-    } else if metadata.is_file()
-        && path.strip_prefix(start).is_ok_and(|rest| matcher.is_match(rest))
-    {
-        found.insert(path.to_owned());
-    }
+        true
+    });
+}
+
+/// Removes a file or a whole folder, if it is there.
+pub fn remove(path: &Path) -> io::Result<()> {
+    let path = path.components().as_path();
+    let remove = || match path.symlink_metadata() {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        _ => fs::remove_file(path),
+    };
+    remove().or_else(|_| {
+        grant_access(path.parent().unwrap_or(path));
+        remove().map_err(|cause| {
+            io::Error::new(cause.kind(), format!("cannot remove {}: {cause}", path.display()))
+        })
+    })
 }

@@ -1,9 +1,12 @@
 //! The far end of the stream: asdlc as a container's PID 1, or as a child for `--no-container`.
 //! It decides nothing, and the host believes nothing that it says.
 
+mod confine;
 mod exec;
 mod files;
+mod glob;
 mod relay;
+mod trace;
 mod workspace;
 
 use std::fs::{self, File};
@@ -12,15 +15,17 @@ use std::net::{Ipv4Addr, TcpStream};
 use std::os::fd::AsFd;
 use std::sync::{Arc, mpsc};
 use std::thread;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use super::layout::Layout;
 use super::mux::{Channel, Mux, Side};
-use super::protocol::{self, Reply, Request};
+use super::protocol::{self, Reads, Reply, Request};
+use crate::paths::Portable;
 use crate::process::is_on_path;
-pub use files::matching as matching_files;
+pub use glob::matching as matching_files;
 use workspace::Workspace;
 
 /// Whether a guest can run on this system, outside a container.
@@ -43,8 +48,9 @@ pub fn serve(root: Utf8PathBuf) -> Result<()> {
     let (queue, requests) = mpsc::channel::<Channel>();
     let mut workspace = Workspace::new(layout.clone());
     let worker = thread::spawn(move || {
+        let mut last_reads = None;
         for channel in requests.into_iter().map(Arc::new) {
-            let (reply, blob) = answer(&channel, &mut workspace, &relays)
+            let (reply, blob) = answer(&channel, &mut workspace, &mut last_reads, &relays)
                 .unwrap_or_else(|error| (Reply::Failed(format!("{error:#}")), Vec::new()));
             let _ = protocol::send(&channel, &reply, &blob);
         }
@@ -56,7 +62,7 @@ pub fn serve(root: Utf8PathBuf) -> Result<()> {
     if !layout.is_container() {
         exec::abort();
         let _ = worker.join();
-        fs::remove_dir_all(&layout.root)?;
+        files::remove(layout.root.as_ref())?;
     }
     Ok(())
 }
@@ -64,6 +70,7 @@ pub fn serve(root: Utf8PathBuf) -> Result<()> {
 fn answer(
     channel: &Arc<Channel>,
     workspace: &mut Workspace,
+    last_reads: &mut Option<Reads>,
     mux: &Mux,
 ) -> Result<(Reply, Vec<u8>)> {
     let (request, blob) = protocol::receive(channel, u64::MAX)?;
@@ -80,24 +87,43 @@ fn answer(
         Request::Attach => workspace.attach(serde_json::from_slice(&blob)?)?,
         Request::RemoveCheckout => workspace.remove_checkout()?,
         Request::Snapshot { known } => {
-            let (tree, pack) = workspace.snapshot(&known)?;
-            return Ok((Reply::Tree(tree), pack));
+            let (snapshot, pack) = workspace.snapshot(&known)?;
+            return Ok((Reply::Snapshot(snapshot), pack));
         }
-        Request::Run(program) => {
-            let (end, stderr) = exec::run(program, blob, &workspace.layout, channel)?;
+        Request::Run(program, oversight) => {
+            let layout = &workspace.layout;
+            let is_confined = oversight.confines && !layout.is_container();
+            let run = || exec::run(program, blob, is_confined, layout, channel);
+            let (ended, reads) = if oversight.traces_reads {
+                // An earlier command may have removed it.
+                let _ = workspace.postdate_visible_index();
+                trace::reads_during(layout.workspace().as_ref(), &workspace.tracked_files()?, run)
+            } else {
+                (run(), None)
+            };
+            *last_reads = reads;
+            let (end, stderr) = ended?;
             return Ok((Reply::Ended(end), stderr));
         }
-        Request::Checkout { head, tree, locked } => {
-            workspace.checkout(channel.as_ref(), &head, &tree, &locked)?
+        Request::Checkout(checkout) => workspace.checkout(channel.as_ref(), &checkout)?,
+        Request::Effects => {
+            let effects = (last_reads.take(), workspace.new_outputs()?);
+            return Ok((Reply::Done, serde_json::to_vec(&effects)?));
         }
-        Request::IgnoreUntracked => workspace.ignore_untracked()?,
+        Request::Keep => workspace.keep(serde_json::from_slice(&blob)?)?,
+        Request::Touch => {
+            for path in serde_json::from_slice::<Vec<Utf8PathBuf>>(&blob)? {
+                let file = File::open(workspace.layout.workspace().slash(path))?;
+                file.set_modified(SystemTime::now())?;
+            }
+        }
         Request::Knock { ports } => {
             if !ports.iter().any(|port| TcpStream::connect((Ipv4Addr::LOCALHOST, *port)).is_ok()) {
                 return Ok((Reply::NoAnswer, Vec::new()));
             }
         }
         Request::Take { globs } => {
-            for path in files::matching(&workspace.layout.workspace(), &globs)? {
+            for path in glob::matching(&workspace.layout.workspace(), &globs)? {
                 protocol::send(channel, &Reply::Part, &fs::read(&path)?)?;
                 fs::remove_file(path)?;
             }

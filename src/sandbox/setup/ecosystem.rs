@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Project, jvm, python};
+use super::{Builds, Project, jvm, python};
 use crate::sandbox::image::{NPM, Tool};
 
 const C_COMPILER: Tool = Tool::apt("cc", "build-essential pkg-config libssl-dev");
@@ -95,6 +95,15 @@ impl Ecosystem {
             }
             Self::Rust | Self::Go => false,
             Self::Maven | Self::Gradle => true,
+        })
+    }
+
+    /// What its setup may build that the tests then use as it is.
+    pub fn builds(self, project: &Project) -> Result<Builds> {
+        Ok(match self {
+            Self::Python => Builds::Extensions,
+            Self::Node if self.builds_sources(project)? => Builds::Anything,
+            Self::Node | Self::Rust | Self::Go | Self::Maven | Self::Gradle => Builds::Nothing,
         })
     }
 

@@ -2,6 +2,7 @@
 
 pub mod cache;
 mod ecosystem;
+mod installation;
 mod jvm;
 mod project;
 mod python;
@@ -15,10 +16,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::Isolation;
 use super::image::Tool;
 use crate::config::Settings;
-use crate::git::{Blob, Mode, Oid, Repo};
+use crate::git::{Blob, FileChange, Mode, Oid, Repo};
 use crate::patterns::Patterns;
 use crate::projects::{Projects, in_folder, with_own_python};
 use ecosystem::Ecosystem;
+pub use installation::{Builds, Command, Installation, Step, outputs_of};
 pub use project::Project;
 
 /// Decided on the base branch, and applied to any tree.
@@ -74,13 +76,14 @@ impl Recipe {
     }
 
     /// Those for the whole repository come first, then each project's own.
-    pub fn commands(&self, tree: &Project) -> Result<Vec<String>> {
+    pub fn commands(&self, tree: &Project) -> Result<Vec<Command>> {
         let projects =
             self.projects.as_ref().map(|it| it.with(tree.repo, &tree.tree)).transpose()?;
         let own: Vec<(&Utf8PathBuf, &Vec<String>)> = (projects.iter().flat_map(Projects::iter))
             .filter_map(|project| Some((&project.path, project.setup.as_ref()?)))
             .collect();
-        let mut commands = self.given.clone().unwrap_or_default();
+        let own_command = |text: String| self.command(text, Builds::Anything);
+        let mut commands: Vec<_> = self.given.iter().flatten().cloned().map(own_command).collect();
         for folder in folders(projects.as_ref()) {
             if self.given.is_none() && own.iter().all(|(path, _)| **path != folder) {
                 commands.extend(self.detected(tree, &folder)?);
@@ -91,13 +94,16 @@ impl Recipe {
             let wrap =
                 if Ecosystem::Python.is_used_by(&files) { with_own_python } else { in_folder };
             commands.extend(
-                given.iter().filter(|_| !files.files.is_empty()).map(|it| wrap(folder, it)),
+                given
+                    .iter()
+                    .filter(|_| !files.files.is_empty())
+                    .map(|it| own_command(wrap(folder, it))),
             );
         }
         Ok(commands)
     }
 
-    fn detected(&self, tree: &Project, folder: &Utf8Path) -> Result<Vec<String>> {
+    fn detected(&self, tree: &Project, folder: &Utf8Path) -> Result<Vec<Command>> {
         let (files, mut commands) = (tree.within(folder), Vec::new());
         for ecosystem in self.ecosystems.iter().filter(|it| it.is_used_by(&files)) {
             let wrap = match ecosystem {
@@ -106,19 +112,39 @@ impl Recipe {
                 Ecosystem::Python => with_own_python,
                 _ => in_folder,
             };
-            commands.extend(ecosystem.install(&files)?.iter().map(|it| wrap(folder, it)));
+            let builds = ecosystem.builds(&files)?;
+            let texts = ecosystem.install(&files)?;
+            commands.extend(texts.iter().map(|it| self.command(wrap(folder, it), builds)));
         }
         Ok(commands)
     }
 
-    /// Whether what was installed for one tree may be wrong for the other.
-    pub fn differs(&self, repo: &Repo, one: &Oid, other: &Oid) -> Result<bool> {
+    /// Where the policy names setup's inputs, those stand for what it reads.
+    fn command(&self, text: String, builds: Builds) -> Command {
+        Command { text, builds: if self.named_inputs.is_some() { Builds::Nothing } else { builds } }
+    }
+
+    /// The differences between two trees, unless no tree can have a setup.
+    pub fn changes(&self, repo: &Repo, one: &Oid, other: &Oid) -> Result<Vec<FileChange>> {
         let never = !self.has_own_commands && (self.given.is_some() || self.ecosystems.is_empty());
-        if never || one == other {
-            return Ok(false);
-        }
+        if never || one == other { Ok(Vec::new()) } else { repo.changes(one, other) }
+    }
+
+    /// Whether the commands, or what they install, may differ after `changes`.
+    pub fn changes_manifests(&self, changes: &[FileChange]) -> bool {
         let folders = folders(self.projects.as_ref());
-        Ok(repo.changes(one, other)?.iter().any(|change| self.is_input(&change.path, &folders)))
+        changes.iter().any(|change| self.is_input(&change.path, &folders))
+    }
+
+    pub fn manifests_in(&self, tree: &Project) -> Vec<Utf8PathBuf> {
+        let folders = folders(self.projects.as_ref());
+        let files = tree.files.iter().filter(|(_, blob)| blob.is_file()).map(|(path, _)| path);
+        files.filter(|path| self.is_input(path, &folders)).cloned().collect()
+    }
+
+    pub fn drop_manifests(&self, paths: &mut BTreeSet<Utf8PathBuf>) {
+        let folders = folders(self.projects.as_ref());
+        paths.retain(|path| !self.is_input(path, &folders));
     }
 
     /// The files on which the result of setup depends. Where that is unknown, it is all of them.

@@ -17,7 +17,10 @@ fn with_recipe<T>(files: &[(&str, &str)], look: impl FnOnce(&Recipe, &Project) -
 }
 
 fn detected(files: &[(&str, &str)]) -> String {
-    with_recipe(files, |recipe, project| recipe.commands(project).unwrap().join("\n"))
+    with_recipe(files, |recipe, project| {
+        let commands = recipe.commands(project).unwrap();
+        Vec::from_iter(commands.into_iter().map(|command| command.text)).join("\n")
+    })
 }
 
 #[test]

@@ -1,0 +1,91 @@
+//! What apply finds out before it pays for a model: whether the work could pass at all.
+
+use anyhow::Result;
+
+use crate::config::POLICY_PATH;
+use crate::finding::Finding;
+use crate::gates::{self, Lab};
+use crate::git::Oid;
+use crate::projects::{Listing, Scope};
+use crate::sandbox::End;
+use crate::stages::{Job, spec_state};
+use crate::{error, openspec, text};
+
+/// Fails if `spec-lint` would refuse `tree` for something that the author may not edit.
+pub fn check_spec(job: &Job, tree: &Oid) -> Result<()> {
+    let mut errors = openspec::lint(&job.files(tree)?, &job.change);
+    errors.retain(|finding| finding.is_error() && !gates::is_authors_to_fix(finding, &job.change));
+    if errors.is_empty() {
+        return Ok(());
+    }
+    let listed: Vec<String> = errors.iter().map(Finding::to_string).collect();
+    let is_asking = spec_state::questions(job, tree)?.iter().any(|question| question.open);
+    let why = if is_asking { "the answer to each question" } else { "what to correct" };
+    Err(error::refused(
+        format!(
+            "the approved spec of {} fails lint, so no implementation could pass:\n{}",
+            job.change,
+            text::head(&listed.join("\n"), 10_000)
+        ),
+        format!(
+            "Run `asdlc run {} --stage spec --amend \"{why}\"`, and merge the result.",
+            job.change
+        ),
+    ))
+}
+
+/// Fails if no runner is installed, which is quick to see.
+pub fn check_runner(job: &Job, lab: &mut Lab) -> Result<()> {
+    let probe = lab.run_script(&lab.fork.clone(), &lab.projects.probe())?;
+    if probe.end == End::Code(0) {
+        return Ok(());
+    }
+    let said = text::tail(probe.output.trim(), 2000);
+    Err(error::usage(
+        format!("the tests cannot start on {}:\n{said}", job.base.branch),
+        format!(
+            "Give the sandbox the project's tools, in versions that it accepts (`sandbox.image`, \
+             `sandbox.setup`), or correct [test] in {POLICY_PATH}."
+        ),
+    ))
+}
+
+/// Fails if the baseline is unsound, or one of the policy's checks cannot run on the base.
+///
+/// In a monorepo that is asked of the projects whose paths the change's files in `tree` name.
+/// While they name none, one sound project is enough.
+pub fn check_baseline(job: &Job, lab: &mut Lab, tree: &Oid) -> Result<()> {
+    lab.scope = Scope::new(lab.projects.clone());
+    for name in ["tasks.md", "design.md", "proposal.md"] {
+        if lab.scope.iter().next().is_none() {
+            let files = Listing::of_tree(job.repo, tree)?;
+            lab.scope.add_holders(&paths_in(&job.text(tree, name)?, &files));
+        }
+    }
+    let is_known = lab.scope.iter().next().is_some();
+    if !is_known {
+        lab.scope.widen("the change names no project");
+    }
+    let baseline = lab.baseline()?;
+    let mut faults = baseline.faults;
+    if !is_known && baseline.sound_parts > 0 {
+        return Ok(());
+    }
+    if faults.is_empty() {
+        faults = gates::checks_that_cannot_run(&job.settings, lab)?;
+    }
+    match faults.into_iter().next() {
+        None => Ok(()),
+        Some(Finding { message, remedy, .. }) => Err(error::usage(message, remedy)),
+    }
+}
+
+/// The words that are paths, each in the form of a test's name.
+fn paths_in(markdown: &str, files: &Listing) -> Vec<String> {
+    let words = markdown.split(|c: char| c.is_whitespace() || "`(),".contains(c));
+    let is_path = |word: &&str| {
+        word.split_once('/')
+            .is_some_and(|(top, _)| !top.is_empty() && !files.under(top.into()).is_empty())
+    };
+    words.filter(is_path).map(|path| format!("{path}::")).collect()
+}
