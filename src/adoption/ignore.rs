@@ -86,7 +86,7 @@ pub fn stage(repo: &Repo, paths: &[Utf8PathBuf]) -> Result<()> {
         return Ok(());
     }
     let list: String = paths.iter().map(|path| format!("{path}\0")).collect();
-    let args = ["add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul"];
+    let args = ["add", "--force", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"];
     repo.git(args)?.stdin(list.as_bytes()).bytes().map(drop)
 }
 

@@ -7,7 +7,7 @@ use super::project::Project;
 use super::{Format, json};
 use crate::config::{Layer, Layers};
 use crate::error::{self, Exit};
-use crate::git::{Oid, Repo};
+use crate::git::{Oid, Origin, Repo};
 use crate::projects::Projects;
 use crate::sandbox::Isolation;
 use crate::stages::{Run, Workplace};
@@ -39,6 +39,9 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
             format!("Run `asdlc archive {id}`."),
         ));
     }
+    let local = Origin::itself(&place.repo).heads()?;
+    branch.check_name_among(&local.branches, "this checkout")?;
+    branch.check_name(job)?;
     switch(&place.repo, &branch.name, branch.head.as_ref().map(|head| &head.id), &job.base.tip.id)?;
     if !place
         .repo
@@ -52,6 +55,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         ));
     }
 
+    project.check_checked_out(&[id.dir()])?;
     project.keep_in_git(&[id.file("tasks.md")])?;
     let tasks = project.tasks(&id);
     let next = tasks.iter().find(|task| !task.done);

@@ -1,5 +1,7 @@
 //! `asdlc archive`
 
+mod freshness;
+
 use std::io::stdin;
 
 use anyhow::Result;
@@ -11,6 +13,7 @@ use super::{Format, json};
 use crate::change::ChangeId;
 use crate::error::{self, Exit};
 use crate::finding::Finding;
+use crate::openspec::SPECS_DIR;
 use crate::openspec::archive::{self, Applied, Effect, Plan, Recovery, SpecUpdate, Transaction};
 use crate::{console, text};
 
@@ -63,10 +66,12 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         console::progress(format_args!("{id} was archived already."));
         return Ok(Outcome { archived_as: Some(&folder), ..nothing }.print(format));
     }
+    let options = archive::Options { skip_specs: args.skip_specs };
+    project.check_checked_out(&[id.dir(), SPECS_DIR.into()])?;
+    freshness::check(&project, &id, options)?;
     project.change(Some(id.as_str()))?;
 
-    let (today, options) =
-        (jiff::ZonedDateTime::now().date(), archive::Options { skip_specs: args.skip_specs });
+    let today = jiff::ZonedDateTime::now().date();
     let plan = match archive::plan(&project.files(), &id, today, options) {
         Ok(plan) => plan,
         Err(findings) => {

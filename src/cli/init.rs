@@ -23,9 +23,11 @@ pub fn run(format: Format) -> Result<Exit> {
     let is_gitlab = Workplace::current_address()?.as_ref().map(forge::is_gitlab).transpose()?;
     let ci = if is_gitlab == Some(true) { Ci::GitLab } else { Ci::GitHub };
 
+    let files = init::files(projects.as_ref(), ci);
+    project.check_checked_out(&Vec::from_iter(files.iter().map(|(path, _)| path.clone())))?;
     let edited = project.prepare_for(&ChangeId::from_words("any"))?;
     let (mut created, mut kept) = (Vec::<Utf8PathBuf>::new(), Vec::new());
-    for (path, content) in init::files(projects.as_ref(), ci) {
+    for (path, content) in files {
         let has_twin = matches!(path.extension(), Some("yml" | "yaml"))
             && ["yml", "yaml"]
                 .iter()

@@ -68,6 +68,10 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         findings: &report.findings,
     }));
     let ok = items.iter().all(|item| item.ok);
+    if !ok {
+        // A living spec that is not there makes a sound delta look wrong.
+        project.check_checked_out(&[openspec::SPECS_DIR.into()])?;
+    }
     match format {
         Format::Json => json::print(Verdict { ok, items }),
         Format::Text => console::data(render(&reports, args.all, ok)),

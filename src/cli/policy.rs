@@ -4,18 +4,9 @@ use anyhow::Result;
 
 use crate::config::POLICY_PATH;
 use crate::error;
-use crate::git::Repo;
+use crate::git::{Repo, USUAL_REMOTE};
 
-const USUAL_BASES: [&str; 8] = [
-    "origin/HEAD",
-    "origin/main",
-    "origin/master",
-    "origin/trunk",
-    "main",
-    "master",
-    "trunk",
-    "HEAD",
-];
+const USUAL_BASES: [&str; 3] = ["main", "master", "trunk"];
 
 pub struct Committed {
     pub branch: String,
@@ -24,9 +15,14 @@ pub struct Committed {
 
 /// `None` in a repository without commits.
 pub fn committed(repo: &Repo, base: Option<&str>) -> Result<Option<Committed>> {
+    let remote = repo.remote().ok().flatten().map_or(USUAL_REMOTE.to_owned(), |remote| remote.name);
     let candidates = match base {
-        Some(base) => vec![format!("origin/{base}"), base.to_owned()],
-        None => USUAL_BASES.map(String::from).into(),
+        Some(base) => vec![format!("{remote}/{base}"), base.to_owned()],
+        None => {
+            let fetched = ["HEAD"].iter().chain(&USUAL_BASES).map(|it| format!("{remote}/{it}"));
+            let local = USUAL_BASES.iter().chain(&["HEAD"]).map(|it| it.to_string());
+            fetched.chain(local).collect()
+        }
     };
     for branch in candidates {
         if let Some(commit) = repo.resolve(&branch)? {

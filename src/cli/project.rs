@@ -1,5 +1,6 @@
 //! Finds the project that a command runs in, and the change that it is about.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::sync::OnceLock;
 
@@ -12,11 +13,13 @@ use crate::change::{CHANGES_DIR, ChangeId};
 use crate::config::{Naming, POLICY_PATH};
 use crate::git::Repo;
 use crate::openspec::tasks::{self, Task};
-use crate::openspec::{self, Disk, archive};
+use crate::openspec::{self, Disk, SPECS_DIR, archive};
 use crate::paths::Portable;
 use crate::process::Process;
 use crate::{console, error, text};
 
+const FOLDER: &str = "openspec";
+const CONFIG_PATH: &str = "openspec/config.yaml";
 const MAX_LISTED: usize = 10;
 
 pub struct Project {
@@ -40,12 +43,32 @@ impl Project {
         };
         let root = nearest_with(&["changes", "specs", "config.yaml", "config.yml"])
             .or_else(|| nearest_with(&["."]));
-        root.map(|root| Project { root: root.to_owned(), repo: OnceLock::new() }).ok_or_else(|| {
-            error::usage(
-                format!("there is no openspec/ folder in {here} or above it"),
-                "Run `asdlc init` at the root of the repository.",
-            )
-        })
+        if let Some(root) = root {
+            return Ok(Project { root: root.to_owned(), repo: OnceLock::new() });
+        }
+        if let Ok(Some(repo)) = Repo::discover(&here) {
+            Project::of(&repo).check_checked_out(&[FOLDER.into()])?;
+        }
+        Err(error::usage(
+            format!("there is no openspec/ folder in {here} or above it"),
+            "Run `asdlc init` at the root of the repository.",
+        ))
+    }
+
+    /// Fails if a sparse checkout leaves out a file at or below `paths`, which would pass for missing.
+    pub fn check_checked_out(&self, paths: &[Utf8PathBuf]) -> Result<()> {
+        let Some(repo) = self.repo() else { return Ok(()) };
+        let left_out = repo.left_out(&Vec::from_iter(paths.iter().map(|it| self.in_repo(it))))?;
+        let Some(first) = left_out.first() else { return Ok(()) };
+        let root = self.in_repo("".as_ref());
+        let top =
+            |path: &Utf8PathBuf| Some(root.slash(path.strip_prefix(&root).ok()?.iter().next()?));
+        let folders = BTreeSet::from_iter(left_out.iter().filter_map(top));
+        let folders = Vec::from_iter(folders.iter().map(|folder| folder.as_str())).join(" ");
+        Err(error::usage(
+            format!("this checkout is sparse, and leaves out {first}"),
+            format!("At the repository's root, run `git sparse-checkout add {folders}`."),
+        ))
     }
 
     pub fn files(&self) -> Disk {
@@ -82,6 +105,7 @@ impl Project {
     /// Edits the project's own files, so that `change` breaks no build and git ignores none of it.
     /// Gives the files that it edited.
     pub fn prepare_for(&self, change: &ChangeId) -> Result<Vec<&'static str>> {
+        self.check_checked_out(&[change.dir(), SPECS_DIR.into(), CONFIG_PATH.into()])?;
         let mut edited = self.apply(adoption::build_fixes_in_work_tree)?;
         edited.extend(self.keep_in_git(&ignore::examples(change))?);
         Ok(edited)
@@ -93,7 +117,7 @@ impl Project {
     }
 
     fn apply(&self, find: impl Fn(&Repo) -> Result<Vec<Fix>>) -> Result<Vec<&'static str>> {
-        let is_at_root = self.in_repo("openspec".as_ref()) == "openspec";
+        let is_at_root = self.in_repo(FOLDER.as_ref()) == FOLDER;
         let Some(repo) = self.repo().filter(|_| is_at_root) else { return Ok(Vec::new()) };
         let fixes = find(repo)?;
         for fix in &fixes {
@@ -161,7 +185,10 @@ impl Project {
         }
         match &openspec::active_changes(&self.files())[..] {
             [only] => Ok(only.clone()),
-            [] => Err(error::usage(format!("{CHANGES_DIR} has no active change"), START_ONE)),
+            [] => {
+                self.check_checked_out(&[CHANGES_DIR.into()])?;
+                Err(error::usage(format!("{CHANGES_DIR} has no active change"), START_ONE))
+            }
             several => {
                 let listed = Vec::from_iter(several.iter().take(MAX_LISTED).map(ChangeId::as_str));
                 let more = if several.len() > MAX_LISTED { ", ..." } else { "" };
@@ -192,6 +219,9 @@ impl Project {
     fn not_active(&self, name: &str) -> anyhow::Error {
         let files = self.files();
         if let Some(id) = ChangeId::existing(name) {
+            if let Err(sparse) = self.check_checked_out(&[id.dir()]) {
+                return sparse;
+            }
             if self.root.slash(id.dir()).is_symlink() {
                 let message = format!("{} is a symbolic link, which cannot be a change", id.dir());
                 return error::usage(message, "Replace the link with the folder itself.");

@@ -1,17 +1,21 @@
 //! `asdlc status`
 
+mod bases;
+
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
+use self::bases::OtherBases;
 use super::project::Project;
 use super::{Format, json};
 use crate::change::{CHANGES_DIR, ChangeId, Track};
 use crate::config::{Layer, Layers, Naming};
 use crate::detached::{Detached, Runs};
 use crate::error::Exit;
+use crate::gates::Approval;
 use crate::git::{Heads, Oid, Origin};
 use crate::openspec::tasks::Task;
 use crate::sandbox::Isolation;
@@ -37,6 +41,9 @@ struct Row {
     /// In words.
     state: &'static str,
     branch: String,
+    /// Only if it is not the one that was asked about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base: Option<String>,
     pr: Option<u64>,
     pr_url: Option<String>,
     spec_sha: Option<Oid>,
@@ -50,11 +57,13 @@ struct Survey<'a> {
     place: &'a Workplace,
     project: Project,
     user: Layers,
-    heads: Heads,
+    heads: &'a Heads,
     local: Heads,
     current: Option<String>,
     base: Base,
     naming: Naming,
+    /// `None` if --base has named the only base of interest.
+    other_bases: Option<OtherBases<'a>>,
 }
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
@@ -70,9 +79,24 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         base = place.base(&heads, args.base.as_deref(), &fitting(&naming))?;
     }
     let (project, current) = (Project::of(&place.repo), place.repo.current_branch()?);
-    let survey = Survey { place: &place, project, user, heads, local, current, base, naming };
+    let search = || OtherBases::find(&place, &heads, &local, &base, &naming);
+    let other_bases = args.base.is_none().then(search).transpose()?;
+    let survey = Survey {
+        place: &place,
+        project,
+        user,
+        heads: &heads,
+        local,
+        current,
+        base,
+        naming,
+        other_bases,
+    };
 
-    let mut ids = survey.changes()?;
+    let known = survey.changes()?;
+    let mut ids = known.clone();
+    ids.extend(survey.other_bases.iter().flat_map(OtherBases::candidates).cloned());
+    let mut ids = Vec::from_iter(ids);
     if let Some(given) = args.id.as_deref() {
         let id = survey.project.intended_change(Some(given))?;
         ids = vec![if ids.contains(&id) { id } else { survey.project.change(Some(given))? }];
@@ -80,7 +104,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     let mut rows = Vec::new();
     for batch in ids.chunks(AT_ONCE) {
         let found: Result<Vec<Option<Row>>> = std::thread::scope(|scope| {
-            let threads: Vec<_> = batch.iter().map(|id| scope.spawn(|| survey.row(id))).collect();
+            let threads: Vec<_> =
+                batch.iter().map(|id| scope.spawn(|| survey.row(id, known.contains(id)))).collect();
             threads
                 .into_iter()
                 .map(|thread| thread.join().expect("reading does not panic"))
@@ -103,7 +128,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
 
 impl Survey<'_> {
     /// Those in the work tree, on the base branch, or with a branch here or at origin.
-    fn changes(&self) -> Result<Vec<ChangeId>> {
+    fn changes(&self) -> Result<BTreeSet<ChangeId>> {
         let mut ids = BTreeSet::from_iter(openspec::active_changes(&self.project.files()));
         let on_base = self.place.repo.files(&self.base.tip.tree, &[CHANGES_DIR.as_ref()])?;
         ids.extend(on_base.iter().filter_map(|(path, _)| ChangeId::of_path(path)));
@@ -115,19 +140,31 @@ impl Survey<'_> {
             }
         }
         ids.extend(Runs::of(self.place)?.changes());
-        Ok(ids.into_iter().collect())
+        Ok(ids)
+    }
+
+    /// Reads a change against its own base. One that is not `is_known` counts only if it has another.
+    fn read(&self, id: &ChangeId, is_known: bool) -> Result<Option<Run<'_>>> {
+        let against = |base: &Base| {
+            Run::among(self.place, &self.user, Isolation::None, id.clone(), base, self.heads)
+        };
+        let run = against(&self.base)?;
+        let is_on_base = !matches!(run.job.approval, Approval::Missing | Approval::Own(_))
+            || run.job.is_archived();
+        let other = match &self.other_bases {
+            Some(bases) if !is_on_base => bases.of(&run)?,
+            _ => None,
+        };
+        let run = match &other {
+            Some(base) => against(base)?,
+            None => run,
+        };
+        Ok((is_known || other.is_some() && run.is_known()).then_some(run))
     }
 
     /// `None` for a change that is archived.
-    fn row(&self, id: &ChangeId) -> Result<Option<Row>> {
-        let run = Run::among(
-            self.place,
-            &self.user,
-            Isolation::None,
-            id.clone(),
-            &self.base,
-            &self.heads,
-        )?;
+    fn row(&self, id: &ChangeId, is_known: bool) -> Result<Option<Row>> {
+        let Some(run) = self.read(id, is_known)? else { return Ok(None) };
         let (job, branch, due) = (&run.job, run.branch(), run.due(&Request::default())?);
         let here = self.work_in_hand(&run)?;
         let is_current = self.current.as_ref() == Some(&branch.name);
@@ -139,7 +176,12 @@ impl Survey<'_> {
         let is_done = openspec::tasks::are_done(&tasks);
         let is_archived_here = openspec::archive::find(&self.project.files(), id).is_some()
             && !self.project.is_active(id);
-        let asdlc = |command: &str| Some(format!("asdlc {command} {id}"));
+        let base = Some(job.base.branch.clone()).filter(|name| *name != self.base.branch);
+        let base_flag = base.as_ref().map(|name| format!(" --base {name}")).unwrap_or_default();
+        let asdlc = |command: &str| match command {
+            "lint" | "archive" => Some(format!("asdlc {command} {id}")),
+            _ => Some(format!("asdlc {command} {id}{base_flag}")),
+        };
         let switch = if is_current || here.is_none() {
             String::new()
         } else {
@@ -148,8 +190,10 @@ impl Survey<'_> {
         let merge = match branch.on_forge(job) {
             Some((forge, pull)) => forge.merge_command(pull.number),
             None if self.place.origin.is_remote() => format!(
-                "git switch {} && git merge origin/{} && git push",
-                job.base.branch, branch.name
+                "git switch {} && git merge {}/{} && git push",
+                job.base.branch,
+                self.place.origin.name(),
+                branch.name
             ),
             None => format!("git switch {} && git merge {}", job.base.branch, branch.name),
         };
@@ -160,6 +204,10 @@ impl Survey<'_> {
         let (stage, state, next) = match due {
             Due::Archived => return Ok(None),
             Due::Archive if is_archived_here => return Ok(None),
+            Due::Archive if base.is_some() && self.current != base => {
+                let switch = format!("git switch {} && ", job.base.branch);
+                ("archive", "merged", asdlc("archive").map(|it| switch + &it))
+            }
             Due::Archive => ("archive", "merged", asdlc("archive")),
             _ if detached.as_ref().is_some_and(|it| it.is_running) => (
                 if on_spec {
@@ -187,7 +235,7 @@ impl Survey<'_> {
             _ if !on_spec && job.approved_spec().is_err() => (
                 "spec",
                 "on the base branch without a person's review",
-                Some(format!("asdlc run {id} --stage spec --amend \"why\"")),
+                Some(format!("asdlc run {id} --stage spec --amend \"why\"{base_flag}")),
             ),
             _ if here.is_some() && is_done => {
                 ("verify", "implemented here", asdlc("pr").map(|it| switch + &it))
@@ -201,6 +249,11 @@ impl Survey<'_> {
                 if on_spec { "spec" } else { "verify" },
                 "waiting for review and merge",
                 Some(merge),
+            ),
+            Due::Stage(Stage::Spec) if branch.head.is_none() => (
+                "spec",
+                "not on the base branch, although its implementation has a branch",
+                Some(format!("asdlc run \"<what you want>\" --id {id}{base_flag}")),
             ),
             Due::Stage(Stage::Spec) => ("spec", "due", asdlc("run")),
             Due::Stage(Stage::Apply) if branch.head.is_none() => {
@@ -216,6 +269,7 @@ impl Survey<'_> {
             stage,
             state,
             branch: branch.name.clone(),
+            base,
             pr,
             pr_url,
             spec_sha: job.approval.spec_sha().cloned(),
@@ -245,6 +299,7 @@ impl std::fmt::Display for Row {
         let (run, log) =
             self.detached.as_ref().map(|it| (it.to_string(), it.log.to_string())).unzip();
         for (label, value) in [
+            ("base", &self.base),
             ("PR", &self.pr_url),
             ("specSha", &spec_sha),
             ("tasks", &tasks),

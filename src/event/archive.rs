@@ -11,14 +11,15 @@ use crate::error;
 use crate::finding::Finding;
 use crate::forge::{Forge, PullRequest, PullState};
 use crate::gates::{self, Archived};
-use crate::git::{Commit, Message, Oid};
+use crate::git::{Commit, Heads, Message, Oid, clashing_branch};
 use crate::openspec;
 use crate::review::fenced;
 use crate::sandbox::Isolation;
 use crate::stages::signing::{Route, Signing};
 use crate::stages::{Base, Job, Workplace, names, pull_template};
 
-const BRANCH_PREFIX: &str = "asdlc/archive/";
+/// The second serves where git cannot hold the first, as beside a branch `asdlc`.
+const BRANCH_PREFIXES: [&str; 2] = ["asdlc/archive/", "asdlc-archive/"];
 const TITLE: &str = "Archive the finished changes";
 
 pub struct Update {
@@ -31,7 +32,15 @@ pub struct Update {
 }
 
 pub fn owns(branch: &str) -> bool {
-    branch.starts_with(BRANCH_PREFIX)
+    BRANCH_PREFIXES.iter().any(|prefix| branch.starts_with(prefix))
+}
+
+/// The name that the branch has already, or else the first that is free.
+fn branch_for(heads: &Heads, base: &Base) -> String {
+    let names = BRANCH_PREFIXES.map(|prefix| format!("{prefix}{}", base.branch));
+    let existing = names.iter().find(|name| heads.branches.contains_key(*name));
+    let free = names.iter().find(|name| clashing_branch(&heads.branches, name).is_none());
+    existing.or(free).unwrap_or(&names[0]).clone()
 }
 
 pub fn update(
@@ -42,7 +51,7 @@ pub fn update(
 ) -> Result<Update> {
     let heads = place.origin.heads()?;
     let base = place.base(&heads, base, &[])?;
-    let branch = format!("{BRANCH_PREFIX}{}", base.branch);
+    let branch = branch_for(&heads, &base);
     let finished = finished_changes(place, user, &base)?;
     let archived = gates::archive(&place.repo, &base.tip, finished, |_| None)?;
     let report = describe(&archived);
@@ -50,6 +59,12 @@ pub fn update(
         return Ok(Update { branch, pull: None, refusals: archived.refusals, report });
     }
 
+    if let Some(other) = clashing_branch(&heads.branches, &branch) {
+        return Err(error::usage(
+            format!("there is a branch `{other}`, and git cannot hold `{branch}` beside it"),
+            format!("Rename `{other}`. `[naming]` does not name the archive's branch."),
+        ));
+    }
     let pulls = forge.overview_of(std::slice::from_ref(&branch), Some(&base.branch))?.pulls;
     let open = pulls.into_iter().find(|pull| pull.state == PullState::Open);
     let (settings, signing) = (place.settings(user, &base)?, Signing::default());

@@ -1,12 +1,14 @@
 //! Git on the host. Only plumbing is used, so no work tree, index or checked-out branch changes.
 
 mod commit;
+mod folders;
 mod history;
 mod message;
 mod objects;
 mod pack;
 mod refs;
 mod remote;
+mod remote_config;
 mod search;
 mod tree;
 
@@ -21,7 +23,8 @@ use xshell::{Shell, cmd};
 pub use commit::{Commit, Merge};
 pub use message::Message;
 pub use pack::{MAX_PACK_BYTES, Pack};
-pub use remote::{Fetch, Heads, Origin};
+pub use remote::{Fetch, Heads, Origin, clashing_branch};
+pub use remote_config::{RemoteConfig, USUAL_REMOTE};
 pub use tree::{Blob, Edit, FileChange, Mode};
 
 use crate::error;
@@ -78,7 +81,7 @@ impl Repo {
             std::fs::create_dir_all(parent)?;
             let staging = tempfile::tempdir_in(parent)?;
             let new = Repo::at(Utf8PathBuf::try_from(staging.path().to_owned())?);
-            new.git(["init", "--quiet", "--bare"])?.bytes()?;
+            new.git(["init", "--quiet", "--bare", "--object-format=sha1"])?.bytes()?;
             new.git(["remote", "add", "--", "origin", url])?.bytes()?;
             if let Err(cause) = std::fs::rename(&new.dir, dir)
                 && !dir.exists()
@@ -87,6 +90,27 @@ impl Repo {
             }
         }
         Ok(Repo::at(dir.to_owned()))
+    }
+
+    /// Whether this is a mirror into which nothing has been fetched.
+    pub fn is_empty_mirror(&self) -> bool {
+        let count = |folder| self.dir.slash(folder).read_dir().map(Iterator::count).ok();
+        // Git starts with the folders `info` and `pack`.
+        count("objects") == Some(2) && count("objects/pack") == Some(0)
+    }
+
+    /// Makes an empty mirror fit for a remote whose ids are SHA-256, as `git clone` does.
+    fn use_sha256(&self) -> Result<()> {
+        self.git(["config", "core.repositoryFormatVersion", "1"])?.bytes()?;
+        self.git(["config", "extensions.objectFormat", "sha256"])?.bytes().map(drop)
+    }
+
+    /// The tracked files at or below `paths` that a sparse checkout leaves out.
+    pub fn left_out(&self, paths: &[Utf8PathBuf]) -> Result<Vec<Utf8PathBuf>> {
+        let args = ["ls-files", "-z", "-t", "--"].into_iter();
+        let listing = self.git(args.chain(paths.iter().map(|path| path.as_str())))?.line()?;
+        let skipped = listing.split('\0').filter_map(|entry| entry.strip_prefix("S "));
+        Ok(skipped.filter(|path| !self.dir.slash(path).exists()).map(Into::into).collect())
     }
 
     pub fn dir(&self) -> &Utf8Path {
@@ -136,6 +160,10 @@ impl Oid {
 
     pub fn short(&self) -> &str {
         &self.0[..10]
+    }
+
+    fn is_sha256(&self) -> bool {
+        self.0.len() == 64
     }
 }
 

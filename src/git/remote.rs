@@ -1,34 +1,48 @@
 //! Where a change's branches live: at `origin`, or in the repository itself if it has no remote.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Commit, Oid, Repo};
+use super::{Commit, Oid, RemoteConfig, Repo, USUAL_REMOTE};
 use crate::error;
+use crate::paths::Portable;
 use crate::process::{Output, Process};
 use crate::token::Token;
 
 const FETCH: &str = "fetch --quiet --no-tags --no-recurse-submodules --no-write-fetch-head \
                      --no-auto-maintenance --no-prune";
 const PUSH: [&str; 4] = ["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules"];
+/// Windows limits the length of a command.
+const BRANCHES_PER_FETCH: usize = 200;
+const USUAL_BASES: [&str; 3] = ["main", "master", "trunk"];
 const NO_WORKFLOWS: &str = "create or update workflow";
 
 #[derive(Clone)]
 pub struct Origin {
     repo: Repo,
     remote: Option<Remote>,
+    timeout: Option<Duration>,
 }
 
 #[derive(Clone)]
 struct Remote {
+    config: RemoteConfig,
+    /// Whether it has been seen to take pushes, which is asked once in a run.
+    is_writable: Arc<AtomicBool>,
     /// The forge's token, and the only `scheme://host` that may have it.
     login: Option<(String, Token)>,
 }
 
 pub struct Heads {
     pub default_branch: Option<String>,
+    /// Where pushes go to a fork, the fork's branches come before those of the remote itself.
     pub branches: BTreeMap<String, Oid>,
+    /// The remote's own branches that a fork's have displaced.
+    displaced: BTreeMap<String, Oid>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,25 +54,42 @@ pub enum Fetch {
 
 impl Origin {
     pub fn itself(repo: &Repo) -> Origin {
-        Origin { repo: repo.clone(), remote: None }
+        Origin { repo: repo.clone(), remote: None, timeout: None }
     }
 
-    pub fn remote(repo: &Repo, token: Option<Token>) -> Result<Origin> {
+    pub fn of(repo: &Repo, config: Option<RemoteConfig>, token: Option<Token>) -> Result<Origin> {
+        let Some(config) = config else { return Ok(Origin::itself(repo)) };
         let mut login = None;
         if let Some(token) = token {
-            let url = repo.git(["remote", "get-url", "origin"])?.line()?;
+            let url = repo.git(["remote", "get-url", "--", &config.name])?.line()?;
             if url.starts_with("http") {
                 login = Some((url.split('/').take(3).collect::<Vec<_>>().join("/"), token));
             }
         }
-        Ok(Origin { repo: repo.clone(), remote: Some(Remote { login }) })
+        let remote = Remote { config, login, is_writable: Arc::default() };
+        Ok(Origin { remote: Some(remote), ..Origin::itself(repo) })
     }
 
     /// Offers the token to `site` alone, wherever the remote's URL leads.
     pub fn keep_token_for(&mut self, site: String) {
-        if let Some(Remote { login: Some(login) }) = &mut self.remote {
+        if let Some(Remote { login: Some(login), .. }) = &mut self.remote {
             login.0 = site;
         }
+    }
+
+    /// Ends each call of git after `timeout`.
+    pub fn with_timeout(self, timeout: Duration) -> Origin {
+        Origin { timeout: Some(timeout), ..self }
+    }
+
+    /// The remote's name.
+    pub fn name(&self) -> &str {
+        self.remote.as_ref().map_or(USUAL_REMOTE, |remote| &remote.config.name)
+    }
+
+    /// The other repository that pushes go to, if there is one.
+    pub fn fork(&self) -> Option<&str> {
+        self.remote.as_ref()?.config.push_url.as_deref()
     }
 
     pub fn is_remote(&self) -> bool {
@@ -67,7 +98,7 @@ impl Origin {
 
     /// Whether git uses the forge's token, as it does not over SSH.
     pub fn has_login(&self) -> bool {
-        matches!(self.remote, Some(Remote { login: Some(_) }))
+        matches!(self.remote, Some(Remote { login: Some(_), .. }))
     }
 
     /// Whether `error`, of a push, says that the token may not write workflows.
@@ -76,22 +107,35 @@ impl Origin {
     }
 
     pub fn heads(&self) -> Result<Heads> {
-        let place = if self.is_remote() { "origin" } else { "." };
-        let listing = self.git(&["ls-remote", "--symref", place, "HEAD", "refs/heads/*"])?;
-        let listing = listing.answer().ok_or_else(|| unreachable_origin(&listing.stderr))?;
-        let mut heads = Heads { default_branch: None, branches: BTreeMap::new() };
+        let mut heads = self.list(if self.is_remote() { self.name() } else { "." })?;
+        // A checkout's HEAD is only the branch that its owner happens to be on.
+        if !self.is_remote() || heads.default_branch.is_none() {
+            heads.default_branch = heads.usual_base().or(heads.default_branch);
+        }
+        if heads.branches.values().next().is_some_and(Oid::is_sha256) && self.repo.is_empty_mirror()
+        {
+            self.repo.use_sha256()?;
+        }
+        // An address that leads nowhere is a way to forbid pushes, and is no reason not to read.
+        if let Some(Ok(fork)) = self.fork().map(|url| self.list(url)) {
+            for (name, tip) in fork.branches {
+                let displaced = heads.branches.insert(name.clone(), tip);
+                heads.displaced.extend(displaced.map(|tip| (name, tip)));
+            }
+        }
+        Ok(heads)
+    }
+
+    fn list(&self, source: &str) -> Result<Heads> {
+        let listing = self.git(&["ls-remote", "--symref", "--", source, "HEAD", "refs/heads/*"])?;
+        let listing = listing.answer().ok_or_else(|| self.unreachable(&listing.stderr))?;
+        let mut heads = Heads::of(BTreeMap::new());
         for (value, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
             match (value.strip_prefix("ref: refs/heads/"), name.strip_prefix("refs/heads/")) {
                 (Some(target), _) if name == "HEAD" => heads.default_branch = Some(target.into()),
                 (None, Some(branch)) => drop(heads.branches.insert(branch.into(), value.parse()?)),
                 _ => {}
             }
-        }
-        // A checkout's HEAD is only the branch that its owner happens to be on.
-        if !self.is_remote() || heads.default_branch.is_none() {
-            let usual = ["main", "master", "trunk"].map(String::from);
-            let usual = usual.into_iter().find(|name| heads.branches.contains_key(name));
-            heads.default_branch = usual.or(heads.default_branch);
         }
         Ok(heads)
     }
@@ -103,25 +147,39 @@ impl Origin {
             let absent = branches.iter().zip(found).filter(|(_, commit)| commit.is_none());
             Ok(absent.map(|((name, _), _)| format!("refs/heads/{name}")).collect())
         };
-        let wanted = missing()?;
-        if wanted.is_empty() {
-            return Ok(());
+        // One name that a source lacks fails the whole fetch, and only one of two may have it.
+        let at_once = if self.fork().is_some() { 1 } else { BRANCHES_PER_FETCH };
+        let mut wanted = missing()?;
+        let mut reason = String::new();
+        for source in [self.name()].into_iter().chain(self.fork()) {
+            if wanted.is_empty() {
+                break;
+            }
+            for names in wanted.chunks(at_once) {
+                let mut args = Vec::from_iter(FETCH.split(' '));
+                args.extend((mode == Fetch::ObjectsOnly).then_some("--refmap="));
+                args.extend(["--", source]);
+                args.extend(names.iter().map(String::as_str));
+                // Another run may hold the lock of a tracking branch; only the objects matter here.
+                reason += &self.git(&args)?.stderr;
+            }
+            wanted = missing()?;
         }
-        let mut args = Vec::from_iter(FETCH.split(' '));
-        args.extend((mode == Fetch::ObjectsOnly).then_some("--refmap="));
-        args.push("origin");
-        args.extend(wanted.iter().map(String::as_str));
-        // Another run may hold the lock of a tracking branch; only the objects matter here.
-        let fetched = self.git(&args)?;
-        if missing()?.is_empty() { Ok(()) } else { Err(unreachable_origin(&fetched.stderr)) }
+        if wanted.is_empty() { Ok(()) } else { Err(self.unreachable(&reason)) }
     }
 
     /// Fetches a commit by its id, such as the head of a pull request from a fork.
     pub fn fetch_commit(&self, id: &Oid) -> Result<Commit> {
         self.repo.find_commit(id).or_else(|_| {
-            let args = Vec::from_iter(FETCH.split(' ').chain(["origin", id.as_str()]));
-            let fetched = self.git(&args)?;
-            self.repo.find_commit(id).map_err(|_| unreachable_origin(&fetched.stderr))
+            let mut reason = String::new();
+            for source in [self.name()].into_iter().chain(self.fork()) {
+                let args = Vec::from_iter(FETCH.split(' ').chain(["--", source, id.as_str()]));
+                reason = self.git(&args)?.stderr;
+                if let Ok(commit) = self.repo.find_commit(id) {
+                    return Ok(commit);
+                }
+            }
+            Err(self.unreachable(&reason))
         })
     }
 
@@ -140,30 +198,64 @@ impl Origin {
         Ok(())
     }
 
-    /// Asks whether the token may push at all, which its owner's role does not tell. Sends nothing.
-    pub fn check_token(&self, any_commit: &Oid) -> Result<()> {
-        if !self.has_login() {
+    /// Asks whether the remote takes pushes at all, with this login. Sends nothing, and so cannot
+    /// tell what a hook will say.
+    pub fn check_writable(&self, any_commit: &Oid) -> Result<()> {
+        let Some(Remote { config, is_writable, .. }) = &self.remote else { return Ok(()) };
+        if is_writable.load(Ordering::Relaxed) {
             return Ok(());
         }
         let refspec = format!("+{any_commit}:refs/heads/asdlc-dry-run");
-        let asked = self.git(&[&PUSH[..], &["--dry-run", "origin", &refspec]].concat())?;
-        if asked.succeeded() || !asked.stderr.contains("error: 403") {
+        let asked = self.git(&[&PUSH[..], &["--dry-run", "--", self.name(), &refspec]].concat())?;
+        let reason = &asked.stderr;
+        let is_passing = ["error: 5", "error: 429"].iter().any(|status| reason.contains(status));
+        if asked.succeeded() || is_passing {
+            self.check_folder_writable(config)?;
+            is_writable.store(true, Ordering::Relaxed);
             return Ok(());
         }
-        Err(error::usage(
-            format!("the forge's token may not push to this repository: {}", asked.stderr),
-            "Give the token write access to the repository's contents.",
-        ))
+        if self.has_login() && reason.contains("error: 403") {
+            return Err(error::usage(
+                format!("the forge's token may not push to this repository: {reason}"),
+                "Give the token write access to the repository's contents.",
+            ));
+        }
+        let name = self.name();
+        let next_step = match config.push_url {
+            Some(_) => format!("Check `remote.{name}.pushurl`, and that you may push there."),
+            None => remedy(reason).to_owned(),
+        };
+        Err(error::outside(format!("{name} takes no push: {reason}"), next_step))
+    }
+
+    /// Git lets a dry run pass where the remote is a folder that cannot be written.
+    fn check_folder_writable(&self, config: &RemoteConfig) -> Result<()> {
+        let url = config.push_url.as_ref().unwrap_or(&config.url);
+        let objects = self.repo.dir().slash(url.trim_start_matches("file://")).slash("objects");
+        match objects.is_dir().then(|| tempfile::tempfile_in(&objects)) {
+            Some(Err(cause)) => Err(error::usage(
+                format!("{} takes no push: {cause}", config.name),
+                format!("Get write access to {url}."),
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// Moves `branch` to `new`, only if it still is at `expected`. So nobody's commits are lost.
     pub fn push(&self, branch: &str, new: &Oid, expected: Option<&Oid>) -> Result<()> {
         self.check_movable(branch)?;
-        let (name, expected) = (format!("refs/heads/{branch}"), expected.map_or("", Oid::as_str));
+        let name = format!("refs/heads/{branch}");
+        let mut expected = expected.map_or("", Oid::as_str);
+        // The branch may have been read at the remote itself, and be new to the fork.
+        if let Some(fork) = self.fork()
+            && !self.list(fork)?.branches.contains_key(branch)
+        {
+            expected = "";
+        }
         let pushed = if self.is_remote() {
             let (lease, refspec) =
                 (format!("--force-with-lease={name}:{expected}"), format!("{new}:{name}"));
-            self.git(&[&PUSH[..], &[&lease, "origin", &refspec]].concat())?
+            self.git(&[&PUSH[..], &[&lease, "--", self.name(), &refspec]].concat())?
         } else {
             self.repo.git(["update-ref", &name, new.as_str(), expected])?.output()?
         };
@@ -187,11 +279,24 @@ impl Origin {
         }
     }
 
+    fn unreachable(&self, reason: &str) -> anyhow::Error {
+        error::outside(
+            format!("cannot read the repository at {}: {reason}", self.name()),
+            "Check its address, and that `git fetch` works without a prompt.",
+        )
+    }
+
     fn git(&self, args: &[&str]) -> Result<Output> {
-        let run = || self.git_in(&self.repo, args)?.output();
+        let run = || {
+            let git = self.git_in(&self.repo, args)?;
+            match self.timeout {
+                Some(timeout) => git.deadline(timeout).output(),
+                None => git.output(),
+            }
+        };
         let output = run()?;
         match &self.remote {
-            Some(Remote { login: Some((_, token)) })
+            Some(Remote { login: Some((_, token)), .. })
                 if output.stderr.contains("Authentication failed") && token.discard() =>
             {
                 run()
@@ -202,7 +307,7 @@ impl Origin {
 
     /// Git in any repository, with the login for `origin`'s site.
     pub fn git_in(&self, repo: &Repo, args: &[&str]) -> Result<Process<'static>> {
-        let Some(Remote { login: Some((site, token)) }) = &self.remote else {
+        let Some(Remote { login: Some((site, token)), .. }) = &self.remote else {
             return repo.git(args);
         };
         // The empty value drops other helpers, which would otherwise store the token.
@@ -213,6 +318,39 @@ impl Origin {
             .git(config.chain(args.iter().copied()))?
             .env("FORGE_TOKEN", token.current()?.expose()))
     }
+}
+
+impl Heads {
+    /// The branches of `remote` as this repository last saw them.
+    pub fn as_last_fetched(repo: &Repo, remote: &str) -> Result<Heads> {
+        let folder = format!("refs/remotes/{remote}");
+        let head = repo.git(["symbolic-ref", "--quiet", &format!("{folder}/HEAD")])?.output()?;
+        let named = head.answer().and_then(|it| Some(it.strip_prefix(&folder)?[1..].to_owned()));
+        let mut heads = Heads::of(repo.refs_in(&folder)?.into_iter().collect());
+        heads.default_branch = named.or(heads.usual_base());
+        Ok(heads)
+    }
+
+    /// The tip of a branch that changes are merged into. A fork's copy of it may be old.
+    pub fn base_tip(&self, branch: &str) -> Option<&Oid> {
+        self.displaced.get(branch).or(self.branches.get(branch))
+    }
+
+    fn of(branches: BTreeMap<String, Oid>) -> Heads {
+        Heads { default_branch: None, branches, displaced: BTreeMap::new() }
+    }
+
+    fn usual_base(&self) -> Option<String> {
+        USUAL_BASES.into_iter().find(|name| self.branches.contains_key(*name)).map(String::from)
+    }
+}
+
+/// One of `branches` beside which git cannot hold `name`, as with `spec` and `spec/retry`.
+pub fn clashing_branch<'a>(branches: &'a BTreeMap<String, Oid>, name: &str) -> Option<&'a str> {
+    let folder = format!("{name}/");
+    let below = branches.range(folder.clone()..).next().filter(|it| it.0.starts_with(&folder));
+    let above = name.match_indices('/').find_map(|(end, _)| branches.get_key_value(&name[..end]));
+    above.or(below).map(|(name, _)| name.as_str())
 }
 
 fn remedy(refusal: &str) -> &'static str {
@@ -227,11 +365,4 @@ fn remedy(refusal: &str) -> &'static str {
     } else {
         "Check that you may push to that branch, then run the command again."
     }
-}
-
-fn unreachable_origin(reason: &str) -> anyhow::Error {
-    error::outside(
-        format!("cannot read the repository at origin: {reason}"),
-        "Check its address, and that `git fetch` works without a prompt.",
-    )
 }

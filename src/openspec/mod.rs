@@ -33,7 +33,7 @@ pub(crate) use living::LivingSpec;
 pub use proposal::{proposal_section, title};
 pub use requirement::fold;
 pub use source::{Disk, Memory, Source};
-pub use summary::{ChangedRequirement, Scenario, changed_requirements, scenarios};
+pub use summary::{ChangedRequirement, Scenario, capabilities, changed_requirements, scenarios};
 
 pub const OPEN_QUESTION_RULE: &str = rules::OPEN_QUESTION.id;
 pub const SPECS_DIR: &str = "openspec/specs";

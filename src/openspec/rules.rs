@@ -120,7 +120,7 @@ rules! {
     UNCLOSED_FENCE "unclosed-fence" Error
         "Close it with a line of the same marks, at least as many."
     OVERLAPPING_CHANGE "overlapping-change" Warning
-        "Archive one first, then bring its text into the other: the later one overwrites it."
+        "Archive one first, then bring its text into the other: the later one overwrites it, or is refused."
     FILE_NAME "file-name" Error
         "Rename it; with `git mv`, if git tracks it."
     ENCODING "encoding" Error

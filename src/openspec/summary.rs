@@ -87,3 +87,8 @@ fn wording(requirement: &Requirement, scenario: &ScenarioBlock) -> String {
     let lines = lines.take(next.map_or(usize::MAX, |next| next.line - scenario.line));
     lines.collect::<Vec<_>>().join("\n").trim_end().to_owned()
 }
+
+/// The capabilities whose living specs the change has a delta for.
+pub fn capabilities(source: &impl Source, id: &ChangeId) -> Vec<String> {
+    ChangeFolder::read(source, id).deltas.into_iter().map(|spec| spec.capability).collect()
+}

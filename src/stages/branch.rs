@@ -1,11 +1,14 @@
 //! Where one of a change's two branches stands, with its pull request and what was said there.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::{Job, kept, names, pull_template, withheld};
 use crate::change::Track;
+use crate::config::POLICY_PATH;
 use crate::forge::{Forge, PullRequest, PullState};
-use crate::git::{Commit, Heads, Oid, Origin};
+use crate::git::{Commit, Heads, Oid, Origin, clashing_branch};
 use crate::review::Conversation;
 use crate::{console, error};
 
@@ -32,6 +35,8 @@ pub struct Branch {
     is_named: bool,
     /// People's own branches, whose names fit the template too.
     foreign: Vec<String>,
+    /// Every branch that `origin` had when the run began.
+    pub(super) all_branches: BTreeMap<String, Oid>,
 }
 
 impl Branches {
@@ -96,6 +101,7 @@ impl Branch {
             closed,
             is_named,
             foreign,
+            all_branches: heads.branches.clone(),
         })
     }
 
@@ -135,6 +141,7 @@ impl Branch {
                 ),
             ));
         }
+        self.check_name(job)?;
         pull_template::chosen(job.repo, naming, &job.base)?;
         if let Some(number) = self.closed {
             return Err(error::usage(
@@ -143,8 +150,31 @@ impl Branch {
             ));
         }
         job.check_may_push()?;
-        job.place.origin.check_token(&job.base.tip.id)?;
+        job.place.check_pushes_reach_forge()?;
+        job.place.origin.check_writable(&job.base.tip.id)?;
         job.place.origin.check_movable(&self.name)
+    }
+
+    /// Fails if git could not hold this branch beside those that `origin` has.
+    pub fn check_name(&self, job: &Job) -> Result<()> {
+        let origin = &job.place.origin;
+        let holder = if origin.is_remote() { origin.name() } else { "this repository" };
+        self.check_name_among(&self.all_branches, holder)
+    }
+
+    pub fn check_name_among(&self, branches: &BTreeMap<String, Oid>, holder: &str) -> Result<()> {
+        let Some(other) = clashing_branch(branches, &self.name) else { return Ok(()) };
+        let kind = if self.track == Track::Spec { "spec" } else { "impl" };
+        Err(error::usage(
+            format!(
+                "{holder} has a branch `{other}`, and git cannot hold `{}` beside it",
+                self.name
+            ),
+            format!(
+                "Rename `{other}`, or set another name under `[naming]` in the base branch's \
+                 {POLICY_PATH}, such as `{kind}_branch = \"{kind}-{{id}}\"`."
+            ),
+        ))
     }
 
     /// The commit that new work starts from.
@@ -175,7 +205,8 @@ impl Branch {
             }
             send(&pushed)
         })?;
-        console::progress(format_args!("pushed {} to {}", pushed.id.short(), self.name));
+        let verb = if job.place.origin.is_remote() { "pushed" } else { "committed" };
+        console::progress(format_args!("{verb} {} to {}", pushed.id.short(), self.name));
         (self.tip, self.leftover, self.is_named) = (Some(pushed.id.clone()), None, true);
         let pushed = self.head.insert(pushed);
         job.signing.check_result(job.route(&self.name), pushed)?;

@@ -17,8 +17,12 @@ impl Workplace {
     /// Whether the policy had the default branch names when the base was last fetched. It only
     /// tells whether the forge is worth asking before the base is fetched again.
     pub(super) fn had_default_branches(&self, base: Option<&str>) -> Result<bool> {
+        // Until the remote has told its kind of ids, no reader may start in a new mirror.
+        if self.repo.is_empty_mirror() {
+            return Ok(false);
+        }
         for name in base.map_or(vec!["HEAD", "main", "master"], |base| vec![base]) {
-            let tip = format!("refs/remotes/origin/{name}");
+            let tip = format!("refs/remotes/{}/{name}", self.origin.name());
             if let [Some(_), policy] =
                 &self.repo.read_all([&tip, &format!("{tip}:{POLICY_PATH}")])?[..]
             {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Base, Branches, Job, Request, Run, Workplace, names};
 use crate::change::{ChangeId, Ticket, Track};
 use crate::config::Layers;
-use crate::forge::PullRequest;
+use crate::forge::{PullRequest, PullState};
 use crate::git::Heads;
 use crate::intake::{self, Destination};
 use crate::review::Conversation;
@@ -72,8 +72,10 @@ impl<'a> Run<'a> {
         let overview = guessed.filter(|_| names == defaults).map_or_else(|| ask(&names), Ok)?;
 
         let pulls = overview.as_ref().map_or(&[][..], |overview| &overview.pulls);
-        let mut its_own_base =
-            named.iter().map(|(pull, _)| pull).chain(pulls).map(|pull| pull.base.as_str());
+        let mut own_pulls = Vec::from_iter(named.iter().map(|(pull, _)| pull).chain(pulls));
+        own_pulls.sort_by_key(|pull| pull.state != PullState::Open);
+        let mut its_own_base = own_pulls.iter().map(|pull| pull.base.as_str());
+        let is_base_named = base.is_some();
         let base = match base.or_else(|| its_own_base.find(exists)) {
             other if names != defaults || other.is_some_and(|it| it != first.branch) => {
                 place.base(&heads, other, &Vec::from_iter(names.iter().map(String::as_str)))?
@@ -84,6 +86,9 @@ impl<'a> Run<'a> {
             named.as_ref().and_then(|(pull, _)| Some(naming.change_of(&pull.head)?.1));
         let job = Job::new(place, user, isolation, change, base, overview.as_ref(), named_track)?;
         let branches = Branches::read(&job, &heads, pulls, named)?;
+        if is_base_named {
+            check_base(&job, &branches)?;
+        }
         Run::new(job, branches)
     }
 
@@ -168,4 +173,21 @@ impl<'a> Run<'a> {
             self.branches.spec.head.is_some() || self.branches.implementation.head.is_some();
         on_a_branch || self.job.approval.spec_sha().is_some() || self.job.is_archived()
     }
+}
+
+/// A pull request keeps its base, so work on top of another would land where it was not meant to.
+fn check_base(job: &Job, branches: &Branches) -> Result<()> {
+    let wanted = &job.base.branch;
+    let open = Vec::from_iter(Track::BOTH.iter().filter_map(|it| branches.on(*it).pull.as_ref()));
+    let Some(pull) = open.first().filter(|_| open.iter().all(|pull| pull.base != *wanted)) else {
+        return Ok(());
+    };
+    let name = job.place.pull_name(pull.number);
+    Err(error::usage(
+        format!("{name} is open against {}, not {wanted}", pull.base),
+        format!(
+            "Leave --base out, or change the base of {name} on the forge. A change of its own for \
+             {wanted} needs another --id."
+        ),
+    ))
 }

@@ -1,6 +1,8 @@
 //! Brings a pull request to the state that a stage wants, writing only what differs.
 //! Without a forge, none of this does anything.
 
+mod notes;
+
 use anyhow::Result;
 
 use super::{Branch, Job, fix, pull_template, wording};
@@ -9,7 +11,7 @@ use crate::gates::{Approval, Report};
 use crate::git::Oid;
 use crate::review::description::{self, Frame};
 use crate::review::{Body, Comment, Marker, headline};
-use crate::{adoption, console, forge, openspec};
+use crate::{console, forge, openspec};
 
 const STATUS: &str = "status";
 /// Starts the part of the status comment that says why the last run stopped.
@@ -99,13 +101,6 @@ impl Branch {
         };
         let description = wording::impl_description(job, &files, evidence, &notes);
         self.describe(job, &openspec::title(&files, &job.change), &description)
-    }
-
-    /// What a reviewer of the spec in `tree` should know besides, as sections of Markdown.
-    pub fn notes(&self, job: &Job, tree: &Oid) -> Result<String> {
-        let fork = job.repo.merge_base(&job.base.tip.id, &self.start(job).id)?;
-        let changes = job.repo.changes(&fork.tree, tree)?;
-        Ok(wording::fixes(&adoption::fixes_among(job.repo, &fork.tree, &changes)?))
     }
 
     /// Only a pull request that waits for review is not a draft.

@@ -8,6 +8,7 @@ use super::spec_state::{self, Standing, State, Step};
 use super::{Branch, Branches, Due, Ending, Job, Outcome, Request, explore, one_pr, wording};
 use crate::agent::{Prompt, Review, Role, Session};
 use crate::change::Track;
+use crate::config::Mode;
 use crate::finding::Finding;
 use crate::gates::Approval;
 use crate::git::{Commit, Edit, Message, Oid};
@@ -25,10 +26,17 @@ pub fn run(job: &Job, branches: &mut Branches, request: &Request) -> Result<Endi
         job.approved_spec()?;
         return Ok(Ending::new(Outcome::NothingToDo, wording::already_approved(job)));
     }
+    check_has_request(job, branch, request)?;
     branch.check_workable(job)?;
     let standing = Standing::of(job, branch, request)?;
     if let Step::Publish(state, account) = standing.step {
         return publish(job, branch, state, &account);
+    }
+
+    // A spec is of no use without the branch that implements it, and may even go to that one.
+    work.check_name(job)?;
+    if job.settings.mode == Mode::Auto && branch.head.is_none() && work.head.is_none() {
+        job.place.origin.check_movable(&work.name)?;
     }
 
     let mut drafting = Drafting::new(job, branch, request, standing)?;
@@ -50,6 +58,25 @@ pub fn run(job: &Job, branches: &mut Branches, request: &Request) -> Result<Endi
         branch.push(job, commit)?;
         let (state, account) = finished?;
         publish(job, branch, state, &account)
+    })
+}
+
+/// The implementation's branch can outlive a spec that was reverted. No author may invent another.
+fn check_has_request(job: &Job, branch: &Branch, request: &Request) -> Result<()> {
+    if branch.head.is_some() || job.approval != Approval::Missing || !request.intake.is_empty() {
+        return Ok(());
+    }
+    let Job { change, base, .. } = job;
+    let anew = format!("To write a new one, run `asdlc run \"<what you want>\" --id {change}`.");
+    Err(match job.repo.last_changes(&base.tip.id, &change.locked_paths(), 1)?.pop() {
+        Some(commit) => error::usage(
+            format!("commit {} took the spec of {change} off {}", commit.short(), base.branch),
+            format!("To have it back, revert that commit. {anew}"),
+        ),
+        None => error::usage(
+            format!("{change} has no spec on {}, and no request to write one from", base.branch),
+            format!("If the spec is on another branch, name that with --base. {anew}"),
+        ),
     })
 }
 

@@ -145,6 +145,13 @@ pub fn fixes(fixes: &[Fix]) -> String {
     format!("\n### Edits outside the spec\n\n{}", fixes.iter().map(line).collect::<String>())
 }
 
+pub fn warnings(warnings: &[Finding]) -> String {
+    if warnings.is_empty() {
+        return String::new();
+    }
+    format!("\n### Lint warnings\n\n{}\n", fenced(&text::head(&listed(warnings), 6000)))
+}
+
 fn proposal_sections(job: &Job, files: &Memory, titles: &[&str]) -> String {
     let bytes = files.read(&job.change.file("proposal.md")).unwrap_or_default();
     let section = |title: &&str| {
@@ -227,10 +234,11 @@ pub fn offer_patch(job: &Job, branch: &Branch, patch: &str) -> String {
 fn patch_commands(job: &Job, branch: &Branch) -> String {
     let path = text::shell_quoted(job.change.withheld_patch().as_str());
     format!(
-        "git fetch origin && git switch {} && git pull --ff-only\n\
+        "git fetch {} && git switch {} && git pull --ff-only\n\
          git show HEAD:{path} | git apply --index\n\
          git rm {path}\n\
          git commit -m 'Update the workflows' && git push",
+        job.place.origin.name(),
         text::shell_quoted(&branch.name)
     )
 }

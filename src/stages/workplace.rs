@@ -8,7 +8,7 @@ use crate::change::{ChangeId, Track, sha256_hex};
 use crate::config::{self, Layers, POLICY_PATH, Settings};
 use crate::forge::{self, Address, Forge};
 use crate::gates::{self, Approval, Candidate, Lab, Report, Subject};
-use crate::git::{Commit, Fetch, Heads, Origin, Repo};
+use crate::git::{Commit, Fetch, Heads, Origin, RemoteConfig, Repo, USUAL_REMOTE};
 use crate::paths::Portable;
 use crate::projects::Projects;
 use crate::sandbox::{Isolation, Launcher};
@@ -38,10 +38,10 @@ impl Workplace {
             Some(url) if !Utf8Path::new(url).is_dir() => url_of(url)?,
             folder => {
                 let repo = checkout_at(folder.unwrap_or("."))?;
-                match repo.config("remote.origin.url")? {
+                match repo.remote()? {
                     // A shallow clone cannot tell which commit approved the spec.
-                    Some(url) if repo.is_shallow()? => url,
-                    url => return Workplace::around(repo, url, fetch, None),
+                    Some(remote) if repo.is_shallow()? => remote.url,
+                    remote => return Workplace::around(repo, remote, fetch, None),
                 }
             }
         };
@@ -52,7 +52,9 @@ impl Workplace {
             Some(dir) => Utf8PathBuf::try_from(dir.path().join("mirror"))?,
             None => kept,
         };
-        Workplace::around(Repo::mirror(&dir, &url)?, Some(url), fetch, temporary)
+        let mirror = Repo::mirror(&dir, &url)?;
+        let remote = RemoteConfig { name: USUAL_REMOTE.to_owned(), url, push_url: None };
+        Workplace::around(mirror, Some(remote), fetch, temporary)
     }
 
     /// The repository that holds the current folder, with no look at its remote.
@@ -69,22 +71,28 @@ impl Workplace {
                 "Run `git fetch --unshallow`. In a workflow, check out with `fetch-depth: 0`.",
             ));
         }
-        let url = repo.config("remote.origin.url")?;
-        Workplace::around(repo, url, Fetch::Tracking, None)
+        Workplace::of_checkout(repo)
+    }
+
+    pub fn of_checkout(repo: Repo) -> Result<Workplace> {
+        let remote = repo.remote()?;
+        Workplace::around(repo, remote, Fetch::Tracking, None)
     }
 
     fn around(
         repo: Repo,
-        url: Option<String>,
+        mut remote: Option<RemoteConfig>,
         fetch: Fetch,
         mirror: Option<TempDir>,
     ) -> Result<Workplace> {
-        let address = url.as_deref().and_then(Address::of_url);
+        let address = remote.as_ref().and_then(|it| Address::of_url(&it.url));
+        if let (Some(remote), Some(address)) = (&mut remote, &address) {
+            // The same repository by another protocol is no fork.
+            remote.push_url.take_if(|url| Address::of_url(url).is_some_and(|it| it.is(address)));
+        }
         let forge = address.as_ref().map(forge::at).transpose()?.flatten();
-        let mut origin = match url {
-            Some(_) => Origin::remote(&repo, forge.as_ref().map(|it| it.git_token()).transpose()?)?,
-            None => Origin::itself(&repo),
-        };
+        let token = forge.as_ref().map(|it| it.git_token()).transpose()?;
+        let mut origin = Origin::of(&repo, remote, token)?;
         if let Some(site) = forge.as_ref().and_then(|forge| forge.git_site()) {
             origin.keep_token_for(site);
         }
@@ -94,7 +102,7 @@ impl Workplace {
     /// Where the `origin` of the current folder's repository is, if it has one.
     pub fn current_address() -> Result<Option<Address>> {
         let Some(repo) = Repo::discover(".".as_ref())? else { return Ok(None) };
-        Ok(repo.config("remote.origin.url")?.as_deref().and_then(Address::of_url))
+        Ok(repo.remote().ok().flatten().and_then(|remote| Address::of_url(&remote.url)))
     }
 
     pub fn forge(&self) -> Option<&dyn Forge> {
@@ -114,15 +122,38 @@ impl Workplace {
         )
     }
 
+    /// Fails if pushes would go to a fork, from which asdlc opens no pull request.
+    pub fn check_pushes_reach_forge(&self) -> Result<()> {
+        let Some(own) = self.address.as_ref().filter(|_| self.forge.is_some()) else {
+            return Ok(());
+        };
+        // Another host with the same path is an alias in the settings of SSH.
+        let fork = self.origin.fork().and_then(Address::of_url);
+        let Some(fork) = fork.filter(|it| !it.path.eq_ignore_ascii_case(&own.path)) else {
+            return Ok(());
+        };
+        let setting = format!("remote.{}.pushurl", self.origin.name());
+        Err(error::usage(
+            format!(
+                "`{setting}` sends pushes to {fork}, and a change's branches have to be in {own}"
+            ),
+            format!(
+                "Add `--repo {own}` if you may push there, or `--repo {fork}` to work in the fork."
+            ),
+        ))
+    }
+
     /// Fetches the base branch, and those of `others` that exist.
     pub fn base(&self, heads: &Heads, named: Option<&str>, others: &[&str]) -> Result<Base> {
-        let named = named.map(|name| match name.strip_prefix("origin/") {
+        let remote = format!("{}/", self.origin.name());
+        let named = named.map(|name| match name.strip_prefix(&remote) {
             Some(short) if !heads.branches.contains_key(name) => short,
             _ => name,
         });
         let branch = named.or(heads.default_branch.as_deref()).unwrap_or("main");
-        let Some(tip) = heads.branches.get(branch) else {
-            let holder = if self.origin.is_remote() { "origin" } else { "this repository" };
+        let Some(tip) = heads.base_tip(branch) else {
+            let holder =
+                if self.origin.is_remote() { self.origin.name() } else { "this repository" };
             let next_step = match text::nearest(branch, heads.branches.keys().map(String::as_str)) {
                 Some(nearest) => {
                     format!("Name the base branch with --base; the nearest is `{nearest}`.")
@@ -131,9 +162,8 @@ impl Workplace {
             };
             return Err(error::usage(format!("{holder} has no branch `{branch}`"), next_step));
         };
-        let names = others.iter().copied().chain([branch]);
-        let wanted: Vec<_> =
-            names.filter_map(|name| Some((name, heads.branches.get(name)?))).collect();
+        let others = others.iter().filter_map(|name| Some((*name, heads.branches.get(*name)?)));
+        let wanted = Vec::from_iter(others.chain([(branch, tip)]));
         self.origin.fetch(&wanted, self.fetch)?;
         Ok(Base { branch: branch.to_owned(), tip: self.repo.find_commit(tip)? })
     }

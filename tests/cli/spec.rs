@@ -7,12 +7,12 @@ use xtask::world::{Run, Sample, World};
 
 use crate::{ASDLC, local, script, stage, with_agent};
 
-fn start(world: &World) -> Run {
+pub fn start(world: &World) -> Run {
     world.run(&["run", "Add payment retry", "--from-file", "prd.md", "--no-container", "--json"])
 }
 
 /// An author that writes the finished spec at once, and then runs `then`.
-fn finished_spec(world: &World, then: &str) -> String {
+pub fn finished_spec(world: &World, then: &str) -> String {
     world.write_by_hand(Sample::Rust, "spec", None);
     let copy = world.root().join("finished");
     std::fs::rename(world.checkout().join("openspec"), &copy).unwrap();
@@ -211,4 +211,32 @@ fn a_token_that_the_run_never_reads_is_withheld_too() {
     let said =
         world.run(&["run", "Add payment retry", "--no-container"]).exits_with(3).stderr.clone();
     assert!(said.contains("code 9\nPROJECTS_OWN_TOKEN=x\nnext:"), "{said}");
+}
+
+fn one_spec_for_every_change(world: &World) -> String {
+    let copy = format!("cp -R {FOLDER}/. openspec/changes/$ASDLC_CHANGE");
+    finished_spec(world, &format!("[ $ASDLC_CHANGE = {CHANGE} ] || {copy}"))
+}
+
+#[test]
+fn a_requirement_that_another_open_spec_adds_too_is_named() {
+    let mut world = World::with_origin(ASDLC, Sample::Rust);
+    world.use_command_agent(&script(&one_spec_for_every_change(&world)));
+    assert!(!start(&world).success().stdout.contains("overlapping-change"));
+    let second = world.run(&["run", "Retry more often", "--id", "more", "--no-container"]);
+    assert!(second.success().stdout.contains(&format!("is also added by {CHANGE}")), "{second}");
+}
+
+#[test]
+fn a_reverted_spec_is_not_written_again_from_nothing() {
+    let world = local("");
+    world.commit_spec(Sample::Rust);
+    world.git(&["switch", "--create", "impl/add-payment-retry"]);
+    world.write_by_hand(Sample::Rust, "plan", None);
+    world.commit("Plan");
+    world.git(&["switch", "main"]);
+    world.git(&["revert", "--no-edit", "HEAD"]);
+    let run = world.run(&["run", CHANGE, "--no-container"]);
+    assert!(run.exits_with(2).stderr.contains("took the spec of"), "{run}");
+    assert_eq!(world.roles(), "");
 }

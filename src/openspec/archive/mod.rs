@@ -5,6 +5,8 @@
 pub(super) mod outcome;
 mod transaction;
 
+use std::collections::BTreeSet;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::civil::Date;
 
@@ -104,6 +106,14 @@ pub fn find(source: &impl Source, id: &ChangeId) -> Option<Utf8PathBuf> {
     let is_it = |name: &str| is_dated(name) && [name, &name[11..]].contains(&id.as_str());
     let entry = entries.iter().rfind(|entry| is_it(&entry.name))?;
     Some(Utf8Path::new(ARCHIVE_DIR).slash(&entry.name))
+}
+
+/// The ids of all changes, active or archived. For many ids, it is faster than [`find`].
+pub fn all_ids(source: &impl Source) -> BTreeSet<ChangeId> {
+    let entries = source.list(ARCHIVE_DIR.as_ref()).unwrap_or_default();
+    let names = entries.iter().map(|entry| entry.name.as_str()).filter(|name| is_dated(name));
+    let archived = names.flat_map(|name| [name, &name[11..]]).filter_map(ChangeId::existing);
+    archived.chain(super::active_changes(source)).collect()
 }
 
 /// A change whose id carries a date keeps its name, so lint can tell that the name is taken.

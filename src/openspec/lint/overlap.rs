@@ -1,4 +1,5 @@
-//! Finds requirements that several active changes alter. Whichever is archived last would win.
+//! Finds requirements that several active changes add or alter. Whichever is archived last would
+//! overwrite the other, or be refused.
 
 use std::collections::HashMap;
 
@@ -16,17 +17,19 @@ const MAX_NAMED: usize = 3;
 /// After each round, the search ends if further rivals could not change any message.
 const CHANGES_PER_ROUND: usize = 256;
 
-/// One change's intent to alter one living requirement.
+/// One change's intent to add or alter one requirement.
 pub struct Claim {
     change: ChangeId,
     capability: String,
     requirement: String,
+    is_added: bool,
     line: usize,
 }
 
 impl Claim {
-    fn subject(&self) -> (&str, &str) {
-        (&self.capability, &self.requirement)
+    /// A change that alters what another adds builds on that one, and is no rival.
+    fn subject(&self) -> Subject<'_> {
+        (&self.capability, &self.requirement, self.is_added)
     }
 }
 
@@ -35,8 +38,8 @@ pub fn claims(folder: &ChangeFolder) -> Vec<Claim> {
 }
 
 fn claims_in(change: &ChangeId, spec: &DeltaFile) -> impl Iterator<Item = Claim> {
-    let altered = spec.delta.entries().filter(|(operation, ..)| *operation != Operation::Added);
-    altered.map(|(_, name, line)| Claim {
+    spec.delta.entries().map(|(operation, name, line)| Claim {
+        is_added: operation == Operation::Added,
         change: change.clone(),
         capability: spec.capability.clone(),
         requirement: name.to_owned(),
@@ -83,7 +86,9 @@ pub fn among(claims: &[Vec<Claim>]) -> impl Iterator<Item = Vec<Finding>> {
     claims.iter().map(move |own| warnings(own, &claimants))
 }
 
-type Claimants<'a> = HashMap<(&'a str, &'a str), Vec<&'a ChangeId>>;
+/// A capability, a requirement, and whether it is added.
+type Subject<'a> = (&'a str, &'a str, bool);
+type Claimants<'a> = HashMap<Subject<'a>, Vec<&'a ChangeId>>;
 
 fn claimants<'a>(claims: impl Iterator<Item = &'a Claim>) -> Claimants<'a> {
     let mut claimants = Claimants::new();
@@ -97,11 +102,13 @@ fn claimants<'a>(claims: impl Iterator<Item = &'a Claim>) -> Claimants<'a> {
 }
 
 fn warnings(own: &[Claim], claimants: &Claimants) -> Vec<Finding> {
-    let warning = |Claim { change, capability, requirement, line }: &Claim| {
-        let all = claimants.get(&(capability, requirement)).filter(|all| all.len() > 1)?;
+    let warning = |claim: &Claim| {
+        let Claim { change, capability, requirement, is_added, line } = claim;
+        let all = claimants.get(&claim.subject()).filter(|all| all.len() > 1)?;
         let others = all.iter().filter(|other| **other != change).take(MAX_NAMED);
         let named = Vec::from_iter(others.map(|other| other.as_str()));
-        let mut message = format!("\"{requirement}\" is also altered by {}", named.join(", "));
+        let verb = if *is_added { "added" } else { "altered" };
+        let mut message = format!("\"{requirement}\" is also {verb} by {}", named.join(", "));
         if all.len() - 1 > named.len() {
             message += " and more";
         }

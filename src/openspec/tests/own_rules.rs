@@ -156,6 +156,17 @@ fn changes_that_alter_one_requirement_name_each_other() {
 }
 
 #[test]
+fn two_changes_that_add_one_requirement_are_both_told() {
+    let retry = added(&block("Retry"));
+    let source = project().delta(&retry).file("changes/other/specs/pay/spec.md", retry).source();
+    let findings = lint(&source, &id());
+    assert_eq!(findings[0].message, "\"Retry\" is also added by other");
+    for report in &lint_all(&source, RuleSet::All)[..2] {
+        assert!(brief(&report.findings).contains("overlapping-change"), "{}", report.id);
+    }
+}
+
+#[test]
 fn scenarios_and_requirements_are_listed_with_their_operations() {
     let delta = modified(&block("Bill")) + &added(&block("Retry")) + &renamed("Charge", "Bill");
     let source = project().delta(&(delta + &removed("Refund"))).source();

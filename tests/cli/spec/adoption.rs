@@ -1,9 +1,9 @@
 //! `openspec/` breaks no build, and no ignore rule hides it.
 
-use xtask::story::{CHANGE, FOLDER, SPEC_BRANCH};
+use xtask::story::{FOLDER, SPEC_BRANCH};
 use xtask::world::{Sample, World};
 
-use super::{finished_spec, start};
+use super::{one_spec_for_every_change, start};
 use crate::{ASDLC, script};
 
 const PYPROJECT: &str = "[project]\nname = \"shop\"\nversion = \"1\"\n";
@@ -31,9 +31,7 @@ fn ignored(world: &World) -> String {
 #[test]
 fn two_open_specs_both_bring_the_edit_that_keeps_the_build_and_both_merge() {
     let mut world = flat_layout();
-    let copy =
-        format!("[ $ASDLC_CHANGE = {CHANGE} ] || cp -R {FOLDER}/. openspec/changes/$ASDLC_CHANGE");
-    world.use_command_agent(&script(&finished_spec(&world, &copy)));
+    world.use_command_agent(&script(&one_spec_for_every_change(&world)));
     let report = start(&world).success().json()["report"].to_string();
     assert!(report.contains("`pyproject.toml`: without this edit, setuptools"), "{report}");
     world.run(&["run", "Retry more often", "--id", "more", "--no-container"]).success();
