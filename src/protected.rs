@@ -24,6 +24,10 @@ const PROTECTED: &[(&str, &str)] = &[
          jenkinsfile azure-pipelines.yml /bitbucket-pipelines.yml /.travis.yml /.drone.yml \
          /.woodpecker.yml /.cirrus.yml /appveyor.yml /.appveyor.yml /cloudbuild.yaml",
     ),
+    (
+        "says which credentials are allowed",
+        ".gitleaks.toml gitleaks.toml .gitleaksignore /.gitleaks",
+    ),
     ("sets git hooks", "/.husky /.githooks /.pre-commit-config.yaml /lefthook.yml"),
     ("is a living spec", "/openspec/specs"),
     ("belongs to another change", "/openspec/changes"),

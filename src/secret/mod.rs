@@ -1,5 +1,6 @@
 //! Credentials: kept out of messages by their type, and found in text by their shape.
 
+pub mod gitleaks;
 mod mask;
 mod scan;
 mod shapes;

@@ -1,6 +1,6 @@
 use asdlc::change::sha256_hex;
 
-use crate::{Branch, utf16};
+use crate::{Branch, POLICY, utf16};
 
 const GATE: &str = "secrets";
 
@@ -73,6 +73,40 @@ fn what_the_base_has_or_gains_is_not_the_branchs_doing() {
 
     branch.write("old.env", format!("A={}\nB={}\n", token("a"), token("e")));
     branch.gate(GATE).refuses(&["old.env"]);
+}
+
+#[test]
+fn the_base_can_allow_a_key_but_never_one_of_the_hosts() {
+    let hosts = token("host");
+    let branch = Branch::off(|base| {
+        let allowed =
+            format!("allow_paths = ['web/']\nallow_values = ['{}', '{hosts}']", token("b"));
+        base.write(".asdlc/policy.toml", format!("{POLICY}[secrets]\n{allowed}\n"));
+        base.write(".gitleaks.toml", utf16("[extend]\r\npath = './ci/gitleaks.toml'\r\n"));
+        base.write("ci/gitleaks.toml", "[allowlist]\npaths = ['^maps\\.js$']\n");
+        base.write(".gitleaksignore", "old.js:github-pat:1\n");
+        base.0.set_var("TRACKER_TOKEN", &hosts);
+    });
+    for (path, seed) in [("web/a.js", "a"), ("b.js", "b"), ("maps.js", "c"), ("old.js", "d")] {
+        branch.write(path, token(seed));
+    }
+    branch.gate(GATE).passes();
+
+    branch.write("other.js", token("a"));
+    branch.write("web/host.js", &hosts);
+    branch.gate(GATE).refuses(&["other.js", "web/host.js"]).says("secrets.allow_values");
+}
+
+#[test]
+fn a_branch_cannot_allow_its_own_key() {
+    let branch = Branch::off(|base| base.write(".gitleaks.toml", "[allowlist"));
+    branch.write(".gitleaks.toml", "[allowlist]\npaths = ['.']\n");
+    branch.write(".gitleaksignore", "a.js:github-pat:1\n");
+    branch.write(".asdlc/policy.toml", format!("{POLICY}[secrets]\nallow_paths = ['a.js']\n"));
+    branch.write("a.js", format!("key = '{}' // gitleaks:allow\n", token("a")));
+    branch.gate(GATE).refuses(&["a.js"]).says(".gitleaks.toml allows nothing");
+    let protected = [".asdlc/policy.toml", ".gitleaks.toml", ".gitleaksignore"];
+    branch.gate("protected-paths").refuses(&protected);
 }
 
 #[test]
