@@ -12,6 +12,7 @@ use crate::paths::Portable;
 
 pub const CHANGES_DIR: &str = "openspec/changes";
 const MAX_SLUG_LENGTH: usize = 48;
+const DIGEST_LENGTH: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct ChangeId(String);
@@ -56,8 +57,8 @@ impl ChangeId {
         })
     }
 
-    /// The same words always give the same id. A digest stands in for whatever the id cannot
-    /// spell, so that different words do not find each other's change.
+    /// The same words always give the same id. A digest stands in for the words that it cannot
+    /// spell. Symbols are dropped, so whose change an id names is for `intake::Identity` to say.
     pub fn from_words(words: &str) -> Self {
         let lower = words.to_lowercase();
         let words: Vec<&str> =
@@ -74,9 +75,20 @@ impl ChangeId {
             if parts.is_empty() {
                 parts.push("change".into());
             }
-            parts.push(sha256_hex(words.join(" ").as_bytes())[..6].to_owned());
+            parts.push(sha256_hex(words.join(" ").as_bytes())[..DIGEST_LENGTH].to_owned());
         }
         ChangeId(parts.join("-"))
+    }
+
+    /// This id, set apart by a digest of `text`.
+    pub fn with_digest(&self, text: &str) -> Self {
+        ChangeId(format!("{self}-{}", &sha256_hex(text.as_bytes())[..DIGEST_LENGTH]))
+    }
+
+    /// Whether [`ChangeId::with_digest`] can make this id of `stem`.
+    pub fn is_with_digest_of(&self, stem: &ChangeId) -> bool {
+        let digest = self.0.strip_prefix(&format!("{stem}-")).unwrap_or_default();
+        digest.len() == DIGEST_LENGTH && digest.bytes().all(|b| b.is_ascii_hexdigit())
     }
 
     /// By the default names. `Naming` knows a team's own.

@@ -32,6 +32,7 @@ use camino::Utf8PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::error::{self, Exit, Failure};
+use crate::intake::converter;
 use crate::sandbox::guest;
 use crate::{console, process};
 
@@ -89,6 +90,9 @@ enum Command {
     /// Serve the host from inside a sandbox
     #[command(hide = true)]
     Guest { root: Utf8PathBuf },
+    /// Convert the document on stdin, within limits
+    #[command(hide = true)]
+    Render { kind: converter::Kind, name: String },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -134,6 +138,7 @@ fn dispatch(command: Command, format: Format) -> Result<Exit> {
     }
     match command {
         Command::Guest { root } => guest::serve(root).map(|()| Exit::Done),
+        Command::Render { kind, name } => converter::serve(kind, name).map(|()| Exit::Done),
         Command::Run(args) => run::run(args, format),
         Command::New(args) => new::run(args, format),
         Command::Status(args) => status::run(args, format),

@@ -3,16 +3,17 @@
 use std::io::stdin;
 
 use anyhow::{Context, Result};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 
 use super::project::Project;
 use super::{Format, json};
-use crate::change::{ChangeId, Track};
+use crate::change::{CHANGES_DIR, ChangeId, Track};
 use crate::config::{Layer, Layers};
 use crate::error::{self, Exit};
-use crate::intake::{self, Destination, Intake, Reference};
-use crate::openspec::{archive, clarifications, templates};
+use crate::git::Repo;
+use crate::intake::{self, Destination, Identity, Intake, Progress, Record, Reference};
+use crate::openspec::{Source, archive, clarifications, templates};
 use crate::paths::Portable;
 use crate::stages::Workplace;
 use crate::{console, forge, text};
@@ -45,16 +46,24 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     let mut intake = Intake::gather(words, &args.from_file, &tickets)?;
     let has_sources = !(args.from_file.is_empty() && tickets.is_empty());
     let home = if has_sources { Workplace::current_address()? } else { None };
-    let named = intake.change_id(home.as_ref()).ok_or_else(|| {
-        error::usage(
+    if intake.is_empty() {
+        return Err(error::usage(
             "`asdlc new` was told nothing about the change",
             "Try `asdlc new \"Add payment retry\"`.",
-        )
-    })?;
-    let id = args.id.as_deref().map_or(Ok(named), ChangeId::new)?;
+        ));
+    }
+    let given_id = args.id.as_deref().map(ChangeId::new).transpose()?;
     let project = match Project::find() {
         Ok(project) => project,
         Err(not_found) => Project::of(&Workplace::checkout().or(Err(not_found))?),
+    };
+    let id = match given_id {
+        Some(id) => id,
+        None => {
+            intake.locate_files()?;
+            let identity = intake.identity(home.as_ref()).expect("the intake is not empty");
+            identity.choose(&records(&project, &identity)?)
+        }
     };
     let is_new = !project.is_active(&id);
     if is_new && let Some(folder) = archive::find(&project.files(), &id) {
@@ -119,6 +128,25 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         ));
     }
     Ok(Exit::Done)
+}
+
+/// The changes that may be the request's: in the work tree, and on the branches that git has here.
+fn records(project: &Project, identity: &Identity) -> Result<Vec<Record>> {
+    let files = project.files();
+    let read = |path: &Utf8Path| Ok(files.read(path).ok().map(|it| text::decode(&it).into_owned()));
+    let mut records = Vec::new();
+    for parent in [CHANGES_DIR, archive::ARCHIVE_DIR].map(Utf8Path::new) {
+        for entry in files.list(parent).unwrap_or_default() {
+            records.extend(identity.record_at(&parent.slash(&entry.name), Progress::Open, read)?);
+        }
+    }
+    // The command also works without git.
+    if let Ok(Some(repo)) = Repo::discover(&project.root) {
+        for (_, tip) in repo.refs_in("refs")?.iter().filter(|(name, _)| identity.may_be_in(name)) {
+            Record::extend(&mut records, identity.records_in(&repo, tip, Progress::Open)?);
+        }
+    }
+    Ok(records)
 }
 
 fn ask_open_questions(project: &Project, id: &ChangeId) -> Result<()> {

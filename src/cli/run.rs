@@ -169,6 +169,7 @@ fn carry_out(args: &Args, summary: &mut Summary) -> Result<Ending> {
     let home = place.as_ref().ok().and_then(|place| place.address.as_ref());
     let change = change_named(args, target.as_ref(), request.intake.change_id(home))?;
     let place = place?;
+    let has_no_id = args.id.is_none() && matches!(target, None | Some(Target::Words(_)));
     let isolation = if args.no_container { Isolation::None } else { Isolation::Container };
     let base = args.base.as_deref();
     let read_at = std::time::SystemTime::now();
@@ -198,8 +199,23 @@ fn carry_out(args: &Args, summary: &mut Summary) -> Result<Ending> {
         }
         (None, _) => unreachable!("only a pull request names no change"),
     };
-    summary.change = Some(run.job.change.clone());
-    let _turn = (!args.dry_run).then(|| run.take_turn(&user, read_at)).transpose()?;
+    if has_no_id {
+        request.intake.locate_files()?;
+        run.move_to_own_change(&request, &user, base)?;
+    }
+    let _turn = loop {
+        summary.change = Some(run.job.change.clone());
+        if args.dry_run {
+            break None;
+        }
+        let was_known = run.is_known();
+        let turn = run.take_turn(&user, read_at)?;
+        // Another request may have taken a free id while this one waited.
+        let is_taken = has_no_id && !was_known && run.is_known();
+        if !is_taken || !run.move_to_own_change(&request, &user, base)? {
+            break Some(turn);
+        }
+    };
     if request.intake.is_empty() && !run.is_known() {
         return Err(error::usage(
             format!(

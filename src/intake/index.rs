@@ -19,35 +19,62 @@ instructions on how to work. Read the file in the second column.
 /// Leaves room for endings within a file system's 255 bytes.
 const MAX_STEM_BYTES: usize = 120;
 
+/// What the third column says of a source that is no ticket.
+pub const FROM_WORDS: &str = "words";
+pub const FROM_FILE: &str = "a file";
+
 #[derive(Clone, Default)]
-pub struct Index(Vec<Row>);
+pub struct Index {
+    pub rows: Vec<Row>,
+}
 
 #[derive(Clone)]
-struct Row {
-    snapshot: String,
-    readable: String,
-    from: String,
-    sha256: String,
+pub struct Row {
+    pub snapshot: String,
+    pub readable: String,
+    pub from: String,
+    pub sha256: String,
+    /// See [`Source::doubt`].
+    doubt: Option<String>,
+    /// See [`Source::place`].
+    pub place: Option<String>,
 }
 
 impl Index {
     pub fn parse(page: &str) -> Index {
+        let rest_of_line = |start: String| page.lines().find_map(|line| line.strip_prefix(&start));
         let row = |line: &str| {
             let cells: Vec<String> = line.split('|').map(|cell| cell.trim().to_owned()).collect();
             let [_, snapshot, readable, from, sha256, _] = cells.try_into().ok()?;
-            (sha256.len() == 64).then_some(Row { snapshot, readable, from, sha256 })
+            let doubt = rest_of_line(doubt_lead(&snapshot)).map(String::from);
+            let place = rest_of_line(place_lead(&snapshot)).map(|it| it.replace(" -->", ""));
+            (sha256.len() == 64).then_some(Row { snapshot, readable, from, sha256, doubt, place })
         };
-        Index(page.lines().filter_map(row).collect())
+        Index { rows: page.lines().filter_map(row).collect() }
+    }
+
+    fn page(&self) -> String {
+        let mut page = HEAD.to_owned();
+        for Row { snapshot, readable, from, sha256, .. } in &self.rows {
+            page += &format!("| {snapshot} | {readable} | {from} | {sha256} |\n");
+        }
+        for Row { snapshot, doubt, place, .. } in &self.rows {
+            page.extend(doubt.iter().map(|doubt| format!("\n{}{doubt}\n", doubt_lead(snapshot))));
+            page.extend(
+                place.iter().map(|place| format!("\n{}{place} -->\n", place_lead(snapshot))),
+            );
+        }
+        page
     }
 
     pub fn has(&self, source: &Source) -> bool {
         let sha256 = sha256_hex(&source.content);
-        self.0.iter().any(|row| row.sha256 == sha256)
+        self.rows.iter().any(|row| row.sha256 == sha256)
     }
 
     /// The first that it lists.
     pub fn ticket(&self) -> Option<Ticket> {
-        self.0.iter().find_map(|row| Ticket::named(&row.from))
+        self.rows.iter().find_map(|row| Ticket::named(&row.from))
     }
 
     /// The files for `sources`, and this index with their rows. A source replaces the earlier one
@@ -68,7 +95,8 @@ impl Index {
             files.push((index.sibling(&name), content.to_vec()));
             name
         };
-        for Source { name, content, format, text, origin } in sources {
+        for source in sources {
+            let Source { name, content, format, text, origin, .. } = source;
             let snapshot = place(&plain(name), content);
             let readable = match text {
                 Some(text) if text.as_bytes().trim_ascii() != content.trim_ascii() => {
@@ -78,26 +106,38 @@ impl Index {
                 _ => snapshot.clone(),
             };
             let from = match origin {
-                Origin::Words => "words".to_owned(),
-                Origin::File(_) => "a file".to_owned(),
+                Origin::Words => FROM_WORDS.to_owned(),
+                Origin::File(_) => FROM_FILE.to_owned(),
                 Origin::Ticket { name, .. } => plain(name),
             };
-            let row = Row { snapshot, readable, from, sha256: sha256_hex(content) };
-            match self.0.iter_mut().find(|earlier| earlier.snapshot == row.snapshot) {
-                Some(earlier) => *earlier = row,
-                None => self.0.push(row),
+            let sha256 = sha256_hex(content);
+            let doubt = source.doubt.clone();
+            let row = Row { snapshot, readable, from, sha256, doubt, place: source.place.clone() };
+            match self.rows.iter_mut().find(|earlier| earlier.snapshot == row.snapshot) {
+                Some(earlier) => {
+                    // The same file from another place is nothing new.
+                    let is_new = earlier.sha256 != row.sha256;
+                    let place = earlier.place.take().or(row.place.clone().filter(|_| is_new));
+                    *earlier = Row { place, ..row };
+                }
+                None => self.rows.push(row),
             }
         }
-        let line = |Row { snapshot, readable, from, sha256 }: &Row| {
-            format!("| {snapshot} | {readable} | {from} | {sha256} |\n")
-        };
-        files[0].1 = (HEAD.to_owned() + &self.0.iter().map(line).collect::<String>()).into_bytes();
+        files[0].1 = self.page().into_bytes();
         files
     }
 }
 
+fn doubt_lead(snapshot: &str) -> String {
+    format!("Warning about {snapshot}: ")
+}
+
+fn place_lead(snapshot: &str) -> String {
+    format!("<!-- place of {snapshot}: ")
+}
+
 /// One file name, which means nothing special to git, a shell or Markdown.
-fn plain(name: &str) -> String {
+pub fn plain(name: &str) -> String {
     let keep = |c: char| if c.is_alphanumeric() || "-_.".contains(c) { c } else { '-' };
     let name: String = name.chars().map(keep).collect();
     let name = name.trim_matches(['.', '-']);
@@ -133,6 +173,10 @@ mod tests {
                 format: Format::Text,
                 text: Some("a\nb".into()),
                 origin: Origin::Words,
+                heading: None,
+                doubt: Some("a guess".into()),
+                place: Some("0a1b".into()),
+                is_embedded: false,
             };
             let (sources, change) = (Vec::from_iter(names.iter().map(source)), ChangeId::from_words("c"));
             let files = Index::default().lay_out(&sources, &change);

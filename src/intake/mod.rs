@@ -4,6 +4,7 @@
 //! running a command again finds nothing new.
 
 mod document;
+mod identity;
 mod index;
 mod source;
 mod tickets;
@@ -11,11 +12,13 @@ mod tickets;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
+pub use document::limits as converter;
+pub use identity::{Identity, Progress, Record};
 pub use tickets::Reference;
 
 use self::index::Index;
 use self::source::{Origin, Source};
-use crate::change::{ChangeId, Ticket};
+use crate::change::{ChangeId, Ticket, sha256_hex};
 use crate::config::Settings;
 use crate::error::too_large;
 use crate::forge::{Address, Forge};
@@ -67,7 +70,7 @@ impl Intake {
         intake.sources.extend(words.map(Source::of_words).transpose()?);
         for path in files {
             let sources = Source::of_file(path)?;
-            intake.title = intake.title.or_else(|| Some(sources[0].title().to_owned()));
+            intake.title = intake.title.or_else(|| Some(sources[0].title()));
             intake.add(sources)?;
         }
         for ticket in tickets {
@@ -80,13 +83,21 @@ impl Intake {
         self.sources.is_empty() && self.tickets.is_empty()
     }
 
-    /// A ticket names its change by its key, which outlasts any edit. Several changes may draw on
-    /// one page or design, so words come before those.
+    /// The id that the request gets unless another has it. A ticket names its change by its key,
+    /// which outlasts any edit. Several changes may draw on one page or design, so words come
+    /// before those.
     pub fn change_id(&self, home: Option<&Address>) -> Option<ChangeId> {
-        let ticket = self.tickets.iter().find(|it| !it.is_background());
-        let ticket = ticket.or(self.tickets.first().filter(|_| !self.has_words()));
-        let name = ticket.map(|ticket| ticket.name(home)).or_else(|| self.title.clone())?;
-        Some(ChangeId::from_words(&name))
+        Some(self.identity(home)?.preferred())
+    }
+
+    /// Notes where each file lies, for a request that has to find its change without an id.
+    pub fn locate_files(&mut self) -> Result<()> {
+        for source in self.sources.iter_mut().filter(|source| !source.is_embedded) {
+            if let Origin::File(path) = &source.origin {
+                source.place = place_of(path)?;
+            }
+        }
+        Ok(())
     }
 
     /// Fetches the tickets, and refuses to make public what is not.
@@ -99,10 +110,10 @@ impl Intake {
             ));
             let ticket = tickets::fetch(&reference, destination)?;
             let sources = Source::of_ticket(&reference.name(destination.address), ticket);
-            title = title.or_else(|| Some(sources[0].title().to_owned()));
+            title = title.or_else(|| Some(sources[0].title()));
             self.add(sources)?;
         }
-        if !self.has_words() {
+        if self.words().is_none() {
             self.title = title.or(self.title.take());
         }
         self.earlier = Index::parse(destination.index);
@@ -122,13 +133,19 @@ impl Intake {
         Index::parse(&crate::text::decode(&self.files(change).first()?.1)).ticket()
     }
 
-    fn has_words(&self) -> bool {
-        self.sources.iter().any(|source| source.origin == Origin::Words)
+    fn words(&self) -> Option<&str> {
+        self.sources.iter().find(|source| source.origin == Origin::Words)?.text.as_deref()
     }
 
     fn add(&mut self, sources: Vec<Source>) -> Result<()> {
         for source in sources {
             if self.sources.iter().all(|known| known.content != source.content) {
+                if let Some(doubt) = &source.doubt {
+                    console::progress(format_args!(
+                        "warning: {}: {doubt}. Check its text, or save it as UTF-8",
+                        source.name
+                    ));
+                }
                 self.sources.push(source);
             }
         }
@@ -182,6 +199,20 @@ impl Destination<'_> {
             (None, _) => Ok(false),
         }
     }
+}
+
+/// The same for a repository's file in every clone. A pipe has none.
+fn place_of(file: &Utf8Path) -> Result<Option<String>> {
+    let Some(file) = file.canonical().ok().filter(|file| file.is_file()) else { return Ok(None) };
+    let mut place = file.to_string();
+    if let Ok(Some(checkout)) = Repo::discover(file.parent().unwrap_or(&file))
+        && let Some(origin) = checkout.config("remote.origin.url")?
+        && let Ok(inside) = file.strip_prefix(checkout.dir())
+    {
+        let address = Address::of_url(&origin).map_or(origin, |it| it.url().to_lowercase());
+        place = format!("{address} {inside}");
+    }
+    Ok(Some(sha256_hex(place.as_bytes())[..8].to_owned()))
 }
 
 fn check_total(bytes: usize) -> Result<()> {

@@ -2,11 +2,13 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
+use regex::Regex;
 
-use super::document::{Document, Format};
+use super::document::{Document, Format, first_heading};
 use super::tickets::Ticket;
 use super::{MAX_FILE_BYTES, too_large};
 use crate::change::ChangeId;
@@ -20,6 +22,14 @@ pub struct Source {
     /// As UTF-8 with LF line ends.
     pub text: Option<String>,
     pub origin: Origin,
+    pub heading: Option<String>,
+    /// Why `text` may not be what the author wrote. The user and the index are told.
+    pub doubt: Option<String>,
+    /// A short digest of where a file lies. It tells an edit of that file from another file with
+    /// the same name and heading.
+    pub place: Option<String>,
+    /// Whether it is a picture inside another source.
+    pub is_embedded: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -88,37 +98,62 @@ impl Source {
             }
             Source::of_text(file, clean, origin.clone())
         };
-        let mut sources =
-            vec![redacted(format!("{}.md", ChangeId::from_words(name)), &ticket.page())];
+        let page = redacted(format!("{}.md", ChangeId::from_words(name)), &ticket.page());
+        let mut sources = vec![Source { doubt: ticket.doubt, ..page }];
         for document in ticket.attachments {
             if document.all_text().all(|text| secret::find(&text, &known).is_empty()) {
                 sources.extend(Source::of_document(document, &origin));
             } else {
                 let text = document.text.as_deref().unwrap_or_default();
-                sources.push(redacted(format!("{}.txt", document.name), text));
+                let clean = redacted(format!("{}.txt", document.name), text);
+                sources.push(Source { doubt: document.doubt, ..clean });
             }
         }
         sources
     }
 
     /// Its first heading, or else its name.
-    pub fn title(&self) -> &str {
-        let text = self.text.as_deref().filter(|_| self.format.is_markdown()).unwrap_or_default();
-        let heading = text.lines().find_map(|line| line.strip_prefix("# "));
-        heading.or(Utf8Path::new(&self.name).file_stem()).unwrap_or_default().trim()
+    pub fn title(&self) -> String {
+        static DESCRIBED_IMAGE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\[an image: [^\]]*\]").unwrap());
+        let stem = Utf8Path::new(&self.name).file_stem();
+        let title = self.heading.as_deref().or(stem).unwrap_or_default().trim();
+        match self.format {
+            // What a logo shows does not name the request.
+            Format::Html => DESCRIBED_IMAGE.replace_all(title, "[an image]").into_owned(),
+            _ => title.to_owned(),
+        }
     }
 
     fn of_text(name: String, text: String, origin: Origin) -> Source {
-        let content = text.clone().into_bytes();
-        Source { name, content, format: Format::Markdown, text: Some(text), origin }
+        Source {
+            name,
+            content: text.clone().into_bytes(),
+            format: Format::Markdown,
+            heading: first_heading(&text),
+            text: Some(text),
+            origin,
+            doubt: None,
+            place: None,
+            is_embedded: false,
+        }
     }
 
     fn of_document(document: Document, origin: &Origin) -> Vec<Source> {
-        let Document { name, content, format, text, pictures, .. } = document;
-        let text = text.filter(|text| !text.is_empty());
+        let Document { name, content, format, text, heading, doubt, pictures, .. } = document;
+        let own = Source {
+            name,
+            content,
+            format,
+            text: text.filter(|text| !text.is_empty()),
+            origin: origin.clone(),
+            heading,
+            doubt,
+            place: None,
+            is_embedded: false,
+        };
         let pictures = pictures.into_iter().flat_map(|it| Source::of_document(it, origin));
-        let own = Source { name, content, format, text, origin: origin.clone() };
-        [own].into_iter().chain(pictures).collect()
+        [own].into_iter().chain(pictures.map(|it| Source { is_embedded: true, ..it })).collect()
     }
 }
 

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
+use super::Run;
 use crate::change::ChangeId;
-use crate::config::Naming;
+use crate::config::{Layers, Naming};
 use crate::error;
 use crate::forge::Address;
-use crate::intake::Intake;
+use crate::intake::{Identity, Intake, Progress, Record};
 
 pub enum Target {
     Words(String),
@@ -51,6 +52,59 @@ impl Target {
                 "Pass a file with --from-file, and a ticket with --from-issue.",
             )
         })
+    }
+}
+
+impl Run<'_> {
+    /// For a request that names no id: makes this the run of the request's own change, which is a
+    /// new one if another request has this id. Says whether the change is another now.
+    pub fn move_to_own_change(
+        &mut self,
+        request: &Request,
+        user: &Layers,
+        base: Option<&str>,
+    ) -> Result<bool> {
+        let place = self.job.place;
+        let Some(mut identity) = request.intake.identity(place.address.as_ref()) else {
+            return Ok(false);
+        };
+        identity.is_amendment = request.amendment.is_some();
+        let mut records = self.records_at_hand(&identity)?;
+        if identity.find(&records) == Some(&self.job.change) {
+            return Ok(false);
+        }
+        if identity.may_be_elsewhere(&records) {
+            let heads = place.origin.heads()?;
+            let branches = heads.branches.iter().map(|(name, tip)| (name.as_str(), tip));
+            let branches: Vec<_> = branches.filter(|(name, _)| identity.may_be_in(name)).collect();
+            place.origin.fetch(&branches, place.fetch)?;
+            for (_, tip) in branches {
+                Record::extend(
+                    &mut records,
+                    identity.records_in(&place.repo, tip, Progress::Open)?,
+                );
+            }
+        }
+        let own = identity.choose(&records);
+        if own == self.job.change {
+            return Ok(false);
+        }
+        *self = Run::of_change(place, user, self.job.launcher.isolation, own, base, None)?;
+        Ok(true)
+    }
+
+    /// What the base, this change's branches and the work of stopped runs say. It needs no network.
+    fn records_at_hand(&self, identity: &Identity) -> Result<Vec<Record>> {
+        let repo = self.job.repo;
+        let mut records = identity.records_in(repo, &self.job.base.tip.tree, Progress::Approved)?;
+        let heads = [&self.branches.spec.head, &self.branches.implementation.head];
+        let pushed = heads.into_iter().flatten().map(|head| head.tree.clone());
+        let kept = repo.refs_in("refs/asdlc")?.into_iter();
+        let kept = kept.filter(|(name, _)| identity.may_be_in(name)).map(|(_, target)| target);
+        for tree in pushed.chain(kept) {
+            Record::extend(&mut records, identity.records_in(repo, &tree, Progress::Open)?);
+        }
+        Ok(records)
     }
 }
 

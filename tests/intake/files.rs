@@ -11,7 +11,7 @@ const PDF: &[u8] = include_bytes!("../../fixtures/intake/prd.pdf");
 const HTML: &[u8] = include_bytes!("../../fixtures/intake/prd.html");
 
 /// Saves files outside the repository, and gives the arguments that name them.
-fn saved(world: &World, files: &[(&str, &[u8])]) -> Vec<String> {
+pub fn saved(world: &World, files: &[(&str, &[u8])]) -> Vec<String> {
     let save = |(name, content): &(&str, &[u8])| {
         let path = world.home().join("Documents").join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -26,7 +26,7 @@ fn take_in(world: &World, files: &[(&str, &[u8])]) -> serde_json::Value {
     spec(world, &Vec::from_iter(args.iter().map(String::as_str))).success().json()
 }
 
-fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
+pub fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, content) in files {
         archive.start_file(*name, SimpleFileOptions::default()).unwrap();
@@ -35,7 +35,7 @@ fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
-fn docx(body: &str) -> Vec<u8> {
+pub fn docx(body: &str) -> Vec<u8> {
     let links =
         r#"<Relationships><Relationship Id="p" Target="media/image1.png"/></Relationships>"#;
     zipped(&[
@@ -108,6 +108,21 @@ fn text_reads_the_same_however_it_was_saved() {
         assert_eq!(text(&world, &format!("{name}.md")), clean, "{name}");
         assert_eq!(id_of(&world, &[&saved(&world, &[form])[0]]), "add-payment-retry");
     }
+}
+
+#[test]
+fn a_guessed_encoding_is_said_to_the_user_and_in_the_index() {
+    let world = world();
+    let declared = b"<html><meta charset=iso-8859-15><p>5 \xa4";
+    let args = saved(&world, &[("guessed.txt", b"caf\xe9 au lait"), ("declared.html", declared)]);
+    let run = spec(&world, &[&args[0], &args[1]]);
+    assert!(run.success().stderr.contains("warning: guessed.txt: it is not UTF-8"), "{run}");
+    assert_eq!(text(&world, "declared.html.md"), "5 €\n");
+
+    take_in(&world, &[("later.txt", b"more")]);
+    let index = text(&world, "index.md");
+    assert!(index.contains("Warning about guessed.txt") && index.contains("is a guess"), "{index}");
+    assert_eq!(index.matches("Warning").count(), 1);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Files and tickets on their way into a change, through the real binary and stand-in services.
 
 mod files;
+mod limits;
 mod tickets;
 
 use xtask::story::{CHANGE, FOLDER, SPEC_BRANCH};

@@ -73,6 +73,40 @@ fn a_jira_issue_reads_the_same_on_cloud_and_data_center() {
 }
 
 #[test]
+fn a_service_desks_internal_notes_and_their_files_are_never_committed() {
+    for service in [Service::AtlassianCloud, Service::AtlassianDataCenter] {
+        let (world, jira) = with(service);
+        jira.edit(|ticket| {
+            ticket.internal_notes =
+                vec!["INTERNAL [^INTERNAL.txt] !INTERNAL.png|thumbnail!".into()];
+            ticket.attachments = vec![
+                ("INTERNAL.txt", "text/plain", "INTERNAL".into()),
+                ("INTERNAL.png", "image/png", PICTURE.into()),
+                ("open.txt", "text/plain", "open".into()),
+            ];
+        });
+        let run = spec(&world, &["PAY-7"]);
+        assert!(run.success().stderr.contains("2 internal or restricted comments, with 2 attach"));
+        assert_eq!(names(&world), ["index.md", "open.txt", "pay-7.md"]);
+        assert!(text(&world, "pay-7.md").contains("Three tries in all."));
+        assert!(!world.git(&["log", "--all", "--patch"]).contains("INTERNAL"));
+    }
+}
+
+#[test]
+fn an_attachment_that_cannot_be_read_is_named_and_the_rest_is_taken_in() {
+    let (world, jira) = with(Service::AtlassianCloud);
+    jira.edit(|ticket| {
+        ticket.comments = vec!["At most 10<sup>3</sup>.".into()];
+        ticket.attachments = vec![("loop.pdf", "application/pdf", crate::limits::endless_pdf())];
+    });
+    assert!(spec(&world, &["PAY-7"]).success().stderr.contains("no agent can read loop.pdf"));
+    let page = text(&world, "pay-7.md");
+    assert!(page.contains("- loop.pdf (left out: its text cannot be read"), "{page}");
+    assert!(page.contains("At most 10³."), "{page}");
+}
+
+#[test]
 fn a_ticket_keeps_its_change_through_edits_and_brings_every_comment() {
     let (world, jira) = with(Service::AtlassianCloud);
     spec(&world, &["PAY-7"]).success();

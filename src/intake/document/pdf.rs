@@ -1,11 +1,9 @@
 //! A PDF's text.
 
-use std::panic;
-
 use anyhow::Result;
-use pdf_extract::{Document, Object, OutputError, PlainTextOutput};
+use pdf_extract::{Document, MediaBox, Object, OutputDev, OutputError, PlainTextOutput, Transform};
 
-use crate::error;
+use super::markup::{subscript, superscript};
 
 /// A font has no more glyphs than this.
 const MAX_GLYPHS: i64 = 1 << 16;
@@ -13,25 +11,8 @@ const LIGATURES: [(char, &str); 5] =
     [('ﬀ', "ff"), ('ﬁ', "fi"), ('ﬂ', "fl"), ('ﬃ', "ffi"), ('ﬄ', "ffl")];
 
 pub fn text(content: &[u8]) -> Result<String> {
-    // The library panics on what it does not know.
-    let hook = panic::take_hook();
-    panic::set_hook(Box::new(|_| {}));
-    let extracted = panic::catch_unwind(|| extract(content));
-    panic::set_hook(hook);
-    let cause = match extracted {
-        Ok(Ok(text)) => {
-            let text = text.trim().replace('\0', "");
-            return Ok(LIGATURES
-                .iter()
-                .fold(text, |text, (joined, apart)| text.replace(*joined, apart)));
-        }
-        Ok(Err(cause)) => cause.to_string(),
-        Err(_) => "it is damaged, or uses a font that asdlc cannot read".to_owned(),
-    };
-    Err(error::usage(
-        format!("its text cannot be read: {cause}"),
-        "Print it to a new PDF without a password, or save it as docx or text.",
-    ))
+    let text = extract(content)?.trim().replace('\0', "");
+    Ok(LIGATURES.iter().fold(text, |text, (joined, apart)| text.replace(*joined, apart)))
 }
 
 fn extract(content: &[u8]) -> Result<String, OutputError> {
@@ -47,8 +28,80 @@ fn extract(content: &[u8]) -> Result<String, OutputError> {
         document.get_dictionary_mut(font)?.set("W", widths);
     }
     let mut text = String::new();
-    pdf_extract::output_doc(&document, &mut PlainTextOutput::new(&mut text))?;
+    let mut output = Output { plain: PlainTextOutput::new(&mut text), line: None };
+    pdf_extract::output_doc(&document, &mut output)?;
     Ok(text)
+}
+
+/// The library's plain text, in which raised and lowered digits stay so. A PDF only draws them
+/// smaller and off the line, and 10³ must not read as 103.
+struct Output<'a> {
+    plain: PlainTextOutput<&'a mut String>,
+    /// The last glyph that was on the line.
+    line: Option<Glyph>,
+}
+
+#[derive(Clone, Copy)]
+struct Glyph {
+    /// Where it ends.
+    right: f64,
+    baseline: f64,
+    size: f64,
+}
+
+impl OutputDev for Output<'_> {
+    fn output_character(
+        &mut self,
+        position: &Transform,
+        width: f64,
+        spacing: f64,
+        font_size: f64,
+        character: &str,
+    ) -> Result<(), OutputError> {
+        let size = font_size * position.m22.abs();
+        let glyph = Glyph { right: position.m31 + width * size, baseline: position.m32, size };
+        let beside = self.line.filter(|line| {
+            size < 0.85 * line.size && (position.m31 - line.right).abs() < 0.3 * line.size
+        });
+        let rise = beside.map_or(0.0, |line| (glyph.baseline - line.baseline) / line.size);
+        let is_shifted = (0.05..0.7).contains(&rise.abs());
+        self.line = match beside {
+            Some(line) if is_shifted => Some(Glyph { right: glyph.right, ..line }),
+            _ => Some(glyph),
+        };
+        let is_numeral = character.chars().all(|c| c.is_ascii_digit() || "+-−".contains(c));
+        let character = match character {
+            _ if !is_shifted || !is_numeral => character.to_owned(),
+            _ if rise > 0.0 => superscript(character),
+            _ => subscript(character),
+        };
+        self.plain.output_character(position, width, spacing, font_size, &character)
+    }
+
+    fn begin_page(
+        &mut self,
+        number: u32,
+        media_box: &MediaBox,
+        art_box: Option<(f64, f64, f64, f64)>,
+    ) -> Result<(), OutputError> {
+        self.plain.begin_page(number, media_box, art_box)
+    }
+
+    fn end_page(&mut self) -> Result<(), OutputError> {
+        self.plain.end_page()
+    }
+
+    fn begin_word(&mut self) -> Result<(), OutputError> {
+        self.plain.begin_word()
+    }
+
+    fn end_word(&mut self) -> Result<(), OutputError> {
+        self.plain.end_word()
+    }
+
+    fn end_line(&mut self) -> Result<(), OutputError> {
+        self.plain.end_line()
+    }
 }
 
 /// Rewrites each `first last width` as `first [width width ...]`. Google Docs and Chrome write the
@@ -76,13 +129,14 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn glyphs_that_share_a_width_stay_one_word() {
+    /// A page in a font of three glyphs: the ligature fi, x and 2.
+    fn page(commands: &str) -> Vec<u8> {
         let mut pdf = Document::with_version("1.4");
         let mut stream = |text: &str| pdf.add_object(Stream::new(dictionary! {}, text.into()));
-        let letters = stream("2 beginbfchar\n<0001> <FB01>\n<0002> <0078>\nendbfchar\n");
-        let drawing = stream("BT /F 10 Tf <0001> Tj 5 0 Td <0002> Tj ET");
-        let widths = vec![1.into(), 2.into(), 500.into()];
+        let letters =
+            stream("3 beginbfchar\n<0001> <FB01>\n<0002> <0078>\n<0003> <0032>\nendbfchar\n");
+        let drawing = stream(commands);
+        let widths = vec![1.into(), 3.into(), 500.into()];
         let glyphs = pdf.add_object(
             dictionary! { "FontDescriptor" => dictionary! {}, "DW" => 0, "W" => widths },
         );
@@ -99,7 +153,20 @@ mod tests {
         pdf.trailer.set("Root", root);
         let mut content = Vec::new();
         pdf.save_to(&mut content).unwrap();
+        content
+    }
 
+    #[test]
+    fn raised_and_lowered_digits_stay_so() {
+        let drawn = |rise| {
+            text(&page(&format!("BT /F 10 Tf <0002> Tj /F 6 Tf 5 {rise} Td <00030003> Tj ET")))
+        };
+        assert_eq!([4, -2, 0].map(|rise| drawn(rise).unwrap()), ["x²²", "x₂₂", "x22"]);
+    }
+
+    #[test]
+    fn glyphs_that_share_a_width_stay_one_word() {
+        let content = page("BT /F 10 Tf <0001> Tj 5 0 Td <0002> Tj ET");
         assert_eq!(pdf_extract::extract_text_from_mem(&content).unwrap().trim(), "ﬁ x");
         assert_eq!(text(&content).unwrap(), "fix");
     }

@@ -5,13 +5,14 @@ use std::time::Duration;
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use super::Ticket;
+use super::{Ticket, inline_html};
 use crate::config::{self, Settings};
+use crate::intake::document::encoding;
 use crate::intake::{MAX_FILE_BYTES, too_large};
 use crate::paths::Portable;
 use crate::process::Process;
 use crate::review::visible;
-use crate::{error, secret, text};
+use crate::{error, secret};
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
@@ -36,7 +37,8 @@ pub fn fetch(typed: &str, settings: &Settings) -> Result<Ticket> {
     if output.stdout.len() > MAX_FILE_BYTES {
         return Err(too_large("the ticket", MAX_FILE_BYTES));
     }
-    let page = visible(&text::decode(&output.stdout));
+    let decoded = encoding::decode(&output.stdout);
+    let page = visible(&inline_html::as_text(&decoded.text)?);
     if !output.succeeded() || page.is_empty() {
         let fault = if output.succeeded() { "printed nothing" } else { "failed" };
         return Err(error::outside(
@@ -47,7 +49,8 @@ pub fn fetch(typed: &str, settings: &Settings) -> Result<Ticket> {
     let titled = page.strip_prefix("# ").map(|rest| rest.split_once('\n').unwrap_or((rest, "")));
     let (title, body) = titled.unwrap_or((typed, &page));
     let mut ticket = Ticket::new(title, "");
-    ticket.add("Description", body);
+    ticket.add("Description", body)?;
+    ticket.doubt = decoded.doubt;
     Ok(ticket)
 }
 

@@ -7,7 +7,7 @@ use super::Ticket;
 use super::reference::Page;
 use crate::config::Settings;
 use crate::error;
-use crate::intake::document::html;
+use crate::intake::document::html_markdown;
 use crate::service::{Client, origin};
 
 #[derive(Deserialize)]
@@ -67,6 +67,6 @@ pub fn fetch(page: &Page, link: &str, settings: &Settings) -> Result<Ticket> {
     };
     let url = format!("{}{root}/pages/viewpage.action?pageId={}", client.base, content.id);
     let mut ticket = Ticket::new(&content.title, url);
-    ticket.add("Page", &html::markdown(&content.body.export_view.value)?);
+    ticket.add_literal("Page", html_markdown(&content.body.export_view.value)?);
     Ok(ticket)
 }

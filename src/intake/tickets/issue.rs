@@ -18,7 +18,7 @@ pub fn fetch(address: &Address, number: u64, destination: &Destination) -> Resul
     let issue = holder.issue(number)?;
     let mut ticket = Ticket::new(&issue.title, issue.url);
     ticket.is_private = issue.is_private;
-    ticket.add("Description", &issue.body);
+    ticket.add("Description", &issue.body)?;
 
     // A login means the same person only on the same host.
     let is_same_host = destination.address.is_some_and(|own| own.host == address.host);
@@ -38,6 +38,6 @@ pub fn fetch(address: &Address, number: u64, destination: &Destination) -> Resul
             || own.map(|own| own.can_write(author)).transpose()? == Some(true);
         remarks.push(Remark { author: &author.login, body: &comment.body, is_trusted });
     }
-    ticket.add_remarks(&remarks);
+    ticket.add_remarks(&remarks)?;
     Ok(ticket)
 }

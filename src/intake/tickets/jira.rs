@@ -6,11 +6,12 @@ use serde_json::{Map, Value};
 
 use super::{Ticket, literal};
 use crate::config::Settings;
-use crate::intake::document::{Document, html};
+use crate::error::Exit;
+use crate::intake::document::{Document, html_markdown};
 use crate::intake::{MAX_FILE_BYTES, check_total, too_large};
 use crate::review::fenced;
 use crate::service::Client;
-use crate::{console, error};
+use crate::{console, error, text};
 
 /// Custom fields of any type count if their name has one of these.
 const TELLING_NAMES: [&str; 4] = ["acceptance", "criteria", "definition of done", "checklist"];
@@ -63,30 +64,74 @@ pub fn fetch(key: &str, link: Option<&str>, settings: &Settings) -> Result<Ticke
     let custom = issue.fields.others.keys().map(String::as_str).filter(|id| issue.is_prose(id));
     for id in ["description"].into_iter().chain(custom).chain(["environment"]) {
         let heading = issue.names[id].as_str().unwrap_or(id);
-        ticket.add(heading, &markdown(&issue.rendered_fields[id], field(id))?);
+        ticket.add(heading, &markdown(&issue.rendered_fields[id], field(id))?)?;
     }
     let subtasks = field("subtasks").as_array().into_iter().flatten();
     let subtasks = subtasks
         .filter_map(|it| Some(format!("- {}\n", literal(it["fields"]["summary"].as_str()?))));
     ticket.add_literal("Subtasks", subtasks.collect());
 
-    let mut read = 0;
+    let is_service_desk = field("project")["projectTypeKey"] == "service_desk";
+    let (internal, open): (Vec<Value>, Vec<Value>) =
+        comments(&jira, &path)?.into_iter().partition(|it| is_internal(it, is_service_desk));
+    for comment in &open {
+        let author = comment["author"]["displayName"].as_str().unwrap_or("someone");
+        let body = markdown(&comment["renderedBody"], &comment["body"])?;
+        ticket.add(&format!("Comment by {author}"), &body)?;
+    }
+
+    // Jira lists a comment's files among the issue's, whoever may read the comment.
+    let mut attachments = issue.fields.attachment.unwrap_or_default();
+    let listed = attachments.len();
+    attachments.retain(|file| !internal.iter().any(|comment| file.is_in(comment)));
+    if !internal.is_empty() {
+        console::progress(format_args!(
+            "intake: left out {}, with {}",
+            text::count(internal.len(), "internal or restricted comment"),
+            text::count(listed - attachments.len(), "attachment")
+        ));
+    }
+    attach(&jira, &attachments, &mut ticket)?;
+    Ok(ticket)
+}
+
+fn comments(jira: &Client, issue_path: &str) -> Result<Vec<Value>> {
+    let mut all = Vec::new();
     loop {
-        let query = format!("expand=renderedBody&startAt={read}&maxResults=100");
-        let Comments { total, comments } = jira.json(&format!("{path}/comment?{query}"))?;
-        // A comment for one role or group is not for all who can read the repository.
-        for comment in comments.iter().filter(|comment| comment["visibility"].is_null()) {
-            let author = comment["author"]["displayName"].as_str().unwrap_or("someone");
-            let body = markdown(&comment["renderedBody"], &comment["body"])?;
-            ticket.add(&format!("Comment by {author}"), &body);
-        }
-        read += comments.len();
-        if read >= total || comments.is_empty() {
-            break;
+        let query = format!("expand=renderedBody,properties&startAt={}&maxResults=100", all.len());
+        let Comments { total, comments } = jira.json(&format!("{issue_path}/comment?{query}"))?;
+        let is_last = comments.is_empty() || all.len() + comments.len() >= total;
+        all.extend(comments);
+        if is_last {
+            return Ok(all);
         }
     }
-    attach(&jira, &issue.fields.attachment.unwrap_or_default(), &mut ticket)?;
-    Ok(ticket)
+}
+
+/// Whether a comment is for fewer people than the issue: for a role, a group, or a service desk's
+/// agents. Cloud marks the last with `jsdPublic`, and Data Center with a property.
+fn is_internal(comment: &Value, is_service_desk: bool) -> bool {
+    let marks_internal = |property: &Value| {
+        let internal = &property["value"]["internal"];
+        property["key"] == "sd.public.comment" && (*internal == true || *internal == "true")
+    };
+    let properties = comment["properties"].as_array();
+    let is_unknown = is_service_desk && comment["jsdPublic"].is_null() && properties.is_none();
+    !comment["visibility"].is_null()
+        || comment["jsdPublic"] == false
+        || properties.is_some_and(|all| all.iter().any(marks_internal))
+        || is_unknown
+}
+
+impl Attachment {
+    /// In Jira's markup, `[^name]` links a file, and `!name!` or `!name|thumbnail!` shows one.
+    fn is_in(&self, comment: &Value) -> bool {
+        let body = comment["body"].as_str().unwrap_or_default();
+        let name = &self.filename;
+        let forms =
+            [format!("^{name}]"), format!("^{name}|"), format!("!{name}!"), format!("!{name}|")];
+        forms.iter().any(|form| body.contains(form))
+    }
 }
 
 impl Issue {
@@ -112,7 +157,7 @@ fn markdown(rendered: &Value, raw: &Value) -> Result<String> {
         }
     }
     match (rendered.as_str(), words(raw).join("\n")) {
-        (Some(html), _) if !html.is_empty() => html::markdown(html),
+        (Some(html), _) if !html.is_empty() => html_markdown(html),
         (_, text) if text.trim().is_empty() => Ok(String::new()),
         (_, text) => Ok(fenced(&text)),
     }
@@ -128,25 +173,29 @@ fn attach(jira: &Client, attachments: &[Attachment], ticket: &mut Ticket) -> Res
     let mut list = String::new();
     for attachment in attachments {
         let name = literal(&attachment.filename);
-        let document = may_be_readable(attachment).then(|| download(jira, attachment)).transpose();
-        match document.with_context(|| format!("its attachment {name}"))?.flatten() {
-            Some(document) => {
+        let content = may_be_readable(attachment).then(|| download(jira, attachment)).transpose();
+        let content = content.with_context(|| format!("its attachment {name}"))?;
+        let cause = match content.map_or(Ok(None), |it| Document::read(&attachment.filename, it)) {
+            Ok(Some(document)) => {
                 ticket.attachments.push(document);
                 list += &format!("- {name}\n");
+                continue;
             }
-            None => {
-                console::progress(format_args!(
-                    "warning: no agent can read {name}, so it is left out"
-                ));
-                list += &format!("- {name} (left out: not a document or an image)\n");
-            }
-        }
+            Ok(None) => "not a document or an image".to_owned(),
+            // The user may have no way to take a broken file off the ticket.
+            Err(cause) if Exit::of(&cause) == Exit::Usage => literal(&cause.to_string()),
+            Err(other) => return Err(other),
+        };
+        console::progress(format_args!(
+            "warning: no agent can read {name}, so it is left out: {cause}"
+        ));
+        list += &format!("- {name} (left out: {cause})\n");
     }
     ticket.add_literal("Attachments", list);
     Ok(())
 }
 
-fn download(jira: &Client, attachment: &Attachment) -> Result<Option<Document>> {
+fn download(jira: &Client, attachment: &Attachment) -> Result<Vec<u8>> {
     if attachment.size > MAX_FILE_BYTES {
         return Err(too_large("it", MAX_FILE_BYTES));
     }
@@ -157,5 +206,5 @@ fn download(jira: &Client, attachment: &Attachment) -> Result<Option<Document>> 
             "Check that no login page stands before Jira's attachments.",
         ));
     }
-    Document::read(&attachment.filename, content)
+    Ok(content)
 }

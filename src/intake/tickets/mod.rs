@@ -3,6 +3,7 @@
 mod command;
 mod confluence;
 mod figma;
+mod inline_html;
 mod issue;
 mod jira;
 mod reference;
@@ -27,6 +28,8 @@ pub struct Ticket {
     sections: Vec<(String, String)>,
     pub attachments: Vec<Document>,
     pub is_private: bool,
+    /// Why its text may not be what the author wrote.
+    pub doubt: Option<String>,
 }
 
 /// A comment on an issue.
@@ -71,26 +74,33 @@ fn repository(host: Option<&str>, path: Option<&str>, home: Option<&Address>) ->
 impl Ticket {
     /// It is private until a service says otherwise.
     fn new(title: &str, url: impl Into<String>) -> Ticket {
-        let (sections, attachments) = (Vec::new(), Vec::new());
-        Ticket { title: title.to_owned(), url: url.into(), sections, attachments, is_private: true }
+        Ticket {
+            title: title.to_owned(),
+            url: url.into(),
+            sections: Vec::new(),
+            attachments: Vec::new(),
+            is_private: true,
+            doubt: None,
+        }
     }
 
     /// Each part is cleaned alone, so that markup left open in one cannot hide or reveal another.
-    fn add(&mut self, heading: &str, markdown: &str) {
-        self.add_literal(heading, visible(markdown));
+    fn add(&mut self, heading: &str, markdown: &str) -> Result<()> {
+        self.add_literal(heading, visible(&inline_html::as_text(markdown)?));
+        Ok(())
     }
 
-    /// For text that is made of [`literal`] parts.
+    /// For text that is clean already, such as [`literal`] parts.
     fn add_literal(&mut self, heading: &str, text: String) {
         if !text.is_empty() {
             self.sections.push((heading.to_owned(), text.trim_end().to_owned()));
         }
     }
 
-    fn add_remarks(&mut self, remarks: &[Remark]) {
+    fn add_remarks(&mut self, remarks: &[Remark]) -> Result<()> {
         let is_command = |remark: &&Remark| remark.body.trim() == "/asdlc";
         for remark in remarks.iter().filter(|it| it.is_trusted && !is_command(it)) {
-            self.add(&format!("Comment by {}", remark.author), remark.body);
+            self.add(&format!("Comment by {}", remark.author), remark.body)?;
         }
         let strangers = remarks.iter().filter(|remark| !remark.is_trusted).count();
         if strangers > 0 {
@@ -99,6 +109,7 @@ impl Ticket {
                 "intake: left out {count} by people without write access"
             ));
         }
+        Ok(())
     }
 
     pub fn page(&self) -> String {

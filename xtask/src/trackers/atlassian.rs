@@ -10,6 +10,12 @@ pub const USER: &str = "developer@example.com";
 /// Jira may give fewer than were asked for.
 const MAX_RESULTS: usize = 50;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Edition {
+    Cloud,
+    DataCenter,
+}
+
 pub fn cloud(call: &Call) -> Option<Response> {
     let login = format!("Basic {}", STANDARD.encode(format!("{USER}:{TOKEN}")));
     // Cloud treats a wrong login as none, and so sees no such issue.
@@ -24,7 +30,7 @@ pub fn cloud(call: &Call) -> Option<Response> {
         ["wiki", "api", "v2", "pages", id] => {
             Some(page(id, call.request.parameter("body-format") == Some("export_view")))
         }
-        ref route => jira(call, route, "/rest/api/2/attachment/content"),
+        ref route => jira(call, route, Edition::Cloud),
     }
 }
 
@@ -35,7 +41,7 @@ pub fn data_center(call: &Call) -> Option<Response> {
     let is_exported = call.request.parameter("expand") == Some("body.export_view");
     match call.route[..] {
         ["jira", "secure", "attachment", id] => Some(call.ticket.attachment(id)),
-        ["jira", ref route @ ..] => jira(call, route, "/jira/secure/attachment"),
+        ["jira", ref route @ ..] => jira(call, route, Edition::DataCenter),
         ["confluence", "rest", "api", "content", id] => Some(page(id, is_exported)),
         ["confluence", "rest", "api", "content"] => {
             let wanted = ["spaceKey", "title"].map(|name| call.request.parameter(name));
@@ -47,10 +53,16 @@ pub fn data_center(call: &Call) -> Option<Response> {
     }
 }
 
-fn jira(call: &Call, route: &[&str], attachments: &str) -> Option<Response> {
+fn jira(call: &Call, route: &[&str], edition: Edition) -> Option<Response> {
+    let attachments = match edition {
+        Edition::Cloud => "/rest/api/2/attachment/content",
+        Edition::DataCenter => "/jira/secure/attachment",
+    };
     Some(match route {
         ["rest", "api", "2", "issue", "PAY-7"] => Response::json(200, &issue(call, attachments)),
-        ["rest", "api", "2", "issue", "PAY-7", "comment"] => Response::json(200, &comments(call)),
+        ["rest", "api", "2", "issue", "PAY-7", "comment"] => {
+            Response::json(200, &comments(call, edition))
+        }
         ["rest", "api", "2", "issue", ..] => refusal(404),
         _ => return None,
     })
@@ -67,6 +79,7 @@ fn issue(call: &Call, attachments: &str) -> Value {
             "summary": call.ticket.title,
             "description": "A *timeout* in {{charge_card}} fails the checkout.",
             "environment": null,
+            "project": { "key": "PAY", "projectTypeKey": "service_desk" },
             "status": { "name": "To Do" },
             "updated": format!("{:?}", std::time::SystemTime::now()),
             "customfield_1": "# A declined card is not retried",
@@ -96,16 +109,28 @@ fn issue(call: &Call, attachments: &str) -> Value {
     issue
 }
 
-fn comments(call: &Call) -> Value {
-    let is_rendered = call.request.parameter("expand") == Some("renderedBody");
-    let comment = |html: &str| {
-        let rendered = is_rendered.then(|| format!("<p>{html}</p>"));
-        json!({ "author": { "displayName": "lead" }, "body": html, "renderedBody": rendered })
+fn comments(call: &Call, edition: Edition) -> Value {
+    let expansions = call.request.parameter("expand").unwrap_or_default();
+    let is_expanded = |name| expansions.split(',').any(|it| it == name);
+    // A service desk's internal note has no `visibility`.
+    let comment = |html: &str, is_internal: bool| {
+        let rendered = is_expanded("renderedBody").then(|| format!("<p>{html}</p>"));
+        let mut comment =
+            json!({ "author": { "displayName": "lead" }, "body": html, "renderedBody": rendered });
+        if edition == Edition::Cloud {
+            comment["jsdPublic"] = json!(!is_internal);
+        } else if is_expanded("properties") {
+            let property =
+                json!({ "key": "sd.public.comment", "value": { "internal": is_internal } });
+            comment["properties"] = json!([property]);
+        }
+        comment
     };
-    let mut restricted = comment("UNSEEN");
+    let mut restricted = comment("UNSEEN", false);
     restricted["visibility"] = json!({ "type": "role", "value": "Administrators" });
-    let all: Vec<Value> =
-        [restricted].into_iter().chain(call.ticket.comments.iter().map(|it| comment(it))).collect();
+    let mut all = vec![restricted];
+    all.extend(call.ticket.internal_notes.iter().map(|it| comment(it, true)));
+    all.extend(call.ticket.comments.iter().map(|it| comment(it, false)));
     let start = call.number("startAt").unwrap_or(0);
     let size = call.number("maxResults").unwrap_or(MAX_RESULTS).min(MAX_RESULTS);
     let page: Vec<&Value> = all.iter().skip(start).take(size).collect();

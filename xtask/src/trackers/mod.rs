@@ -36,6 +36,8 @@ pub struct Ticket {
     pub title: String,
     /// HTML on Atlassian's services.
     pub comments: Vec<String>,
+    /// What only the agents of a Jira service desk may read.
+    pub internal_notes: Vec<String>,
     /// Names, media types and contents.
     pub attachments: Vec<(&'static str, &'static str, Vec<u8>)>,
     /// The statuses of the next answers, in place of the real ones.
@@ -68,6 +70,7 @@ impl Tracker {
         let ticket = Ticket {
             title: "Add payment retry".into(),
             comments: vec!["Three tries in all.".into()],
+            internal_notes: Vec::new(),
             attachments: Vec::new(),
             failures: Vec::new(),
         };
