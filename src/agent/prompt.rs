@@ -25,7 +25,8 @@ pub struct Prompt {
     pub(super) role: Role,
     pub(super) change: ChangeId,
     pub(super) task: Option<String>,
-    sections: String,
+    /// Each one's tag and content.
+    sections: Vec<(String, String)>,
     /// What was wrong with the last try.
     pub findings: String,
 }
@@ -77,7 +78,7 @@ impl Prompt {
             role,
             change: change.clone(),
             task: None,
-            sections: String::new(),
+            sections: Vec::new(),
             findings: String::new(),
         }
     }
@@ -88,8 +89,22 @@ impl Prompt {
 
     /// Adds a tagged section, unless it would be empty.
     pub fn with(mut self, tag: &str, content: &str) -> Prompt {
-        self.sections += &section(tag, content);
+        if !content.trim().is_empty() {
+            self.sections.push((tag.to_owned(), content.to_owned()));
+        }
         self
+    }
+
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    pub fn task(&self) -> Option<&str> {
+        self.task.as_deref()
+    }
+
+    pub fn section(&self, tag: &str) -> Option<&str> {
+        self.sections.iter().find(|(name, _)| name == tag).map(|(_, content)| content.as_str())
     }
 
     pub(super) fn brief(&self) -> String {
@@ -100,7 +115,8 @@ impl Prompt {
             _ => "",
         };
         let fixed = [common, guide, answering].join("\n");
-        format!("{}\n\n# This job\n\n{}{}", fixed.trim_end(), self.header(), self.sections)
+        let sections = String::from_iter(self.sections.iter().map(|(tag, it)| section(tag, it)));
+        format!("{}\n\n# This job\n\n{}{sections}", fixed.trim_end(), self.header())
     }
 
     /// For a conversation that has the brief already.

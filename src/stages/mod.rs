@@ -5,6 +5,7 @@
 
 mod answers;
 mod apply;
+mod backup;
 mod branch;
 mod by_hand;
 mod drafts;
@@ -42,6 +43,7 @@ pub use publish::Label;
 pub use request::{Request, Target};
 pub use workplace::{Base, Workplace};
 
+use self::drafts::Finished;
 use crate::change::Track;
 use crate::error::Exit;
 use crate::{console, process};
@@ -98,6 +100,11 @@ impl Run<'_> {
                 Due::Stage(stage) if !ran.contains(&stage) => stage,
                 due => {
                     self.branches.on_mut(self.track()).clear_trouble(&self.job)?;
+                    match due {
+                        Due::Merge => self.clear_drafts(Finished::Branch)?,
+                        Due::Archive | Due::Archived => self.clear_drafts(Finished::Change)?,
+                        _ => {}
+                    }
                     return Ok(last.unwrap_or_else(|| due.ending(&self.job, self.branch())));
                 }
             };
@@ -126,6 +133,7 @@ impl Run<'_> {
         let stage = self.leave_one_pr(stage, request)?;
         self.stage = Some(stage);
         let (track, job, branches) = (self.track(), &self.job, &mut self.branches);
+        job.drafts.enter(stage, track);
         let ending = kept::deliver(job, branches.on_mut(track)).and_then(|()| match stage {
             _ if branches.on(track).patch(job)?.is_some() => Err(withheld::Waiting.into()),
             Stage::Spec => spec::run(job, branches, request),
@@ -138,12 +146,11 @@ impl Run<'_> {
             Err(error) if error.is::<withheld::Waiting>() => withheld::offer(job, branch),
             other => other,
         };
+        job.drafts.announce(job);
         let told = match &ending {
             Ok(_) => branch.clear_trouble(job),
-            Err(_) if process::is_signalled() => job.drafts.save(job),
-            Err(error) if Exit::of(error) == Exit::Outside => {
-                let saved = if job.is_halted() { job.drafts.save(job) } else { Ok(()) };
-                saved.and(branch.show_trouble(job, &wording::stopped(stage, error)))
+            Err(error) if Exit::of(error) == Exit::Outside && !process::is_signalled() => {
+                branch.show_trouble(job, &wording::stopped(stage, error))
             }
             Err(_) => Ok(()),
         };
@@ -151,11 +158,23 @@ impl Run<'_> {
             console::progress(format_args!("warning: {also:#}"));
         }
         let ending = ending?;
+        if matches!(ending.outcome, Outcome::Done | Outcome::AwaitingMerge) {
+            self.clear_drafts(Finished::Stage(stage))?;
+        }
         self.adopt_own_spec()?;
         if stage == Stage::Verify {
             self.offer_auto_merge()?;
         }
         Ok(ending)
+    }
+
+    fn clear_drafts(&self, finished: Finished) -> Result<()> {
+        let branch = self.branch();
+        // A fix that failed waits for a person's word, and then goes on from its draft.
+        if branch.has_label(Label::NeedsArbitration) {
+            return Ok(());
+        }
+        self.job.drafts.clear(&self.job, branch, finished)
     }
 
     /// The branch that the run is about.
