@@ -366,6 +366,20 @@ fn only_what_the_gates_pass_leaves_a_runner() {
 }
 
 #[test]
+fn a_workflow_that_the_token_may_not_push_holds_back_no_other_file() {
+    let mut world = approved();
+    let proposal = format!("{PROPOSAL}\n## Protected paths\n- `.github/workflows/fee.yml`\n");
+    push_file(&world, "main", &format!("{FOLDER}/proposal.md"), &proposal);
+    world.configure("github", "push_workflows", false);
+    let workflow = "mkdir -p .github/workflows; echo 'on: push' > .github/workflows/fee.yml";
+    play(&mut world, &[("green", &format!("echo Half > half.txt; {workflow}; exit 1"))]);
+    let run = run_job(&world, "first");
+    assert!(run.exits_with(3).stderr.contains("may not push workflows"), "{run}");
+    let files = world.origin_git(&["log", "--all", "--name-only"]);
+    assert!(files.contains("half.txt") && !files.contains("fee.yml"), "{files}");
+}
+
+#[test]
 fn a_commit_that_a_job_could_not_push_is_pushed_by_the_next() {
     let mut world = approved();
     let hook = world.origin().join("hooks/update");

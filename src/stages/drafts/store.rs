@@ -8,10 +8,11 @@ use super::step::{Kind, Step};
 use crate::console;
 use crate::finding::Finding;
 use crate::git::{Commit, FileChange, Message, Oid};
-use crate::stages::{Job, backup};
+use crate::stages::{Job, backup, withheld};
 
 /// The gate whose findings keep a whole draft on the host.
 const SECRETS_GATE: &str = "secrets";
+const WORKFLOWS: &str = ".github/workflows";
 
 /// A ref in a change's folder of drafts.
 #[derive(Clone)]
@@ -92,15 +93,16 @@ fn pushable(
     edits: &Edits,
     whole: &Commit,
 ) -> Result<Option<Commit>> {
-    let objections = job.objections(step.track, whole)?;
+    let mut objections = job.objections(step.track, whole)?;
+    objections.extend(refused_workflows(job, edits)?);
     if objections.is_empty() {
         return Ok(Some(whole.clone()));
     }
     let warn = |what: &str, why: &Finding| {
         let place = why.path.as_ref().map(|path| format!("{path}: ")).unwrap_or_default();
         console::progress(format_args!(
-            "warning: {what} on this machine, and will be lost with it. The {} gate says: {place}{}",
-            why.rule, why.message
+            "warning: {what} on this machine, and will be lost with it: {place}{} [{}]",
+            why.message, why.rule
         ));
     };
     let all_stays = format!("the {} step's draft stays", step.kind);
@@ -123,4 +125,14 @@ fn pushable(
     }
     objections.iter().take(5).for_each(|why| warn("a file of the draft stays", why));
     Ok(Some(rest))
+}
+
+/// GitHub refuses a whole push for one workflow that the token may not write, on any ref.
+fn refused_workflows(job: &Job, edits: &Edits) -> Result<Vec<Finding>> {
+    if !withheld::is_needed(job) {
+        return Ok(Vec::new());
+    }
+    let paths = job.repo.changes(&edits.from, &edits.to)?.into_iter().map(|change| change.path);
+    let finding = |path| Finding::error("token", "it may not push workflows", "").in_file(path);
+    Ok(paths.filter(|path| path.starts_with(WORKFLOWS)).map(finding).collect())
 }
