@@ -197,6 +197,9 @@ impl Layout {
             let mut test_modules = Vec::new();
             tree.read(&readers, |reader, text| {
                 let is_test = self.kind(reader) == Kind::Test;
+                if is_test && !["doc", "examples", "benches"].iter().any(|it| text.contains(it)) {
+                    return;
+                }
                 for import in imports::of(reader, text, |it| self.packages.contains(it)) {
                     let path = import.path;
                     if !tree.files.contains_key(&path) {
@@ -205,8 +208,8 @@ impl Layout {
                     if import.is_for_tests {
                         test_modules.push(path);
                     } else if self.is_doubtful(&path)
-                        // What tests import from `docs` is the code that they test.
-                        && (!is_test || is_in_docs(&path))
+                        // What tests import from `docs` or `examples` is the code that they test.
+                        && (!is_test || is_in_support_folder(&path))
                         && seen.insert(path.clone())
                     {
                         imported.push(path);
@@ -238,11 +241,11 @@ impl Layout {
         if doubtful.is_empty() {
             return Ok(Vec::new());
         }
-        let has_code_in_docs = doubtful.iter().any(|path| is_in_docs(path));
+        let has_code_in_support = doubtful.iter().any(|path| is_in_support_folder(path));
         let mut importers = tree.grep(SUGGESTIVE_IMPORT)?;
         importers.retain(|path| match self.kind(path) {
             Kind::Production => !names::is_for_development(path),
-            Kind::Test => has_code_in_docs,
+            Kind::Test => has_code_in_support,
             Kind::Support => false,
         });
         Ok(importers)
@@ -270,7 +273,9 @@ impl Layout {
         for (folder, name) in suggestive_folders(path) {
             let Some(facts) = folders.get(folder) else { continue };
             let role = match name {
-                Name::Docs | Name::Examples => Role::SupportWithCode,
+                Name::Docs => Role::SupportWithCode,
+                // Each example stands alone.
+                Name::Examples => continue,
                 Name::Test | Name::Tests if facts.is_at_project_root => continue,
                 _ if facts.has_tests() => continue,
                 _ => Role::Plain,
@@ -299,8 +304,8 @@ fn jvm_main(path: &Utf8Path) -> Option<&Utf8Path> {
     path.ancestors().filter(is_main).last()
 }
 
-fn is_in_docs(path: &Utf8Path) -> bool {
-    suggestive_folders(path).any(|(_, name)| name == Name::Docs)
+fn is_in_support_folder(path: &Utf8Path) -> bool {
+    suggestive_folders(path).any(|(_, name)| matches!(name, Name::Docs | Name::Examples))
 }
 
 /// `src/fixtures/` is product code by its path, and its `mod` line may say otherwise.

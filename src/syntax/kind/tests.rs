@@ -87,7 +87,8 @@ fn what_product_code_imports_is_product_code() {
         ),
         ("src/Button.stories.ts", "import { user } from '@/tests/users';\n"),
         ("src/test/index.ts src/tests/users.ts examples/b.js docs/render.js docs/site.css", ""),
-        ("test/render.test.js", "import render from '../docs/render';\n"),
+        ("test/render.test.js", "import a from '../docs/render';\nimport '../examples/c';\n"),
+        ("examples/c.js examples/d.js", ""),
         (
             "kit/src/lib.rs",
             "pub mod test;\nmod ab_test;\n#[cfg(test)]\n// Shared.\nmod fixtures;\n",
@@ -101,10 +102,10 @@ fn what_product_code_imports_is_product_code() {
         Production,
         "src/test/index.ts src/test/new.ts examples/b.js docs/render.js",
     );
-    assert_kind(&base, Production, "kit/src/test/mod.rs kit/src/ab_test.rs");
+    assert_kind(&base, Production, "kit/src/test/mod.rs kit/src/ab_test.rs examples/c.js");
     assert_kind(&base, Test, "shop/test/helpers.py shop/tests.py src/tests/users.ts");
     assert_kind(&base, Test, "kit/src/fixtures/mod.rs");
-    assert_kind(&base, Support, "docs/site.css");
+    assert_kind(&base, Support, "docs/site.css examples/d.js");
 }
 
 #[test]
