@@ -59,7 +59,7 @@ impl Settings {
     fn of(folder: &Folder) -> Settings {
         let own = folder.texts.iter().filter(|(path, _)| {
             let is_python = matches!(path.extension(), Some("toml" | "cfg" | "ini" | "txt"));
-            is_python || is_python_setting(path) || *path == &"setup.py" || *path == &"Pipfile"
+            is_python || is_python_setting(path) || ["setup.py", "Pipfile"].contains(&path.as_str())
         });
         let texts = own.map(|(_, text)| text).chain(&folder.outer_texts);
         let lines = texts.flat_map(|text| text.lines()).filter(|it| !it.trim().starts_with('#'));
