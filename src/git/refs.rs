@@ -64,10 +64,14 @@ impl Repo {
 }
 
 impl Origin {
-    /// What `origin` has below `refs/asdlc/`.
+    /// What the repository that pushes go to has below `refs/asdlc/`.
     pub fn own_refs(&self, repo: &Repo) -> Result<BTreeMap<String, Oid>> {
-        let listing =
-            self.git_in(repo, &["ls-remote", "--refs", "origin", "refs/asdlc/*"])?.line()?;
+        let args = ["ls-remote", "--refs", "--", self.push_target(), "refs/asdlc/*"];
+        let listing = match self.git_in(repo, &args)?.line() {
+            // An address that leads nowhere is a way to forbid pushes.
+            Err(_) if self.fork().is_some() => String::new(),
+            listing => listing?,
+        };
         let entries = listing.lines().filter_map(|line| line.split_once('\t'));
         entries.map(|(id, name)| Ok((name.to_owned(), id.parse()?))).collect()
     }
@@ -76,7 +80,7 @@ impl Origin {
     pub fn fetch_refs(&self, repo: &Repo, refs: &BTreeMap<String, Oid>) -> Result<()> {
         let mut args = vec!["-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--refmap="];
         args.extend(["--no-tags", "--no-prune", "--no-recurse-submodules"]);
-        args.extend(["--no-write-fetch-head", "--no-auto-maintenance", "origin"]);
+        args.extend(["--no-write-fetch-head", "--no-auto-maintenance", "--", self.push_target()]);
         args.extend(refs.keys().map(String::as_str));
         self.git_in(repo, &args)?.bytes().map(drop)
     }
@@ -88,9 +92,13 @@ impl Origin {
             None => format!(":{name}"),
         };
         let refspecs: Vec<String> = targets.iter().map(refspec).collect();
-        let mut args =
-            vec!["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "origin"];
+        let mut args = vec!["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules"];
+        args.extend(["--", self.name()]);
         args.extend(refspecs.iter().map(String::as_str));
         self.git_in(repo, &args)?.deadline(PUSH_TIMEOUT).bytes().map(drop)
+    }
+
+    fn push_target(&self) -> &str {
+        self.fork().unwrap_or(self.name())
     }
 }

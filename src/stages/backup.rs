@@ -24,6 +24,8 @@ const CI_VARIABLES: [&str; 2] = ["GITHUB_ACTIONS", "GITLAB_CI"];
 pub struct Backup(Mutex<Option<State>>);
 
 struct State {
+    /// The remote's name.
+    remote: String,
     is_on: bool,
     /// What earlier runs left for this change, as far as it could be fetched.
     found: Refs,
@@ -96,7 +98,7 @@ impl Backup {
             Some(copy) => {
                 let aside = unused_ref(&copy);
                 state.wanted.insert(aside.clone(), copy);
-                format!("{aside} on origin")
+                format!("{aside} on {}", state.remote)
             }
             None => aside,
         })
@@ -137,16 +139,16 @@ impl Backup {
 /// However a run ends, it waits for its last upload.
 impl Drop for Backup {
     fn drop(&mut self) {
-        let Some(upload) = self.lock().take().and_then(|state| state.upload) else { return };
+        let Some(State { remote, upload: Some(upload), .. }) = self.lock().take() else { return };
         let Uploaded { at_origin, failure } = finish(upload);
         for name in at_origin.keys() {
             console::progress(format_args!(
-                "origin has a copy of kept work; `git push origin --delete {name}` drops it"
+                "{remote} has a copy of kept work; `git push {remote} --delete {name}` drops it"
             ));
         }
         if let Some(cause) = failure {
             console::progress(format_args!(
-                "warning: cannot update refs/asdlc/ on origin, so work that was kept may end with \
+                "warning: cannot update refs/asdlc/ on {remote}, so work that was kept may end with \
                  this machine: {cause:#}"
             ));
         }
@@ -174,11 +176,12 @@ impl State {
             && let Err(cause) = origin.fetch_refs(job.repo, &found)
         {
             let names = Vec::from_iter(std::mem::take(&mut found).into_keys()).join(", ");
-            console::progress(format_args!("warning: cannot fetch {names} from origin: {cause:#}"));
+            console::progress(format_args!("warning: cannot fetch {names}: {cause:#}"));
         }
         let is_ci =
             CI_VARIABLES.iter().any(|name| std::env::var(name).is_ok_and(|it| it == "true"));
         Ok(State {
+            remote: origin.name().to_owned(),
             is_on: origin.is_remote() && (is_ci || !at_origin.is_empty()),
             found,
             wanted: at_origin.clone(),

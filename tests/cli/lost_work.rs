@@ -337,7 +337,8 @@ fn a_cancelled_job_hands_its_work_to_the_next_machine() {
 
     play(&mut world, &[("red", "true"), ("green", "echo More > more.txt; exit 1")]);
     run_job(&world, "second").exits_with(3);
-    // A developer's machine takes over too.
+    // A developer's machine takes over too, whatever it calls the remote.
+    world.git(&["remote", "rename", "origin", "upstream"]);
     only_finish(&mut world);
     world.run(APPLY).success();
     assert_finished(&world);
