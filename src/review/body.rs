@@ -67,8 +67,8 @@ impl Marker {
     }
 }
 
-/// Redacts credentials, and defuses closing keywords and quick actions. Outside code, defuses
-/// mentions, images and HTML too.
+/// Redacts credentials, and defuses closing keywords, quick actions and the markers that skip CI.
+/// Outside code, defuses mentions, images and HTML too.
 pub fn inert(markdown: &str) -> String {
     static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
         let keyword = r"close[sd]?|fix(?:e[sd])?|resolve[sd]?";
@@ -77,6 +77,8 @@ pub fn inert(markdown: &str) -> String {
     });
     // GitLab deletes carriage returns, which would join what they had kept apart.
     let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n");
+    // A commit's message loses its NUL bytes in the same way.
+    let markdown = without_ci_skips(&markdown.replace('\0', ""));
     let markdown = secret::redact(&markdown, &secret::of_host());
     // In a commit message, a closing keyword works inside backticks too.
     let mut text = inert_on_gitlab(&CLOSING.replace_all(&markdown, "$1${2}issue $3"));
@@ -111,8 +113,27 @@ pub fn headline(summary: &str, template: impl Fn(&str) -> String) -> String {
     }
     // The summary may not finish a keyword of the template's, nor start one for its ticket.
     let guard = |probe: String| if plain(&probe) == probe { "" } else { "\u{2060}" };
-    let (start, end) = (guard(format!("fix {summary}")), guard(format!("{summary} #1")));
-    template(&format!("{start}{summary}{end}"))
+    let start = guard(format!("fix {summary}"));
+    let end = guard(format!("{summary} #1"));
+    // Nor may the template's brackets make a marker of it.
+    let brackets = guard(format!("[{summary}]"));
+    template(&format!("{start}{brackets}{summary}{brackets}{end}"))
+}
+
+/// Defuses `[skip ci]` and its like, with a word joiner. A forge looks for them anywhere in a
+/// commit's message, and a squash makes one of a pull request's title and description.
+fn without_ci_skips(text: &str) -> String {
+    static MARKER: LazyLock<Regex> = LazyLock::new(|| {
+        let service = "ci|actions|azp|azurepipelines|travis|appveyor";
+        let bracketed =
+            format!(r"\[\s*(?:(?:skip|no)[\s_-]*(?:{service})|(?:{service})[\s_-]*skip)\s*\]");
+        Regex::new(&format!(r"(?i){bracketed}|skip-checks\s*:|\*\*\*NO_CI\*\*\*")).unwrap()
+    });
+    let defuse = |found: &Captures| {
+        let (first, rest) = found[0].split_at(found[0].ceil_char_boundary(1));
+        format!("{first}\u{2060}{rest}")
+    };
+    MARKER.replace_all(text, defuse).into_owned()
 }
 
 /// In code too: GitLab's versions differ in what they take for code.
@@ -226,6 +247,39 @@ mod tests {
             headline("#7 fixes", |it| format!("fix: {it} #1, closes #2")),
             "fix: \u{2060}#7 fixes\u{2060} #1, closes #2"
         );
+    }
+
+    #[test]
+    fn no_spelling_turns_off_ci_and_a_reader_sees_the_same_words() {
+        for marker in [
+            "[skip ci]",
+            "[ci skip]",
+            "[no ci]",
+            "[skip actions]",
+            "[actions skip]",
+            "[SKIP-CI]",
+            "[ci_skip]",
+            "skip-checks: true",
+            "skip-checks:true",
+        ] {
+            let text = format!("Tidy `{marker}`\n\n\n{marker}");
+            let description = crate::review::description::Frame::of_template("").around(&text);
+            for safe in [&plain(&text), &headline(&text, str::to_owned), description.as_str()] {
+                assert!(!safe.contains(marker), "{safe}");
+                assert_eq!(safe.replace('\u{2060}', "").matches(marker).count(), 2);
+            }
+            assert_eq!(plain(&plain(&text)), plain(&text));
+        }
+        assert_eq!(plain("[skip\0 ci]"), "[\u{2060}skip ci]");
+        assert_eq!(plain("ignore[no-redef], and skip CI"), "ignore[no-redef], and skip CI");
+    }
+
+    #[test]
+    fn only_a_teams_template_can_skip_ci() {
+        assert_eq!(headline("Retry", |it| format!("{it} [skip ci]")), "Retry [skip ci]");
+        for rest in ["", ", closes #1"] {
+            assert!(!headline("skip\nci", |it| format!("[{it}]{rest}")).contains("[skip ci]"));
+        }
     }
 
     #[test]

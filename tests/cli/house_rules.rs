@@ -135,3 +135,20 @@ fn only_the_bases_policy_names_things_and_a_bad_template_costs_no_model_call() {
     assert!(start(&world, &[]).exits_with(2).stderr.contains("no key to sign with"));
     assert_eq!(world.roles(), "");
 }
+
+#[test]
+fn a_tasks_title_cannot_turn_off_the_projects_ci() {
+    let mut world = world();
+    start(&world, &[]).success();
+    world.git(&["merge", "--no-ff", "-m", "Approve", &format!("origin/{SPEC_BRANCH}")]);
+    world.git(&["push"]);
+    let script = Sample::Rust.script();
+    let path = camino::Utf8PathBuf::from(format!("{FOLDER}/tasks.md"));
+    let tasks =
+        script.reply("plan", None, "").unwrap().write[&path].replace("] 1.1 ", "] 1.1 [skip ci] ");
+    let plan = format!("[[reply]]\nrole = 'plan'\nwrite.'{path}' = '''\n{tasks}'''");
+    world.use_command_agent(&script.overridden_by(&plan));
+    stage(&world, "apply").success();
+    let log = world.origin_git(&["log", "--all", "--format=%B"]);
+    assert!(log.contains("skip ci") && !log.contains("[skip ci]"), "{log}");
+}
