@@ -1,7 +1,5 @@
 //! Makes commits, with the user's identity and signing settings, and reads them back.
 
-use std::io::Write;
-
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
@@ -11,6 +9,17 @@ use crate::config::Committer;
 use crate::error;
 
 const NO_EMAIL: &str = "user.email=asdlc@localhost";
+
+/// An alias runs in git's own shell, which Windows has too.
+const SIGNING_ALIAS: &str = "asdlc-signed-commit-tree";
+/// `git commit-tree`, signed by an ssh-agent that lasts for one commit. The key is only ever in
+/// memory, so no kill can leave it in a file. An agent whose shell was killed ends by itself.
+const SIGNING_SCRIPT: &str = r#"
+trap "kill $SSH_AGENT_PID" EXIT
+printf "%s\n" "$SIGNING_KEY" | ssh-add -q - || { echo ssh-add does not take the key >&2; exit 1; }
+unset SIGNING_KEY
+git -c user.signingKey="key::$(ssh-add -L)" commit-tree -S "$@"
+"#;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
@@ -47,9 +56,8 @@ impl Repo {
         let mut own = Vec::from_iter(
             named.iter().filter_map(|(key, value)| Some(format!("{key}={}", value.as_ref()?))),
         );
-        // ssh-keygen reads a key only from a file. This one is private, and lasts for one commit.
-        let mut key_file = None;
-        if let Some(key) = &committer.signing_key {
+        let key = committer.signing_key.as_ref();
+        if key.is_some() {
             if committer.email.is_none() && fallbacks.contains(&NO_EMAIL) {
                 return Err(error::usage(
                     "`commit.signing_key` is set, and the commits would have no email address",
@@ -57,30 +65,32 @@ impl Repo {
                      the account that has the key.",
                 ));
             }
-            let file = key_file.insert(tempfile::NamedTempFile::new()?);
-            key.expose().lines().try_for_each(|line| writeln!(file, "{line}"))?;
-            let path = format!("user.signingKey={}", file.path().display());
-            own.extend([path, "gpg.format=ssh".into(), "gpg.ssh.program=ssh-keygen".into()]);
+            own.push(format!("alias.{SIGNING_ALIAS}=!ssh-agent sh -c '{SIGNING_SCRIPT}' sh"));
+            own.extend(["gpg.format=ssh".into(), "gpg.ssh.program=ssh-keygen".into()]);
         }
         let mut args: Vec<&str> = fallbacks;
         args.extend(own.iter().flat_map(|setting| ["-c", setting]));
-        args.extend(["commit-tree", tree.as_str()]);
-        args.extend(key_file.as_ref().map(|_| "-S").or(signing));
+        args.push(if key.is_some() { SIGNING_ALIAS } else { "commit-tree" });
+        args.push(tree.as_str());
+        args.extend(signing);
         args.extend(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
-        let (text, mut git) = (message.to_string().replace('\0', ""), self.git(args)?);
-        if key_file.is_some() {
+        let mut git = self.git(args)?;
+        if let Some(key) = key {
+            git = git.env("SIGNING_KEY", key.expose().replace('\r', ""));
             // Nobody is there to type a passphrase.
             git = git.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
         }
+        let text = message.to_string().replace('\0', "");
         let made = git.stdin(text.as_bytes()).output()?;
         let id = made.answer().ok_or_else(|| {
-            error::outside(
-                format!("git cannot make a commit: {}", made.stderr),
-                match key_file {
-                    Some(_) => "Give `commit.signing_key` the whole text of an SSH private key that has no passphrase.",
-                    None => "Check that `git commit` works here without a prompt, signing included.",
-                },
-            )
+            let next_step = match key {
+                Some(_) => {
+                    "Give `commit.signing_key` the whole text of an SSH private key that has no \
+                     passphrase, and check that OpenSSH's client programs are installed."
+                }
+                None => "Check that `git commit` works here without a prompt, signing included.",
+            };
+            error::outside(format!("git cannot make a commit: {}", made.stderr), next_step)
         })?;
         Ok(Commit { id: id.try_into()?, tree: tree.clone() })
     }
