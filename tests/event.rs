@@ -130,6 +130,25 @@ fn a_review_without_text_counts_only_if_it_approves() {
 }
 
 #[test]
+fn a_bare_quote_or_code_block_starts_nothing() {
+    let decided = |name: &str, body: &str| {
+        let mut payload = push();
+        payload["action"] = json!("created");
+        payload["comment"] = json!({ "id": 1, "body": body });
+        decision(name, &payload, &Inputs::default())
+    };
+    for body in ["> Q1: no", "```\n/asdlc fix\n```", "    /asdlc approve 0a1b2c3", "`/asdlc`"] {
+        for name in ["issue_comment", "pull_request_review_comment"] {
+            assert!(!decided(name, body).contains(" by lead"), "{body:?}");
+        }
+    }
+    let code = "```\nrange(4)\n```";
+    assert_eq!(decided("issue_comment", code), "the comment has only quotes or code");
+    assert_eq!(decided("pull_request_review_comment", code), "Remark by lead: [7] [] []");
+    assert_eq!(decided("issue_comment", "> Q1: Retry?\nWhy?"), "Remark by lead: [7] [] []");
+}
+
+#[test]
 fn bots_forks_and_asdlc_itself_start_nothing_whatever_the_inputs_name() {
     let named = Inputs { stage: "verify".into(), target: "pay".into(), ..Inputs::default() };
     for (inputs, started) in [(Inputs::default(), "[7] [] []"), (named, "[pay] [] [verify]")] {

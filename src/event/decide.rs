@@ -7,11 +7,10 @@ use crate::change::ChangeId;
 use crate::forge::{PullState, Reactable};
 use crate::git::Oid;
 use crate::intake::Reference;
-use crate::review::{Account, Marker};
+use crate::review::{Account, Content, Marker, after_command, has_command};
 use crate::stages::Stage;
 
 const LABEL: &str = "asdlc";
-const COMMAND: &str = "/asdlc";
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Verdict<T> {
@@ -127,10 +126,22 @@ fn cause(happening: &Happening, state: PullState) -> Result<Cause, &'static str>
         Happening::Said(body, _) if is_for_another_bot(body) => {
             Err("the comment is a command for another bot")
         }
+        Happening::Said(body, place) if is_only_quoted(body, *place) => {
+            Err("the comment has only quotes or code")
+        }
         Happening::Said(..) | Happening::Reopened => Ok(Cause::Remark),
         Happening::Approved => Ok(Cause::Approval),
         Happening::Pushed(commit) => Ok(Cause::Push(commit.clone())),
         _ => Err("asdlc does not act on this kind of event"),
+    }
+}
+
+/// Code on a line of a file may be what the writer wants there.
+fn is_only_quoted(comment: &str, place: Option<Reactable>) -> bool {
+    match Content::of(comment) {
+        Content::Nothing => !has_command(comment),
+        Content::Code => !matches!(place, Some(Reactable::ThreadComment(_))),
+        Content::Words => false,
     }
 }
 
@@ -151,13 +162,12 @@ struct Command {
 
 impl Command {
     fn within(comment: &str) -> Option<Command> {
-        let comment = comment.trim_start_matches('\u{feff}').trim();
-        let words: Vec<&str> = comment.lines().next()?.split_whitespace().collect();
-        let (_, words) = words.split_first().filter(|(it, _)| it.eq_ignore_ascii_case(COMMAND))?;
+        let rest = after_command(comment)?;
+        let words = Vec::from_iter(rest.lines().next().unwrap_or_default().split_whitespace());
         let mut command = Command::default();
-        match *words {
+        match words[..] {
             [verb, ..] if verb.eq_ignore_ascii_case("amend") => {
-                let why = comment[COMMAND.len()..].trim_start()[verb.len()..].trim();
+                let why = rest.trim_start()[verb.len()..].trim();
                 command.amendment = crate::review::visible(why).trim().to_owned();
             }
             [verb, _commit] if verb.eq_ignore_ascii_case("approve") => {
@@ -186,7 +196,16 @@ mod tests {
         for comment in ["/asdlc", " /ASDLC\r\nmore", "\u{feff}/asdlc\u{a0}fix the UTF-8 bug"] {
             assert_eq!(Command::within(comment), plain, "{comment:?}");
         }
-        for comment in ["", "/asdlcx", "try /asdlc", "> /asdlc", "```\n/asdlc\n```", "`/asdlc`"] {
+        for comment in [
+            "",
+            "/asdlcx",
+            "try /asdlc",
+            "> /asdlc",
+            "```\n/asdlc\n```",
+            "`/asdlc`",
+            "    /asdlc",
+            "\n\t/asdlc",
+        ] {
             assert_eq!(Command::within(comment), None, "{comment:?}");
         }
     }
@@ -208,7 +227,8 @@ mod tests {
             comment in "(/asdlc|/ASDLC|amend|é|\u{2003}|\r\n| |x){0,8}",
         ) {
             let first = comment.split_whitespace().next().unwrap_or_default().to_lowercase();
-            prop_assert_eq!(Command::within(&comment).is_some(), first == COMMAND);
+            let is_code = comment.lines().find(|it| !it.trim().is_empty()).is_some_and(|it| it.starts_with("    "));
+            prop_assert_eq!(Command::within(&comment).is_some(), first == "/asdlc" && !is_code);
         }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Inputs;
 use crate::forge::{PullState, Reactable};
 use crate::git::Oid;
-use crate::review::{Account, description};
+use crate::review::{Account, Content, description, has_command};
 use crate::{error, text};
 
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub struct Event {
     pub item: Option<Item>,
     /// Who did it. `None` for a deleted account.
     pub actor: Option<Account>,
+    /// Whether it says that the repository is not public.
+    pub is_private: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,7 +84,7 @@ impl Event {
             ("issue_comment", "created") => said(Reactable::Comment),
             ("pull_request_review_comment", "created") => said(Reactable::ThreadComment),
             ("pull_request_review", "submitted") => match words(&payload["review"]["body"]) {
-                body if body.trim().is_empty() && payload["review"]["state"] == "approved" => {
+                body if says_nothing(&body) && payload["review"]["state"] == "approved" => {
                     Happening::Approved
                 }
                 body => Happening::Said(body, None),
@@ -103,7 +105,8 @@ impl Event {
             }
             _ => Happening::Other,
         };
-        Ok(Event { happening, item: item(payload)?, actor: account(actor) })
+        let is_private = payload["repository"]["private"] == true;
+        Ok(Event { happening, item: item(payload)?, actor: account(actor), is_private })
     }
 }
 
@@ -154,6 +157,10 @@ fn item(payload: &Value) -> Result<Option<Item>> {
         }),
     };
     Ok(Some(Item::Pull { number, state, branches }))
+}
+
+fn says_nothing(review: &str) -> bool {
+    Content::of(review) != Content::Words && !has_command(review)
 }
 
 fn account(user: &Value) -> Option<Account> {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use camino::Utf8PathBuf;
 use regex::Regex;
 
-use super::visible;
+use super::content::{Content, split_commands};
 use crate::change::sha256_hex;
 use crate::git::Oid;
 
@@ -72,12 +72,6 @@ pub struct Check {
     pub summary: String,
 }
 
-/// `/asdlc`, alone or with a stage or the like. Whatever follows is ordinary text.
-static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-    let verb = "run|spec|apply|verify|fix|retry|continue|status|approve[ \t]+`?[0-9a-f]+`?";
-    Regex::new(&format!(r"(?im)^[ \t]*/asdlc(?:(?:[ \t]+(?:{verb}))*[ \t.!]*$|[ \t]+)")).unwrap()
-});
-
 impl Account {
     pub fn is_bot(&self) -> bool {
         self.bot_name().is_some()
@@ -106,11 +100,15 @@ impl Comment {
 
     /// What it says to a reader, less any command to asdlc.
     pub fn words(&self) -> String {
-        COMMAND.replace_all(&visible(&self.body), "").trim().to_owned()
+        split_commands(&self.body).0
     }
 
     pub fn is_command(&self) -> bool {
-        COMMAND.is_match(&visible(&self.body))
+        split_commands(&self.body).1
+    }
+
+    pub fn content(&self) -> Content {
+        Content::of(&self.body)
     }
 
     /// Whether it only thanks or approves, and so asks for nothing.
@@ -127,7 +125,7 @@ impl Comment {
     /// Names what was said. A person's edit says something new; bots rewrite theirs on every push.
     pub fn key(&self) -> String {
         match self.editor.is_some() && !self.is_by_bot() {
-            true => format!("{}.{}", self.id, &sha256_hex(self.words().as_bytes())[..6]),
+            true => format!("{}.{}", self.id, &sha256_hex(self.words().trim().as_bytes())[..6]),
             false => self.id.to_string(),
         }
     }

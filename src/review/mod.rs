@@ -2,13 +2,18 @@
 
 mod answers;
 mod body;
+mod content;
 mod conversation;
+mod decision;
 pub mod description;
+mod quoting;
 mod suggestion;
 mod visible;
 
 pub use answers::read_answers;
 pub use body::{Body, Marker, fenced, headline, inert, plain, with_links};
+pub use content::{Content, after_command, has_command};
 pub use conversation::{Account, Anchor, Check, Comment, Conversation, Thread};
-pub use suggestion::{Placed, Suggestion, apply_suggestions};
+pub use decision::is_undecided;
+pub use suggestion::{Placed, Suggestion, apply_suggestions, follow_lines};
 pub use visible::visible;

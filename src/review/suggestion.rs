@@ -57,21 +57,28 @@ impl Suggestion {
     /// Finds `lines` of the file that the reviewer `saw` in the file as it is `now`. `None` if any
     /// of them has changed.
     pub fn place(self, saw: &str, lines: &RangeInclusive<usize>, now: &str) -> Option<Placed> {
-        let (saw, now): (Vec<&str>, Vec<&str>) = (saw.lines().collect(), now.lines().collect());
-        let (start, end) = (lines.start().checked_sub(1)?, *lines.end());
         let (above, below) = self.reach;
-        let (start, end) = (start.saturating_sub(above), (end + below).min(saw.len()).max(end));
-        let kept = similar::capture_diff_slices(Algorithm::Patience, &saw, &now);
-        let moved_to = kept.into_iter().find_map(|run| match run {
-            DiffOp::Equal { old_index, new_index, len }
-                if old_index <= start && start < end && end <= old_index + len =>
-            {
-                Some(new_index + start - old_index)
-            }
-            _ => None,
-        })?;
-        Some(Placed { lines: moved_to..moved_to + end - start, text: self.text })
+        let start = lines.start().checked_sub(1)?.saturating_sub(above);
+        let end = (lines.end() + below).min(saw.lines().count()).max(*lines.end());
+        Some(Placed { lines: follow_lines(saw, start..end, now)?, text: self.text })
     }
+}
+
+/// Where `lines` of the text that somebody `saw` are `now`, counted from 0. `None` if any of them
+/// has changed.
+pub fn follow_lines(saw: &str, lines: Range<usize>, now: &str) -> Option<Range<usize>> {
+    let saw = Vec::from_iter(saw.lines());
+    let now = Vec::from_iter(now.lines());
+    let runs = similar::capture_diff_slices(Algorithm::Patience, &saw, &now);
+    let moved_to = runs.into_iter().find_map(|run| match run {
+        DiffOp::Equal { old_index, new_index, len }
+            if old_index <= lines.start && !lines.is_empty() && lines.end <= old_index + len =>
+        {
+            Some(new_index + lines.start - old_index)
+        }
+        _ => None,
+    })?;
+    Some(moved_to..moved_to + lines.len())
 }
 
 /// `None` unless the fence's `info` is a suggestion's.

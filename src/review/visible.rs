@@ -4,11 +4,29 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use pulldown_cmark::{Event, LinkType, Parser, Tag};
-use regex::Regex;
+use regex::{Captures, Regex};
 
 /// Drops HTML comments and attributes, images' alternative text, link titles, unused link
 /// definitions and invisible characters. Code is left as it is.
 pub fn visible(markdown: &str) -> String {
+    replace_hidden(markdown, |_| "").trim().to_owned()
+}
+
+/// As [`visible`], but what HTML or an indentation sets apart from the writer's words stays so.
+pub(super) fn visible_with_code(markdown: &str) -> String {
+    replace_hidden(markdown, |tag| {
+        let mut name = tag.trim_start_matches(['<', '/']).split(|c: char| !c.is_alphanumeric());
+        match name.next().unwrap_or_default().to_lowercase().as_str() {
+            "pre" | "blockquote" => "\n~~~\n",
+            "code" | "tt" | "kbd" | "samp" => "`",
+            "del" | "s" | "strike" => "~~",
+            _ => "",
+        }
+    })
+}
+
+/// `for_tag` gives what takes the place of each HTML tag or comment.
+fn replace_hidden(markdown: &str, for_tag: fn(&str) -> &'static str) -> String {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?s)<!--.*?(?:-->|\z)|<[/!?A-Za-z](?:"[^"]*"|'[^']*'|[^>])*(?:>|\z)"#)
             .unwrap()
@@ -36,7 +54,8 @@ pub fn visible(markdown: &str) -> String {
         }
         match event {
             Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
-                edits.push((range, TAG.replace_all(source, "").into_owned()))
+                let shown = TAG.replace_all(source, |tag: &Captures| for_tag(&tag[0]));
+                edits.push((range, shown.into_owned()))
             }
             Event::Start(Tag::Image { .. }) => edits.push((range, "[an image]".into())),
             Event::Start(Tag::Link { link_type: LinkType::Inline, dest_url, title, .. })
@@ -60,7 +79,7 @@ pub fn visible(markdown: &str) -> String {
         }
         done = done.max(range.end);
     }
-    (shown + &text[done..]).trim().to_owned()
+    shown + &text[done..]
 }
 
 fn is_invisible(c: char) -> bool {

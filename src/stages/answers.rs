@@ -8,7 +8,7 @@ use super::spec_state::Standing;
 use super::{Branch, Job, wording};
 use crate::git::{Edit, Oid};
 use crate::openspec::clarifications::{self, Question};
-use crate::review::{Comment, read_answers};
+use crate::review::{Comment, Content, Thread, is_undecided, read_answers};
 
 pub const FILE: &str = "clarifications.md";
 
@@ -20,6 +20,8 @@ pub struct Answers<'a> {
     waiting: Vec<u32>,
     /// Oldest first, each with the question on whose line it was written.
     comments: Vec<(&'a Comment, Option<u32>)>,
+    /// Where someone typed an answer into the file that only the author can judge, and who did.
+    doubtful: BTreeMap<u32, String>,
 }
 
 impl<'a> Answers<'a> {
@@ -27,44 +29,47 @@ impl<'a> Answers<'a> {
         let questions = &standing.questions;
         let new = standing.comments.iter().filter(|it| !standing.heard.contains(&it.key()));
         let comments: Vec<_> = new.map(|it| (*it, asked_at(job, branch, questions, it))).collect();
-        let mut certain = BTreeMap::new();
-        for (comment, about) in &comments {
-            let read = read_answers(&comment.words(), questions, *about);
-            // Later prose may take an earlier answer back.
-            if read.is_empty() && !comment.is_courtesy() {
-                certain.clear();
-            }
-            certain.extend(read.into_iter().map(|(number, it)| (number, cited(&it, comment))));
-        }
+        let mut certain = clear_answers(branch, questions, &comments);
+        let mut doubtful = BTreeMap::new();
         let typed: Vec<&Question> = standing.newly_typed().collect();
         if let (Some(head), false) = (&branch.head, typed.is_empty()) {
             let path = job.change.file(FILE);
             let args =
                 ["log", "-1", "--format=%an, in commit %h", head.id.as_str(), "--", path.as_str()];
             let source = job.repo.git(args)?.line()?;
-            let answer =
-                |it: &Question| Some((it.number, format!("{} ({source})", it.answer.as_ref()?)));
-            certain.extend(typed.into_iter().filter_map(answer));
+            for question in typed {
+                let Some(answer) = &question.answer else { continue };
+                if question.open && is_undecided(answer) {
+                    doubtful.insert(question.number, source.clone());
+                } else {
+                    certain.insert(question.number, format!("{answer} ({source})"));
+                }
+            }
         }
         let waiting = questions.iter().filter(|it| it.open && !certain.contains_key(&it.number));
-        Ok(Answers { waiting: waiting.map(|it| it.number).collect(), certain, comments })
+        Ok(Answers { waiting: waiting.map(|it| it.number).collect(), certain, comments, doubtful })
     }
 
     /// For the author's prompt. `all` holds the comments that it has heard before, too.
     pub fn section(&self, all: &[&Comment]) -> String {
         let settled = self.certain.iter().map(|(number, it)| format!("Q{number} is settled: {it}"));
+        let typed = self.doubtful.keys().map(|number| {
+            format!("Someone typed a reply under Q{number} in `{FILE}`. It may be no answer.")
+        });
         let said = all.iter().map(|comment| {
             let about =
                 self.comments.iter().find(|(it, _)| it.id == comment.id).and_then(|it| it.1);
             let about = about.map(|number| format!("About Q{number}, ")).unwrap_or_default();
             about + &wording::comments(&[comment])
         });
-        Vec::from_iter(settled.chain(said)).join("\n\n")
+        Vec::from_iter(settled.chain(typed).chain(said)).join("\n\n")
     }
 
     /// Whether nobody can have answered this question.
     pub fn is_unanswered(&self, number: u32) -> bool {
-        self.comments.is_empty() && self.waiting.contains(&number)
+        self.comments.is_empty()
+            && self.waiting.contains(&number)
+            && !self.doubtful.contains_key(&number)
     }
 
     /// `tree` with the certain answers settled, and a source on each that the author has read.
@@ -73,7 +78,10 @@ impl<'a> Answers<'a> {
         let answer = |question: &Question| {
             let by_author = || {
                 let answer = question.answer.as_ref().filter(|_| !question.open)?;
-                let source = self.source_of(question.number)?;
+                let Some(source) = self.source_of(question.number) else {
+                    let typist = self.doubtful.get(&question.number)?;
+                    return (!answer.contains(typist)).then(|| format!("{answer} ({typist})"));
+                };
                 (!answer.contains(&source.url)).then(|| cited(answer, source))
             };
             Some((question.number, self.certain.get(&question.number).cloned().or_else(by_author)?))
@@ -92,11 +100,56 @@ impl<'a> Answers<'a> {
         let rank = |(comment, about): &&(&Comment, Option<u32>)| {
             let words = comment.words().to_lowercase();
             let names_it = words.split(|c: char| !c.is_alphanumeric()).any(|word| word == label);
-            (names_it || *about == Some(number), !comment.is_courtesy())
+            let has_words = comment.content() == Content::Words;
+            (has_words, names_it || *about == Some(number), !comment.is_courtesy())
         };
         let best = self.comments.iter().max_by_key(rank).map(|(comment, _)| *comment);
         best.filter(|_| self.waiting.contains(&number))
     }
+}
+
+/// The answers in `comments` that need no model, each with its source.
+fn clear_answers(
+    branch: &Branch,
+    questions: &[Question],
+    comments: &[(&Comment, Option<u32>)],
+) -> BTreeMap<u32, String> {
+    let mut given = BTreeMap::<u32, (String, &Comment)>::new();
+    for (comment, about) in comments {
+        if comment.is_courtesy() || comment.content() != Content::Words {
+            continue;
+        }
+        // A "no" further down a thread may answer the comment above it.
+        let opens_its_thread =
+            thread_of(branch, comment).is_some_and(|it| it.comments[0].id == comment.id);
+        let reading = read_answers(&comment.words(), questions, about.filter(|_| opens_its_thread));
+        if !reading.is_complete {
+            given.clear();
+        }
+        for (number, answer) in reading.accepted {
+            // "The recommendations" may or may not be meant to replace what was said before.
+            if given.remove(&number).is_none_or(|(earlier, _)| earlier == answer) {
+                given.insert(number, (answer, comment));
+            }
+        }
+        for (number, answer) in reading.answers {
+            // People may correct themselves. Where two disagree, a program does not choose.
+            let may_replace = |(earlier, by): (String, &Comment)| {
+                by.author == comment.author || earlier.eq_ignore_ascii_case(&answer)
+            };
+            if given.remove(&number).is_none_or(may_replace) {
+                given.insert(number, (answer, comment));
+            }
+        }
+    }
+    given.into_iter().map(|(number, (answer, by))| (number, cited(&answer, by))).collect()
+}
+
+/// The settled questions whose answers name `comment` as their source.
+pub fn settled_by(questions: &[Question], comment: &Comment) -> Vec<u32> {
+    let link = format!("]({})", comment.url);
+    let cites_it = |it: &&Question| !it.open && it.answer.iter().any(|text| text.contains(&link));
+    questions.iter().filter(cites_it).map(|question| question.number).collect()
 }
 
 fn cited(answer: &str, source: &Comment) -> String {
@@ -105,8 +158,12 @@ fn cited(answer: &str, source: &Comment) -> String {
 
 /// The question on whose lines a thread with `comment` sits.
 fn asked_at(job: &Job, branch: &Branch, questions: &[Question], comment: &Comment) -> Option<u32> {
-    let mut threads = branch.conversation.threads.iter();
-    let thread = threads.find(|thread| thread.comments.iter().any(|it| it.id == comment.id))?;
+    let thread = thread_of(branch, comment)?;
     let line = thread.line.filter(|_| thread.path == job.change.file(FILE))?;
     questions.iter().rfind(|question| question.line <= line).map(|question| question.number)
+}
+
+fn thread_of<'b>(branch: &'b Branch, comment: &Comment) -> Option<&'b Thread> {
+    let mut threads = branch.conversation.threads.iter();
+    threads.find(|thread| thread.comments.iter().any(|it| it.id == comment.id))
 }

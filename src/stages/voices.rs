@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Branch, Job};
-use crate::review::{Account, Comment, Conversation, Marker};
+use crate::review::{Account, Comment, Content, Conversation, Marker};
 
 impl Branch {
     /// The marker of a comment that asdlc wrote, now or under another login.
@@ -49,6 +49,8 @@ impl Branch {
             }
         }
         trusted.sort_by_key(|comment| &comment.created_at);
+        // A bare quote or code block starts nothing. It is read along with the next words.
+        while trusted.pop_if(|last| last.content() != Content::Words).is_some() {}
         Ok(trusted)
     }
 
