@@ -4,10 +4,11 @@
 //! while that file is there, so the gates next see what a person has made of it.
 
 use anyhow::Result;
+use camino::Utf8PathBuf;
 
 use super::{Branch, Ending, Job, Label, Outcome, wording};
 use crate::change::{Track, sha256_hex};
-use crate::git::{Commit, Edit, FileChange, Oid};
+use crate::git::{Commit, Edit, FileChange, Oid, Repo};
 use crate::review::Marker;
 
 const WORKFLOWS: &str = ".github/workflows";
@@ -30,6 +31,39 @@ impl Branch {
         let head = self.head.as_ref().filter(|_| self.track == Track::Impl);
         head.map_or(Ok(None), |head| job.repo.read_text(&head.tree, &job.change.withheld_patch()))
     }
+}
+
+/// A patch that was left for a person.
+pub struct Patch {
+    content: Vec<u8>,
+    pub paths: Vec<Utf8PathBuf>,
+}
+
+impl Patch {
+    /// Whether `tree` has all its edits, which is so if they can be taken back there.
+    pub fn is_applied(&self, repo: &Repo, tree: &Oid) -> Result<bool> {
+        let folder = tempfile::tempdir()?;
+        let index = folder.path().join("index");
+        repo.git(["read-tree", tree.as_str()])?.env("GIT_INDEX_FILE", &index).bytes()?;
+        let check =
+            repo.git(["apply", "--cached", "--reverse", "--check", "--whitespace=nowarn"])?;
+        Ok(check.env("GIT_INDEX_FILE", &index).stdin(&self.content).output()?.succeeded())
+    }
+}
+
+/// The patches that the commits after `start`, up to `head`, have left.
+pub fn patches_since(job: &Job, start: &Oid, head: &Oid) -> Result<Vec<Patch>> {
+    let repo = job.repo;
+    let path = job.change.withheld_patch();
+    let mut patches = Vec::new();
+    for commit in repo.own_changes(start, head, std::slice::from_ref(&path))? {
+        let Some(content) = repo.read(&commit, &path)? else { continue };
+        let numstat = repo.git(["apply", "--numstat", "-z", "--whitespace=nowarn"])?;
+        let listing = numstat.stdin(&content).output()?.answer().unwrap_or_default();
+        let paths = listing.split('\0').filter_map(|entry| entry.splitn(3, '\t').nth(2));
+        patches.push(Patch { paths: paths.map(Into::into).collect(), content });
+    }
+    Ok(patches)
 }
 
 /// Whether a push of workflows is sure to be refused, or not wanted.

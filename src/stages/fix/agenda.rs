@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::ledger::{Handling, Ledger, Reply};
 use crate::change::{Track, sha256_hex};
-use crate::review::{Check, Comment, Thread};
-use crate::stages::spec_state::{Standing, Step};
+use crate::review::{Check, Comment, Content, Thread};
+use crate::stages::spec_state::{self, Standing, Step};
 use crate::stages::{Branch, Job, Request, answers};
 
 /// How often asdlc answers in one thread, and how many rounds in a row bots alone may ask for.
@@ -43,8 +43,10 @@ pub struct Open {
     pub last: Comment,
     /// asdlc's replies since a person last restarted the thread.
     pub rounds: u32,
-    /// It answers a question, and the spec's author has taken it in.
-    pub is_taken_in: bool,
+    /// It is about the spec's questions, and the spec's author has read it.
+    pub is_heard: bool,
+    /// The questions whose answers name it as their source.
+    pub settles: Vec<u32>,
 }
 
 impl Agenda {
@@ -66,8 +68,13 @@ impl Agenda {
             let is_new = |open: &Open| !summarised.contains(open.last.key().as_str());
             if let Some(mut open) = Open::of(job, branch, thread, &replies)?.filter(is_new) {
                 let key = open.last.key();
-                open.is_taken_in = is_about_questions && heard.contains(&key);
-                if !(is_asking && is_about_questions) || open.is_taken_in {
+                open.is_heard = is_about_questions && heard.contains(&key);
+                if open.is_heard {
+                    let questions = spec_state::questions(job, &branch.start(job).tree)?;
+                    open.settles = answers::settled_by(&questions, &open.last);
+                }
+                // Without a reply of this stage's, the spec stage goes on reading the thread.
+                if !(is_asking && is_about_questions) || !open.settles.is_empty() {
                     items.push(Item { key, source: Source::Thread(Box::new(open)) });
                 }
             }
@@ -132,7 +139,7 @@ impl Open {
             {
                 (rounds, state, last) = (0, None, Some(comment));
             } else if state != Some(Handling::Escalated)
-                && !comment.is_courtesy()
+                && asks_for_something(comment, !thread.is_general())
                 && !(thread.is_resolved && comment.is_by_bot())
             {
                 last = Some(comment);
@@ -149,8 +156,18 @@ impl Open {
             thread: Thread { comments: shown, ..thread.clone() },
             last: last.clone(),
             rounds,
-            is_taken_in: false,
+            is_heard: false,
+            settles: Vec::new(),
         }))
+    }
+}
+
+/// Thanks and bare quotes do not. Bare code does only on a file, where it may show what is wanted.
+fn asks_for_something(comment: &Comment, is_on_a_file: bool) -> bool {
+    match comment.content() {
+        Content::Nothing => false,
+        Content::Code => is_on_a_file,
+        Content::Words => !comment.is_courtesy(),
     }
 }
 
@@ -166,7 +183,10 @@ fn unthreaded(
     for comment in conversation.reviews.iter().chain(&conversation.comments).filter(|_| !is_asking)
     {
         let key = comment.key();
-        if !comment.is_courtesy() && !heard.contains(&key) && branch.counts(job, comment)? {
+        if asks_for_something(comment, false)
+            && !heard.contains(&key)
+            && branch.counts(job, comment)?
+        {
             items.push(Item { key, source: Source::Remark(comment.clone()) });
         }
     }

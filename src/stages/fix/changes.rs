@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use serde::Deserialize;
 
 use super::agenda::{Agenda, Item, Source};
+use super::evidence::{Call, Evidence, Report};
 use super::judge::{Judge, Verdict};
 use super::triage::{self, Plan};
 use super::{ledger, suggestions, words};
-use crate::agent::{self, Prompt, Role};
+use crate::agent::{Prompt, Role};
 use crate::change::Track;
 use crate::git::{Commit, Message, Oid};
 use crate::projects::Projects;
@@ -40,16 +40,14 @@ struct Try {
     faults: String,
 }
 
-/// What the fixer may answer: the items that it left alone.
-#[derive(Default, Deserialize)]
-struct Exceptions {
-    left: Vec<Left>,
-}
-
-#[derive(Deserialize)]
-struct Left {
-    id: String,
-    reason: String,
+/// The agent's work on some requests, over all its tries.
+struct Draft<'c> {
+    start: &'c Commit,
+    tree: Oid,
+    /// By the items' keys.
+    evidence: HashMap<String, Evidence>,
+    /// Why the agent left an item alone, by its key.
+    left: HashMap<String, String>,
 }
 
 impl<'a> Workshop<'a> {
@@ -161,43 +159,105 @@ impl<'a> Workshop<'a> {
 
         let briefs = Vec::from_iter(requests.iter().filter_map(brief)).join("\n\n");
         let mut prompt = self.prompt(&briefs)?;
-        let mut tree = start.tree.clone();
-        if let Some(last) = self.failed_try.take_if(|it| it.from == tree && it.briefs == briefs) {
-            (tree, prompt.findings) = (last.tree, last.faults);
+        let mut draft = Draft {
+            start: &start,
+            tree: start.tree.clone(),
+            evidence: HashMap::new(),
+            left: HashMap::new(),
+        };
+        let is_same = |last: &mut Try| last.from == start.tree && last.briefs == briefs;
+        if let Some(last) = self.failed_try.take_if(is_same) {
+            draft.tree = last.tree;
+            prompt.findings = last.faults;
         }
         for _ in 0..tries {
-            console::progress(format_args!(
-                "fix: working on {}",
-                text::count(requests.len(), "request")
-            ));
-            let edited = self.author.work(self.job, &prompt, &start, &tree)?;
-            let said: Exceptions =
-                agent::parse_answer(edited.answer.as_deref()).unwrap_or_default();
-            let reason = |fix: &Fix| said.left.iter().find(|it| it.id == fix.0.id());
-            let made: Vec<Fix> =
-                requests.iter().copied().filter(|it| reason(it).is_none()).collect();
-            tree = edited.tree;
-            let verdict = match made.is_empty() {
-                true => self.accept(start.clone())?,
-                false => self.accept_edits(&start, &tree, &made)?,
+            draft.left.clear();
+            self.call(&mut draft, &prompt, &requests, &start.tree)?;
+            let made = self.confirmed(&mut draft, &requests)?;
+            let verdict = if draft.left.len() == requests.len() {
+                self.accept(start.clone())?
+            } else {
+                self.accept_edits(&start, &draft.tree, &made)?
             };
             let Err(faults) = verdict else {
-                let left = requests
-                    .iter()
-                    .filter_map(|fix| Some((fix.0.key.clone(), words::left(&reason(fix)?.reason))));
-                self.failures.extend(left);
+                for (item, _) in &requests {
+                    if made.iter().all(|(other, _)| other.key != item.key) {
+                        let why = draft.left.remove(&item.key).unwrap_or(words::NO_EDIT.into());
+                        self.failures.insert(item.key.clone(), why);
+                    }
+                }
                 return Ok(Ok(()));
             };
             prompt.findings = faults;
         }
         let faults = prompt.findings;
-        self.failed_try = Some(Try { from: start.tree, briefs, tree, faults: faults.clone() });
+        let from = start.tree.clone();
+        self.failed_try = Some(Try { from, briefs, tree: draft.tree, faults: faults.clone() });
         Ok(Err(faults))
+    }
+
+    /// Has the agent work on `requests`. Its edits since the tree `from` count as made for those.
+    fn call(
+        &mut self,
+        draft: &mut Draft,
+        prompt: &Prompt,
+        requests: &[Fix],
+        from: &Oid,
+    ) -> Result<()> {
+        let job = self.job;
+        console::progress(format_args!(
+            "fix: working on {}",
+            text::count(requests.len(), "request")
+        ));
+        let edited = self.author.work(job, prompt, draft.start, &draft.tree)?;
+        let report = Report::of(edited.answer.as_deref());
+        let items = Vec::from_iter(requests.iter().map(|(item, _)| *item));
+        let track = self.judge.track;
+        let call = Call { job, track, items: &items, from, to: &edited.tree, report: &report };
+        for item in &items {
+            if let Some(reason) = report.reason(item) {
+                draft.left.insert(item.key.clone(), words::left(reason));
+            } else if let Some(evidence) = call.evidence(item)?
+                && evidence.is_between(job, item, &draft.start.tree, &edited.tree)?
+            {
+                draft.evidence.insert(item.key.clone(), evidence);
+            }
+        }
+        draft.tree = edited.tree;
+        Ok(())
+    }
+
+    /// Those of `requests` for which `draft` has an edit. One that the agent passed over in silence
+    /// gets a call of its own first.
+    fn confirmed<'f>(&mut self, draft: &mut Draft, requests: &[Fix<'f>]) -> Result<Vec<Fix<'f>>> {
+        if requests.len() > 1 && draft.tree != draft.start.tree {
+            for request in requests {
+                let (item, _) = request;
+                if draft.left.contains_key(&item.key) || draft.has_edit_for(self.job, item)? {
+                    continue;
+                }
+                let mut prompt = self.prompt(brief(request).unwrap_or_default())?;
+                prompt.findings = words::NO_EDIT.into();
+                let before = draft.tree.clone();
+                self.call(draft, &prompt, &[*request], &before)?;
+            }
+        }
+        // Only now, since a later call may have undone an earlier one's edit.
+        let mut made = Vec::new();
+        for request in requests {
+            if draft.has_edit_for(self.job, request.0)? {
+                made.push(*request);
+            }
+        }
+        Ok(made)
     }
 
     fn accept_edits(&mut self, start: &Commit, tree: &Oid, made: &[Fix]) -> Result<Verdict> {
         if *tree == start.tree {
             return Ok(Err(words::NOTHING_CHANGED.into()));
+        }
+        if made.is_empty() {
+            return Ok(Err(words::NO_EDIT.into()));
         }
         let commit = self.commit(tree, start, words::fix_message(made), made)?;
         let has_bug = made.iter().any(|(_, plan)| matches!(plan, Plan::Fix { is_bug: true, .. }));
@@ -260,7 +320,16 @@ impl<'a> Workshop<'a> {
                 plan::with_commands(prompt, job, &projects)
             }
         };
-        Ok(prompt.with("threads", briefs))
+        Ok(prompt.with("threads", &format!("{briefs}\n\n{}", words::HOW_TO_REPORT)))
+    }
+}
+
+impl Draft<'_> {
+    fn has_edit_for(&self, job: &Job, item: &Item) -> Result<bool> {
+        match self.evidence.get(&item.key).filter(|_| !self.left.contains_key(&item.key)) {
+            Some(evidence) => evidence.is_between(job, item, &self.start.tree, &self.tree),
+            None => Ok(false),
+        }
     }
 }
 

@@ -21,7 +21,9 @@ pub enum Handling {
     Fixed,
     Answered,
     Deferred,
-    /// No fix passed the gates.
+    /// Nothing was changed for it, and its writer is to say whether that will do.
+    Unchanged,
+    /// The branch has no fix.
     Failed,
     /// The rounds are used up.
     Escalated,

@@ -5,7 +5,10 @@
 
 mod agenda;
 mod changes;
+mod evidence;
+mod hunks;
 mod judge;
+mod landed;
 mod ledger;
 mod replies;
 mod suggestions;

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::agenda::{Agenda, Item, Open, Source};
+use super::landed;
 use super::ledger::{Handling, Ledger, Reply, Summary};
 use super::triage::{self, Plan};
 use super::words;
@@ -38,6 +39,8 @@ pub fn finish_round(
     let (ledger, summarised) = (&now.ledger, now.ledger.summarised());
     let still_open: HashSet<&str> = now.items.iter().map(|item| item.key.as_str()).collect();
 
+    let landings = landed::check(job, branch, ledger, &agenda.items)?;
+
     let (mut entries, mut replied) = (Vec::new(), Vec::new());
     for (item, plan) in agenda.items.iter().zip(plans) {
         let key = item.key.as_str();
@@ -51,9 +54,7 @@ pub fn finish_round(
                 let issue = track(forge, item, words::follow_up(job, pull, item, title, &reply))?;
                 (Handling::Deferred, words::deferred(job, branch, &reply, &issue))
             }
-            _ => {
-                (Handling::Fixed, words::fixed(item, ledger.fix_of(key).expect("it did not fail")))
-            }
+            _ => words::fixed(item, ledger.fix_of(key).expect("it did not fail"), &landings[key]),
         };
         match item.thread() {
             Some(thread) => {
@@ -132,11 +133,13 @@ fn resolve(job: &Job, branch: &mut Branch, ledger: &Ledger) -> Result<Vec<(Threa
         }
         let is_last_word = Open::of(job, branch, thread, &replies)?.is_none();
         let (reply, _) = replies.pop().expect("it was just seen");
-        let is_disputed = replies.iter().any(|(earlier, _)| earlier.handling != Handling::Failed);
+        let is_disputed = replies.iter().any(|(earlier, _)| {
+            !matches!(earlier.handling, Handling::Failed | Handling::Unchanged)
+        });
         let is_settled = match reply.handling {
             Handling::Fixed => true,
             Handling::Answered | Handling::Deferred => job.settings.review.resolve == Resolve::All,
-            Handling::Failed | Handling::Escalated => false,
+            Handling::Unchanged | Handling::Failed | Handling::Escalated => false,
         };
         let resolves = is_settled && is_last_word && !is_disputed && !thread.is_resolved;
         if resolves {

@@ -37,12 +37,23 @@ impl Suggested {
     }
 }
 
-/// For each suggestion, whether a program can apply it: its lines stand, and no other wants them.
-pub fn which_fit(repo: &Repo, tree: &Oid, all: &[&Suggested]) -> Result<Vec<bool>> {
-    let mut fits = vec![false; all.len()];
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    /// A program can apply it: its lines stand, and no other suggestion wants them.
+    Applies,
+    ChangesNothing,
+    NeedsAnAgent,
+}
+
+pub fn which_fit(repo: &Repo, tree: &Oid, all: &[&Suggested]) -> Result<Vec<Fit>> {
+    let mut fits = vec![Fit::NeedsAnAgent; all.len()];
     for file in by_file(repo, tree, all)? {
         for (at, placed) in &file.placed {
-            fits[*at] = !file.placed.iter().any(|(_, other)| placed.clashes_with(other));
+            if file.placed.iter().any(|(_, other)| placed.clashes_with(other)) {
+                continue;
+            }
+            let is_same = apply_suggestions(&file.text, vec![placed]) == file.text;
+            fits[*at] = if is_same { Fit::ChangesNothing } else { Fit::Applies };
         }
     }
     Ok(fits)

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::agenda::{Agenda, Item, MAX_ROUNDS, Source};
 use super::ledger::Handling;
-use super::suggestions::{self, Suggested};
+use super::suggestions::{self, Fit, Suggested};
 use super::words;
 use crate::agent::{Role, Tier, Triage, Triaged};
 use crate::change::Track;
@@ -53,7 +53,15 @@ pub fn plan(job: &Job, branch: &Branch, agenda: &Agenda, start: &Commit) -> Resu
     });
     let (places, suggested): (Vec<usize>, Vec<&Suggested>) = suggested.unzip();
     let fits = suggestions::which_fit(job.repo, &start.tree, &suggested)?;
-    places.into_iter().zip(fits).filter(|(_, fits)| !fits).for_each(|(at, _)| plans[at] = None);
+    for (at, fit) in places.into_iter().zip(fits) {
+        match fit {
+            Fit::Applies => {}
+            Fit::ChangesNothing => {
+                plans[at] = Some(Plan::Say(Handling::Unchanged, words::SAME_LINES.into()))
+            }
+            Fit::NeedsAnAgent => plans[at] = None,
+        }
+    }
 
     let undecided = agenda.items.iter().zip(&plans).filter(|(_, plan)| plan.is_none());
     let undecided: Vec<_> = undecided.map(|(item, _)| (item, words::item(item))).collect();
@@ -66,9 +74,10 @@ fn without_a_model(job: &Job, branch: &Branch, item: &Item) -> Result<Option<Pla
         Source::Thread(open) if open.rounds >= MAX_ROUNDS => {
             Some(Plan::Say(Handling::Escalated, words::thread_had_its_rounds()))
         }
-        Source::Thread(open) if open.is_taken_in => {
-            Some(Plan::Say(Handling::Fixed, words::TAKEN_IN.into()))
-        }
+        Source::Thread(open) if open.is_heard => Some(match &open.settles[..] {
+            [] => Plan::Say(Handling::Unchanged, words::ONLY_READ.into()),
+            questions => Plan::Say(Handling::Fixed, words::recorded(questions)),
+        }),
         Source::Thread(open) => Suggested::of(job.repo, open)?.map(|suggested| {
             if branch.track == Track::Impl && !repair::is_unlocked(job, &suggested.path) {
                 return Plan::Defer { title: None, reply: words::LOCKED.into() };

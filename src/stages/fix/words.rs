@@ -3,6 +3,7 @@
 use camino::Utf8Path;
 
 use super::agenda::{Item, MAX_ROUNDS, Source};
+use super::landed::Landing;
 use super::ledger::{Handling, Reply};
 use super::replies::Entry;
 use super::triage::Plan;
@@ -17,10 +18,16 @@ use crate::{runners, secret, text};
 pub const NOTHING_OPEN: &str = "No review thread is open.";
 pub const WAITS: &str = "Nothing is new. What asdlc could not settle still waits for a person.";
 pub const OVERTAKEN: &str = "All that was open has been dealt with meanwhile.";
-pub const TAKEN_IN: &str = "The spec has taken this in; see `clarifications.md`.";
+pub const ONLY_READ: &str = "The spec's author has read this, and no answer in `clarifications.md` \
+    rests on it. Reply here if you want an answer or a change.";
+pub const SAME_LINES: &str = "These lines already read as suggested, so nothing was changed.";
 pub const LOCKED: &str = "This file belongs to the approved spec, which is locked.";
 pub const NO_LONGER_FITS: &str = "Another change of this round has touched the same lines.";
 pub const NOTHING_CHANGED: &str = "No file changed, so nothing that was asked for is fixed.";
+pub const NO_EDIT: &str = "No edit was shown to be for this request. Edits of files that the \
+    agent may not change, such as an approved spec, are dropped and do not count.";
+pub const HOW_TO_REPORT: &str = r#"In the file that `ASDLC_RESULT` names, list each of these that you fixed, with the files that you changed for it. A request with no edit of its own is reported as not fixed, so name an edit that you made earlier too.
+{"fixed": [{"id": "the last word of its heading", "files": ["src/a.py"]}], "left": []}"#;
 pub const NO_FAILING_TEST: &str =
     "A bug was reported, and no new or changed test fails on the code as it was.";
 pub const FIXED_SINCE_REVIEW: &str = "This commit holds fixes that people asked for. The gates ran on it; the reviewer agent did not.";
@@ -86,10 +93,32 @@ pub fn fix_message(made: &[(&Item, &Plan)]) -> Message {
         .with_body(String::from_iter(made.iter().filter_map(line)))
 }
 
-pub fn fixed(item: &Item, (commit, message): &(Oid, Message)) -> String {
-    let end = format!(" ({})", item.key);
-    let note = message.body.lines().find_map(|line| line.strip_prefix("- ")?.strip_suffix(&end));
-    format!("Done in {commit}. {}", note.filter(|_| item.comment().is_some()).unwrap_or_default())
+/// What to say of an item for which a commit was made.
+pub fn fixed(
+    item: &Item,
+    (commit, message): &(Oid, Message),
+    landing: &Landing,
+) -> (Handling, String) {
+    let fault = match landing {
+        Landing::In(holder) => {
+            let end = format!(" ({})", item.key);
+            let mut lines = message.body.lines();
+            let note = lines.find_map(|line| line.strip_prefix("- ")?.strip_suffix(&end));
+            let note = note.filter(|_| item.comment().is_some()).unwrap_or_default();
+            return (Handling::Fixed, format!("Done in {holder}. {note}"));
+        }
+        Landing::Changed(path) => format!("a later commit changed or undid its edit of `{path}`"),
+        Landing::Declined(path) => {
+            format!("its edit of `{path}` went into a patch, which was not applied as it stood")
+        }
+        Landing::Rewritten => "the branch was rewritten without it".to_owned(),
+    };
+    (Handling::Failed, format!("A fix was made in {commit}, but {fault}. {}", next_step(item)))
+}
+
+pub fn recorded(questions: &[u32]) -> String {
+    let names = Vec::from_iter(questions.iter().map(|number| format!("Q{number}")));
+    format!("This is recorded as the answer to {} in `clarifications.md`.", names.join(" and "))
 }
 
 pub fn left(reason: &str) -> String {
@@ -103,12 +132,16 @@ pub fn fails_by_itself(faults: &str) -> String {
 pub fn not_fixed(job: &Job, track: Track, item: &Item, why: &str) -> String {
     let next_step = match item.thread() {
         Some(it) if track == Track::Impl && !repair::is_unlocked(job, &it.path) => amend(job),
-        Some(_) => {
-            "Reply here to have it tried again, or push a fix and resolve the thread.".into()
-        }
-        None => "Push a fix, or say in a new comment how to go on.".into(),
+        _ => next_step(item).to_owned(),
     };
     format!("No fix was pushed. {next_step}\n\n{}", text::head(why, 4000))
+}
+
+fn next_step(item: &Item) -> &'static str {
+    match item.thread() {
+        Some(_) => "Reply here to have it tried again, or push a fix and resolve the thread.",
+        None => "Push a fix, or say in a new comment how to go on.",
+    }
 }
 
 pub fn thread_had_its_rounds() -> String {
@@ -238,6 +271,7 @@ fn verb(handling: Handling) -> &'static str {
         Handling::Fixed => "Fixed",
         Handling::Answered => "Answered",
         Handling::Deferred => "Deferred",
+        Handling::Unchanged => "Nothing changed",
         Handling::Failed => "Not fixed",
         Handling::Escalated => "For a person to decide",
     }

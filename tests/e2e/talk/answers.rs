@@ -81,6 +81,10 @@ fn what_is_no_answer_costs_nothing() {
     github.comment(SPEC_PR, "stranger", "Q1: yes");
     github.comment(SPEC_PR, "linter[bot]", "Q1: yes");
     github.minimize_comment(github.comment(SPEC_PR, "lead", "Q1: yes"));
+    for shown in ["> Q1: yes", "```\nQ1: yes\n```", "    Q1: yes", "`Go with the recommendations`"]
+    {
+        github.comment(SPEC_PR, "lead", shown);
+    }
     scene.assert_at_rest(SPEC_PR);
 
     // No container either: with no image set, starting one would fail.
@@ -91,4 +95,24 @@ fn what_is_no_answer_costs_nothing() {
     assert!(scene.state(&thread).0 && github.pull(SPEC_PR).is_draft);
     scene.assert_at_rest(SPEC_PR);
     assert_eq!(scene.roles(), "");
+}
+
+#[test]
+fn remarks_and_disagreements_settle_nothing_and_no_thread_is_told_otherwise() {
+    let scene = Scene::asked(FOLDS_ONLY);
+    let github = scene.github();
+    let thread = github.open_thread(SPEC_PR, "lead", &file(), 4, "Finance owns this.");
+    github.comment(SPEC_PR, "lead", "> **Q1: Should a declined card be tried again?**\nGood point");
+    github.comment(SPEC_PR, "lead", "Q2: five");
+    github.comment(SPEC_PR, "reviewer", "Q2: four");
+    assert_eq!(scene.outcome(&["34"]), "needs-clarification");
+    let [(_, prompt)] = &scene.prompts()[..] else { panic!("not one call") };
+    assert!(prompt.contains("Good point") && !prompt.contains("is settled: "), "{prompt}");
+    assert!(answers(&scene).is_empty());
+    scene.assert_at_rest(SPEC_PR);
+
+    github.comment(SPEC_PR, "lead", "Go with the recommendations");
+    scene.asdlc(&["34"]).success();
+    assert!(matches!(scene.state(&thread), (false, reply) if reply.contains("no answer in")));
+    scene.assert_at_rest(SPEC_PR);
 }

@@ -11,7 +11,7 @@ use xtask::http::{Request, Response, Server};
 use xtask::story::{CHANGE, FOLDER, IMPL_BRANCH, IMPL_PR, SPEC_BRANCH, SPEC_PR};
 use xtask::world::Sample;
 
-use super::{START, Scene, gh_calls};
+use super::{FIX, START, Scene, fixer, gh_calls, triage};
 
 const EMAIL: &str = "bot@example.test";
 const WORKFLOW: &str = ".github/workflows/retry.yml";
@@ -82,6 +82,33 @@ fn a_key_signs_the_work_that_was_refused_and_the_forge_has_the_last_word() {
     );
     assert_eq!(scene.origin_git(&["log", "--format=%ce", &format!("main..{SPEC_BRANCH}")]), EMAIL);
     assert_eq!(std::fs::read_dir(scene.root().join("tmp")).unwrap().count(), 0, "no key is left");
+}
+
+#[test]
+fn a_kill_while_a_commit_is_signed_leaves_the_key_in_no_file() {
+    let mut scene = Scene::new("");
+    let key = scene.make_key("key", &["-t", "ed25519"]);
+    let root = scene.root().to_owned();
+    std::fs::remove_file(root.join("key")).unwrap();
+    scene.0.set_var("ASDLC_COMMIT_SIGNING_KEY", &key);
+    scene.0.set_var("ASDLC_COMMIT_EMAIL", EMAIL);
+    let signer = root.join("signer");
+    let wait = format!("touch {root}/signing; while [ -e {root}/signing ]; do sleep 0.05; done");
+    std::fs::write(&signer, format!("#!/bin/sh\n{wait}\nexit 1\n")).unwrap();
+    scene.run_command(scene.program("chmod").args(["+x", signer.as_str()])).success();
+    scene.put_on_path("ssh-keygen", &signer);
+
+    let mut run = scene.asdlc_command(START).spawn().unwrap();
+    while !root.join("signing").exists() {
+        assert_eq!(run.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    run.kill().unwrap();
+    run.wait().unwrap();
+    let secret_line = key.lines().nth(4).unwrap();
+    let found = scene.run_command(scene.program("grep").args(["-rlF", secret_line, root.as_str()]));
+    std::fs::remove_file(root.join("signing")).unwrap();
+    assert_eq!(found.stdout, "");
 }
 
 /// The App's side of GitHub. Each token is the content of `file`, until the next one is issued.
@@ -234,6 +261,42 @@ fn edits_of_workflows_wait_as_a_patch_and_then_meet_the_gates() {
     assert_eq!(scene.read_origin(IMPL_BRANCH, WORKFLOW), "on: push\r\n");
     assert_eq!(scene.outcome(&[CHANGE]), "awaiting-merge");
     assert_eq!(scene.roles(), "red green impl-review");
+}
+
+#[test]
+fn a_thread_whose_fix_went_into_the_patch_is_done_only_if_that_is_applied() {
+    let mut scene = with_workflow();
+    assert_eq!(scene.outcome(&[CHANGE]), "awaiting-merge");
+    let edit = format!("echo 'on: fork' > {WORKFLOW}; sed -i '1s/Charges/Debits/' {}", super::CODE);
+    let verdicts = triage(&[("PRRT_1", "fix", "On forks."), ("PRRT_2", "fix", "Renamed.")]);
+    scene.play(&(verdicts + &fixer("Say debits", &edit)));
+    let github = scene.github();
+    let on_workflow = github.open_thread(IMPL_PR, "lead", WORKFLOW, 1, "Run it on forks");
+    let on_code = scene.remark(1, "Say debits");
+    github.name_scopes("repo");
+    assert_eq!(scene.outcome(FIX), "needs-clarification");
+
+    let waiting = scene.snapshot();
+    for is_applied in [false, true] {
+        scene.restore(&waiting);
+        scene.git(&["switch", "--detach", &scene.origin_git(&["rev-parse", IMPL_BRANCH])]);
+        let patch = format!("{FOLDER}/workflows.patch");
+        if is_applied {
+            scene.git(&["apply", "--index", &patch]);
+        }
+        scene.git(&["rm", &patch]);
+        scene.commit("Deal with the patch");
+        scene.git(&["push", scene.origin().as_str(), &format!("HEAD:{IMPL_BRANCH}")]);
+        scene.asdlc(FIX).exits_with(if is_applied { 0 } else { 1 });
+        let (is_resolved, reply) = scene.state(&on_workflow);
+        let expected = if is_applied {
+            &format!("Done in {}", github.pull(IMPL_PR).head_oid)
+        } else {
+            "was not applied"
+        };
+        assert!(is_resolved == is_applied && reply.contains(expected), "{reply}");
+        assert!(scene.state(&on_code).0);
+    }
 }
 
 #[test]

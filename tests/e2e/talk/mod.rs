@@ -4,6 +4,7 @@ mod answers;
 mod checks;
 mod credentials;
 mod disputes;
+mod landing;
 mod record;
 mod reliability;
 mod review;

@@ -63,6 +63,7 @@ fn overlapping_stale_and_debated_suggestions_go_to_the_agent() {
     let script = [
         triage(&[&verdicts[..], &[("PRRT_4", "answer", "Left as it is.")]].concat()),
         fixer("# B", &format!("sed -i '1s/.*/# A and B/' {CODE}")),
+        fixer("Thread PRRT_3", &format!("sed -i '13s/Refused/Declined/' {CODE}")),
     ];
     let scene = Scene::implemented(&script.concat());
     scene.suggest(1, "# A");
@@ -74,7 +75,7 @@ fn overlapping_stale_and_debated_suggestions_go_to_the_agent() {
     assert_eq!(scene.thread(&outdated).line, None);
 
     assert_eq!(scene.outcome(FIX), "done");
-    assert_eq!(scene.roles(), "triage fix");
+    assert_eq!(scene.roles(), "triage fix fix");
     assert!(scene.code().starts_with("# A and B") && !scene.code().contains("    pass"));
     assert!(scene.state(&outdated).0);
 }
