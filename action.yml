@@ -79,7 +79,7 @@ inputs:
     description: "`false` runs the agent and the tests on the runner itself, with no isolation"
     default: "true"
   cache:
-    description: "`true` keeps the image and the setup in the Actions cache. `auto` does so on GitHub's own runners"
+    description: "`true` keeps the image and the setup in the Actions cache, unless they could show the public something private. `auto` does so on GitHub's own runners"
     default: auto
   binary-url:
     description: A folder that holds copies of the release's archives
@@ -165,17 +165,29 @@ runs:
         cd "$GITHUB_ACTION_PATH"
         cargo install --locked --force --path . --target host-tuple --root "$RUNNER_TEMP/asdlc"
 
-    # A runner that outlives its job keeps its images anyway.
-    - id: restored
-      name: Restore the images
+    # A runner that outlives its job keeps its images anyway. With `cache: true`, those that are
+    # there already may be another repository's, so they are never packed.
+    - id: cache
+      name: Note the runner's own images
       if: >-
         inputs.mode != 'decide' && inputs.container != 'false' &&
         (inputs.cache == 'true' || inputs.cache == 'auto' && runner.environment == 'github-hosted')
+      shell: bash
+      env:
+        VISIBILITY: ${{ github.event.repository.private && 'private' || 'public' }}
+      run: |
+        mkdir -p "$RUNNER_TEMP/asdlc"
+        docker images --format '{{.Repository}}:{{.Tag}}' > "$RUNNER_TEMP/asdlc/earlier-images" || exit 0
+        echo "prefix=asdlc-$VISIBILITY-images-$RUNNER_ARCH-" >> "$GITHUB_OUTPUT"
+
+    - id: restored
+      name: Restore the images
+      if: steps.cache.outputs.prefix != ''
       uses: actions/cache/restore@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
       with:
         path: ${{ runner.temp }}/asdlc/images.tar
-        key: asdlc-images-${{ runner.arch }}-
-        restore-keys: asdlc-images-${{ runner.arch }}-
+        key: ${{ steps.cache.outputs.prefix }}
+        restore-keys: ${{ steps.cache.outputs.prefix }}
 
     - name: Load the images
       if: steps.restored.outputs.cache-matched-key != ''
@@ -190,6 +202,7 @@ runs:
       env:
         ACTION_TOKEN: ${{ inputs.token }}
         IS_DEFAULT_TOKEN: ${{ inputs.token == github.token }}
+        ACTION_CACHES_IMAGES: ${{ steps.restored.outcome == 'success' }}
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_TARGET: ${{ inputs.target }}
         INPUT_STAGE: ${{ inputs.stage }}
@@ -247,18 +260,24 @@ runs:
         # One stream, so that the runner reads the lines in the order in which they were written.
         exec "$RUNNER_TEMP/asdlc/bin/asdlc" event "${args[@]}" 2>&1
 
-    # Only the base branch's setup has run in these images, and no agent.
+    # Only the base branch's setup has run in these images, and no agent. A fork's pull request can
+    # restore the cache, so asdlc names the kinds that hold nothing private.
     - id: images
       name: Pack the images
-      if: ${{ !cancelled() && steps.restored.outcome == 'success' }}
+      if: ${{ !cancelled() && steps.event.outputs.cacheable-images != '' }}
       shell: bash
       env:
+        CACHEABLE: ${{ steps.event.outputs.cacheable-images }}
+        PREFIX: ${{ steps.cache.outputs.prefix }}
         RESTORED: ${{ steps.restored.outputs.cache-matched-key }}
       run: |
-        newest() { docker images --format '{{.Repository}}:{{.Tag}}' "$1" | sed -n 1,2p; }
-        mapfile -t images < <({ newest asdlc-sandbox; newest asdlc-setup; } | sort)
+        newest() {
+          docker images --format '{{.Repository}}:{{.Tag}}' "$1" |
+            { grep -vxFf "$RUNNER_TEMP/asdlc/earlier-images" || true; } | sed -n 1,2p
+        }
+        mapfile -t images < <(for name in $CACHEABLE; do newest "$name"; done | sort)
         digest=$(sha256sum <<< "${images[*]}")
-        key=asdlc-images-$RUNNER_ARCH-${digest%% *}
+        key=$PREFIX${digest%% *}
         if [ ${#images[@]} != 0 ] && [ "$key" != "$RESTORED" ] &&
           docker save --output "$RUNNER_TEMP/asdlc/images.tar" "${images[@]}"; then
           echo "key=$key" >> "$GITHUB_OUTPUT"

@@ -98,6 +98,7 @@ fn handle(args: &Args, handled: &mut Handled) -> Result<Exit> {
     let status = order.asker.as_ref().map(|asker| StatusComment { forge, item: &asker.item });
     let result = serve(args, &order, (&place, forge), status.as_ref(), handled);
     let exit = result.unwrap_or_else(|error| handled.summary.fail(&error));
+    name_cacheable_images(&event, &place);
     match (status, &handled.summary.error) {
         (Some(status), Some(error)) => warn(
             status.show_failure(&error.message, error.next_step.as_deref().unwrap_or_default()),
@@ -189,7 +190,9 @@ fn run_gates(args: &Args, event: &Event, handled: &mut Handled) -> Result<Exit> 
     let place = Workplace::open(runner::repository().as_deref(), Fetch::Tracking)?;
     let isolation = if args.no_container { Isolation::None } else { Isolation::Container };
     let (user, commit) = (Layers::of_user(Layer::default())?, &branches.head_commit);
-    let (purpose, report) = gates_only::judge(&place, &user, isolation, (&branches.base, commit))?;
+    let judged = gates_only::judge(&place, &user, isolation, (&branches.base, commit));
+    name_cacheable_images(event, &place);
+    let (purpose, report) = judged?;
 
     handled.purpose = Some(purpose.name());
     summary.change = (purpose != Purpose::Other).then(|| report.change.clone());
@@ -197,6 +200,14 @@ fn run_gates(args: &Args, event: &Event, handled: &mut Handled) -> Result<Exit> 
     let exit = summary.end(outcome, report.terminal());
     summary.evidence = Some(report);
     Ok(exit)
+}
+
+/// The Action saves no image that this does not name.
+fn name_cacheable_images(event: &Event, place: &Workplace) {
+    if runner::caches_images() {
+        let images = event::cacheable_images(event, place);
+        warn(images.and_then(|it| runner::set_outputs(&[("cacheable-images", it.join(" "))])));
+    }
 }
 
 impl Handled {

@@ -5,6 +5,7 @@
 
 mod admit;
 pub mod archive;
+mod cache;
 mod decide;
 pub mod gates_only;
 mod inputs;
@@ -13,6 +14,7 @@ pub mod runner;
 mod status;
 
 pub use admit::{Admitted, Work, admit};
+pub use cache::cacheable_images;
 pub use decide::{Cause, Order, Verdict, decide};
 pub use inputs::Inputs;
 pub use payload::{Event, Happening, Item};

@@ -21,6 +21,15 @@ pub fn repository() -> Option<String> {
     Some(variable("GITHUB_SERVER_URL").map_or(name.clone(), |url| format!("{url}/{name}.git")))
 }
 
+pub fn is_self_hosted() -> bool {
+    variable("RUNNER_ENVIRONMENT").is_some_and(|kind| kind == "self-hosted")
+}
+
+/// Whether the Action will pack images for its cache after this step.
+pub fn caches_images() -> bool {
+    variable("ACTION_CACHES_IMAGES").is_some_and(|value| value == "true")
+}
+
 pub fn log_url() -> Option<String> {
     let [server, name, id] =
         ["GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID"].map(variable);
@@ -98,7 +107,7 @@ fn append(name: &str, text: &str) -> Result<()> {
     written.with_context(|| format!("cannot write {path}, which {name} names"))
 }
 
-fn variable(name: &str) -> Option<String> {
+pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 

@@ -150,23 +150,26 @@ fn the_binary_gets_its_inputs_as_text_and_a_swapped_one_never_runs() {
 }
 
 #[test]
-fn images_are_saved_once_even_after_a_failure_and_loaded_in_the_next_job() {
+fn only_this_jobs_public_images_are_saved_once_even_after_a_failure_and_loaded_in_the_next_job() {
     without_network(|| {
-        let world = on_github(&Sample::Python.script());
+        let world = World::on_github(ASDLC, Sample::Python);
         let calls = world.root().join("calls");
+        // Each `:0` was on the engine before the job.
         let docker = format!(
-            "case $1 in images) echo $4:1 ;; save) echo ${{@:4}} >$3; echo save >>{calls} ;; \
-             load) echo load $(cat $4) >>{calls} ;; esac"
+            "case $1$4 in images) echo asdlc-sandbox:0 ;; images*) echo $4:0; echo $4:1 ;; \
+             save*) echo ${{@:4}} >$3; echo save >>{calls} ;; \
+             load*) echo load $(cat $4) >>{calls} ;; esac"
         );
         world.put_on_path("docker", &script(&world, "docker", &docker));
-        let runner = Runner::new(&world, &script(&world, "failing", "[ $1 != event ]"));
-        let workflow = own_workflow(&world, "cache: true");
+        let runner = Runner::new(&world, ASDLC.as_ref());
+        let registries = r#"[{url = "https://packages.example.test/", token_env = "ACME_TOKEN"}]"#;
+        let inputs = format!("cache: true, target: '#999', registries: '{registries}'");
+        let workflow = own_workflow(&world, &inputs);
         let event = world.github().dispatch_event("lead", json!({}));
         for _ in 0..2 {
             runner.act(&workflow, &event, &[]).exits_with(1);
         }
-        let calls = fs::read_to_string(calls).unwrap();
-        assert_eq!(calls, "save\nload asdlc-sandbox:1 asdlc-setup:1\n");
+        assert_eq!(fs::read_to_string(calls).unwrap(), "save\nload asdlc-sandbox:1\n");
     })
 }
 

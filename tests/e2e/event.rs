@@ -216,3 +216,39 @@ fn a_remote_run_is_a_dispatch_of_the_workflow_that_init_writes() {
     let dispatched = world.github().dispatch_event("lead", inputs);
     assert_eq!(deliver(&world, &dispatched, &["--mode=decide"]).success().json()["change"], "pay");
 }
+
+#[test]
+fn a_public_repositorys_cache_gets_no_image_that_could_hold_something_private() {
+    let mut world = World::on_github(crate::ASDLC, Sample::Python);
+    let outputs = world.root().join("outputs");
+    world.set_var("GITHUB_OUTPUT", outputs.as_str());
+    world.set_var("ACTION_CACHES_IMAGES", "true");
+    let mut event = world.github().dispatch_event("lead", json!({ "target": CHANGE }));
+    let cacheable = |world: &World, event: &Event| {
+        deliver(world, event, &["--mode=decide"]).success();
+        let written = fs::read_to_string(&outputs).unwrap();
+        let mut lines = written.lines().rev();
+        lines.find_map(|line| line.strip_prefix("cacheable-images=")).unwrap().to_owned()
+    };
+    assert_eq!(cacheable(&world, &event), "asdlc-sandbox asdlc-setup");
+
+    let registries = r#"[{url = "https://packages.example.test/", token_env = "ACME_TOKEN"}]"#;
+    for (name, value, expected) in [
+        ("ASDLC_REGISTRIES", registries, "asdlc-sandbox"),
+        ("ASDLC_SANDBOX_IMAGE", "images.example.test/ci", ""),
+        ("RUNNER_ENVIRONMENT", "self-hosted", ""),
+    ] {
+        world.set_var(name, value);
+        assert_eq!(cacheable(&world, &event), expected, "{name}");
+        world.remove_var(name);
+    }
+
+    let policy = (".asdlc/policy.toml", "[sandbox]\ndockerfile = 'Dockerfile'\n");
+    world.github().push("release", "lead", "Build on our own image", &[policy]);
+    event.payload["inputs"] = json!({ "target": "Add refunds", "base": "release" });
+    world.use_command_agent(&Sample::Python.script().overridden_by("[[reply]]\nrole = 'spec'"));
+    deliver(&world, &event, &[]).exits_with(3);
+    assert_eq!(cacheable(&world, &event), "");
+    event.payload["repository"]["private"] = json!(true);
+    assert_eq!(cacheable(&world, &event), "asdlc-sandbox asdlc-setup");
+}
