@@ -74,7 +74,8 @@ impl Agenda {
                     open.settles = answers::settled_by(&questions, &open.last);
                 }
                 // Without a reply of this stage's, the spec stage goes on reading the thread.
-                if !(is_asking && is_about_questions) || !open.settles.is_empty() {
+                let waits = is_asking && is_about_questions && open.settles.is_empty();
+                if !waits {
                     items.push(Item { key, source: Source::Thread(Box::new(open)) });
                 }
             }
