@@ -18,6 +18,8 @@ pub fn diff(
     changes: &[FileChange],
     settings: &Settings,
 ) -> Result<Rating> {
+    // What keeps `openspec/` out of the build changes nothing that is built.
+    let changes = &crate::adoption::without_fixes(repo, base, changes)?;
     let blobs = changes.iter().flat_map(|change| [&change.old, &change.new]).flatten();
     let ids = Vec::from_iter(blobs.filter(|blob| blob.is_file()).map(|blob| &blob.id));
     let mut total = 0;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs;
 
 use anyhow::Result;
 
@@ -10,6 +11,7 @@ use crate::detached::Runs;
 use crate::error::{self, Exit};
 use crate::event::Inputs;
 use crate::git::Fetch;
+use crate::paths::Portable;
 use crate::stages::{Outcome, Target, Workplace};
 
 pub fn start(args: &Args) -> (Summary, Exit) {
@@ -59,8 +61,28 @@ fn detach(args: &Args, summary: &mut Summary) -> Result<Exit> {
     let values = typed.split_off(typed.iter().position(|arg| arg == "--").unwrap_or(typed.len()));
     typed.retain(|arg| arg != "--detach" && arg != "--json");
     let runs = Runs::of(&place(args)?)?;
-    let is_new = runs.start(&change, &[typed, values].concat())?;
+    let arguments = [typed, values].concat();
+    let is_new = runs.start(&change, &arguments)?;
     summary.log = runs.find(&change).map(|run| run.log);
+    if let Some(record) = summary.log.as_ref().map(|log| log.sibling("request")) {
+        // Until the first run has pushed, nothing else shows that another request wants its id.
+        let request = format!("{:?} {:?}", args.target, args.from_file);
+        let is_words = args
+            .target
+            .as_deref()
+            .is_none_or(|it| matches!(Target::parse(it), Ok(Target::Words(_))));
+        if is_new {
+            fs::write(record, request)?;
+        } else if is_words
+            && args.id.is_none()
+            && fs::read_to_string(record).is_ok_and(|it| it != request)
+        {
+            return Err(error::usage(
+                format!("{change} runs in the background, and another command started it"),
+                "If this is another request, give it an id of its own with --id.",
+            ));
+        }
+    }
     let (state, log) = (if is_new { "runs" } else { "runs already" }, summary.log.clone());
     let report = format!(
         "{change} {state} in the background. Follow it with `asdlc status {change}`, or in {}.",

@@ -111,8 +111,7 @@ fn remedy(subject: &Subject, is_hosts: bool) -> String {
     } else {
         "If it is a made-up value, put the word EXAMPLE in it or generate it in the test. If it is \
          public by design, a maintainer can list it on the base branch, under `secrets.allow_values` \
-         or `secrets.allow_paths` in .asdlc/policy.toml, or in the allowlist of .gitleaks.toml; \
-         then merge the base branch into this one."
+         or `secrets.allow_paths` in .asdlc/policy.toml, or in the allowlist of .gitleaks.toml."
     };
     format!(
         "Revoke it, and read it from the environment instead. A later commit cannot take it out of \
@@ -132,7 +131,7 @@ struct Allowed<'a> {
 
 impl<'a> Allowed<'a> {
     fn read(subject: &Subject<'a>) -> Result<Allowed<'a>> {
-        let read = |path: &str| subject.repo.read_text(&subject.base.tree, path.as_ref());
+        let read = |path: &str| subject.repo.read_text(&subject.base_tip, path.as_ref());
         let mut gitleaks = Gitleaks::default();
         gitleaks.add_ignored(&read(gitleaks::IGNORE_PATH)?.unwrap_or_default());
         let mut path = gitleaks::CONFIG_PATH.to_owned();

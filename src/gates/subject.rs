@@ -23,6 +23,8 @@ pub struct Subject<'a> {
     pub approval: &'a Approval,
     /// The merge base, so that what the base branch gained since is not taken for the author's.
     pub base: Commit,
+    /// The base branch as it is now, which says what is allowed.
+    pub base_tip: Oid,
     pub head: Commit,
     /// From `base` to `head`.
     pub changes: Vec<FileChange>,
@@ -52,6 +54,7 @@ impl<'a> Subject<'a> {
             track,
             approval,
             base,
+            base_tip: base_tip.clone(),
             head: head.clone(),
             changes,
             files,

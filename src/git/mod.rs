@@ -3,6 +3,7 @@
 mod commit;
 mod folders;
 mod history;
+mod lfs;
 mod message;
 mod objects;
 mod pack;

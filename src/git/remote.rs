@@ -253,6 +253,7 @@ impl Origin {
             expected = "";
         }
         let pushed = if self.is_remote() {
+            self.push_lfs_objects(&self.repo, new)?;
             let (lease, refspec) =
                 (format!("--force-with-lease={name}:{expected}"), format!("{new}:{name}"));
             self.git(&[&PUSH[..], &[&lease, "--", self.name(), &refspec]].concat())?

@@ -28,6 +28,27 @@ impl Repo {
         Ok(sizes.map(|size| size.next_multiple_of(4096)).sum())
     }
 
+    /// The text files that fit one of `globs` and have a line that matches `pattern`, an extended
+    /// regular expression. Without a `tree`, the work tree is searched.
+    pub fn files_matching(
+        &self,
+        tree: Option<&Oid>,
+        pattern: &str,
+        globs: &[&str],
+    ) -> Result<Vec<Utf8PathBuf>> {
+        let search = ["grep", "-lzIE", "--no-color", "--no-recurse-submodules", "-e", pattern];
+        let place = [tree.map_or("--untracked", Oid::as_str), "--"];
+        let grep = self.git(search.iter().chain(&place).chain(globs))?;
+        let mut found = grep.env("GIT_LITERAL_PATHSPECS", "0").output()?;
+        // Git exits with 1 when nothing matches.
+        found.code = found.code.map(|code| if code == 1 { 0 } else { code });
+        let prefix = tree.map(|tree| format!("{tree}:")).unwrap_or_default();
+        let listing = found.checked()?;
+        let listing = String::from_utf8_lossy(&listing);
+        let paths = listing.split_terminator('\0').filter_map(|it| it.strip_prefix(&prefix));
+        Ok(paths.map(Into::into).collect())
+    }
+
     /// For each of `words`, the text files of `tree` that have it as a whole word.
     pub fn mentions(
         &self,

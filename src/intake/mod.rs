@@ -186,7 +186,7 @@ impl Destination<'_> {
         let Ok(file) = file.canonical() else { return Ok(false) };
         let folder = file.parent().unwrap_or(&file);
         let Ok(Some(checkout)) = Repo::discover(folder) else { return Ok(false) };
-        let origin = checkout.config("remote.origin.url")?.as_deref().and_then(Address::of_url);
+        let origin = checkout.remote()?.and_then(|remote| Address::of_url(&remote.url));
         let is_ours = origin.zip(self.address).is_some_and(|(theirs, ours)| theirs.is(ours));
         let ignored = checkout.git(["check-ignore", "--quiet", "--", file.as_str()])?;
         Ok(is_ours && !ignored.env("GIT_LITERAL_PATHSPECS", "0").output()?.succeeded())
@@ -206,7 +206,7 @@ fn place_of(file: &Utf8Path) -> Result<Option<String>> {
     let Some(file) = file.canonical().ok().filter(|file| file.is_file()) else { return Ok(None) };
     let mut place = file.to_string();
     if let Ok(Some(checkout)) = Repo::discover(file.parent().unwrap_or(&file))
-        && let Some(origin) = checkout.config("remote.origin.url")?
+        && let Some(origin) = checkout.remote().ok().flatten().map(|remote| remote.url)
         && let Ok(inside) = file.strip_prefix(checkout.dir())
     {
         let address = Address::of_url(&origin).map_or(origin, |it| it.url().to_lowercase());

@@ -9,7 +9,7 @@ use super::manifest::Manifest;
 use crate::git::{Blob, Oid, Repo};
 use crate::paths::Portable;
 use crate::runners::detect::{LOAD_TESTS, is_python_setting, may_escape_pytest};
-use crate::{syntax, text};
+use crate::text;
 
 /// How many Python files with names that pytest ignores are read, to see if they hold tests.
 const MAX_TELLING_TESTS: usize = 200;
@@ -130,6 +130,6 @@ fn telling_tests<'p>(
     let mut unusual: Vec<&Utf8PathBuf> =
         python.into_iter().filter(|path| may_escape_pytest(path)).collect();
     unusual.sort_by_key(|path| !path.file_name().is_some_and(|name| name.contains("test")));
-    let hooked = syntax::files_matching(repo, tree, LOAD_TESTS, &["*test*.py"])?;
+    let hooked = repo.files_matching(tree, LOAD_TESTS, &["*test*.py"])?;
     Ok(unusual.into_iter().take(MAX_TELLING_TESTS).cloned().chain(hooked).collect())
 }

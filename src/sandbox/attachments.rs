@@ -6,11 +6,10 @@ use std::io::Read;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::lfs;
-use super::protocol::Attachment;
+use super::protocol::{Attachment, Obstacle, Omission};
 use super::setup::Project;
 use crate::change::sha256_hex;
-use crate::git::{Commit, Mode, Oid, Origin, Repo};
+use crate::git::{Commit, FileChange, Mode, Oid, Origin, Repo};
 use crate::paths::Portable;
 use crate::{config, console, error, text};
 
@@ -35,8 +34,8 @@ pub enum Content {
 
 impl Attachments {
     pub fn new(repo: &Repo, origin: Origin, base: &Project) -> Result<Self> {
-        let base_uses_lfs = lfs::is_named_in(repo, &base.tree, base.files.keys())?;
-        if base_uses_lfs && !lfs::is_installed(repo)? {
+        let base_uses_lfs = repo.names_lfs(&base.tree, base.files.keys())?;
+        if base_uses_lfs && !repo.has_git_lfs()? {
             console::progress("warning: git-lfs is not installed, so LFS files are only pointers");
         }
         let has_submodules = base.has(".gitmodules");
@@ -49,12 +48,37 @@ impl Attachments {
     }
 
     /// A branch may be the first to use LFS.
-    pub fn uses_lfs(&self, tree: &Oid) -> Result<bool> {
+    fn uses_lfs(&self, tree: &Oid) -> Result<bool> {
         if self.base_uses_lfs || *tree == self.base {
             return Ok(self.base_uses_lfs);
         }
         let changes = self.repo.changes(&self.base, tree)?;
-        lfs::is_named_in(&self.repo, tree, changes.iter().map(|change| &change.path))
+        self.repo.names_lfs(tree, changes.iter().map(|change| &change.path))
+    }
+
+    /// The sandbox has no git-lfs, so its snapshot holds new and edited LFS files whole. Gives
+    /// `snapshot` with pointers in their place, or without those edits if this machine has none either.
+    pub fn with_pointers(
+        &self,
+        start: &Oid,
+        snapshot: Oid,
+        omissions: &mut Vec<Omission>,
+    ) -> Result<Oid> {
+        let edits = if self.uses_lfs(&snapshot)? {
+            self.repo.lfs_edits(start, &snapshot)?
+        } else {
+            Vec::new()
+        };
+        if edits.is_empty() {
+            return Ok(snapshot);
+        }
+        if self.repo.has_git_lfs()? {
+            return self.repo.with_lfs_pointers(&snapshot, edits);
+        }
+        omissions.extend(
+            edits.iter().map(|it| Omission { path: it.path.clone(), obstacle: Obstacle::NoLfs }),
+        );
+        self.repo.edit(&snapshot, edits.iter().map(FileChange::undo))
     }
 
     pub fn of(&self, tree: &Oid) -> Result<Vec<(Attachment, Content)>> {
@@ -62,7 +86,7 @@ impl Attachments {
         if self.has_submodules {
             self.modules(&self.repo, (tree, &self.base), "".as_ref(), 0, &mut found)?;
         }
-        if self.uses_lfs(tree)? && lfs::is_installed(&self.repo)? {
+        if self.uses_lfs(tree)? && self.repo.has_git_lfs()? {
             self.pointers(tree, &mut found)?;
         }
         Ok(found)
@@ -157,7 +181,7 @@ impl Attachments {
         {
             return Ok(checkout);
         }
-        let parent_url = parent.config("remote.origin.url")?.unwrap_or(parent.dir().to_string());
+        let parent_url = parent.remote()?.map_or(parent.dir().to_string(), |it| it.url);
         let url = resolved(url, &parent_url);
         let dir = config::home()?.slash("mirrors").slash(&sha256_hex(url.as_bytes())[..16]);
         let mirror = Repo::mirror(&dir, &url)?;

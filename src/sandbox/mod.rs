@@ -14,7 +14,6 @@ pub mod image;
 mod install;
 mod launcher;
 mod layout;
-mod lfs;
 mod link;
 mod local;
 mod managers;
@@ -68,7 +67,7 @@ pub struct Sandbox {
     /// For every program, below its own.
     env: Vec<(String, String)>,
     lock: Option<SpecLock>,
-    /// Trees whose objects the guest has, the latest last.
+    /// Trees whose objects the guest has: HEAD's, the one that was checked out, then each snapshot.
     known: Vec<Oid>,
     stored: HashSet<Attachment>,
     /// What git in the sandbox shows as HEAD.
@@ -192,15 +191,13 @@ impl Sandbox {
         else {
             return Err(out_of_turn());
         };
-        let protocol::Snapshot { mut tree, mut omissions } = snapshot;
+        let protocol::Snapshot { tree, mut omissions } = snapshot;
         if !self.known.contains(&tree) {
             self.site.repo.receive(&pack, &tree)?;
         }
         self.known.push(tree.clone());
-        if self.site.attachments.uses_lfs(&tree)? {
-            // The second is the tree that was checked out.
-            tree = lfs::with_pointers(&self.site.repo, &self.known[1], &tree, &mut omissions)?;
-        }
+        let checked_out = &self.known[1];
+        let tree = self.site.attachments.with_pointers(checked_out, tree, &mut omissions)?;
         omissions.retain(|it| it.obstacle != Obstacle::Ignored || !self.note_overwritten(&it.path));
         omissions::drop_generated(&self.site.repo, &tree, &mut omissions)?;
         if let Some(head) = self.head.clone().filter(|_| !omissions.is_empty()) {

@@ -19,7 +19,7 @@ pub use self::assertions::Assertion;
 pub use self::claim::Strength;
 pub use self::definitions::{Definition, Role, clues_to_use};
 pub use self::inline::{lay_tests_over, may_hold_inline_tests, production_differs, tests_differ};
-pub use self::kind::{Classifier, Kind, files_matching};
+pub use self::kind::{Classifier, Kind};
 pub use self::loosening::{Rewrite, likeness, only_grew};
 pub use self::mutants::{Mutation, mutations};
 pub use self::routines::{Purpose, Routine, routines};

@@ -1,4 +1,4 @@
-//! Submodules and Git LFS files reach the sandbox, and never come back as ordinary files.
+//! Submodules and Git LFS files reach the sandbox, and LFS files come back as pointers.
 
 use xtask::story::IMPL_BRANCH;
 use xtask::world::{Sample, World};
@@ -18,7 +18,7 @@ fn tests_see_submodules_and_large_files_and_commits_keep_their_pointers() {
         git submodule -q add ../outer vendor/outer && git submodule -q deinit -f vendor/outer
         git submodule -q add ../inner private && git submodule -q deinit -f private
         git config -f .gitmodules submodule.private.url ../none && git config -f .gitmodules submodule.private.update none
-        git lfs install && git lfs track '*.bin' && echo large > 'data é.bin'
+        git lfs install && git lfs track '*.bin' && echo large | tee edited.bin removed.bin > 'data é.bin'
         cat > tests/test_data.py <<END
 def test_data():
     paths = ["vendor/outer/name.txt", "vendor/outer/inner/name.txt", "data é.bin"]
@@ -32,11 +32,16 @@ END
 
     let red = Sample::Python.script().reply("red", Some("1.2"), "").unwrap().clone();
     let tests = red.write.values().next().unwrap();
+    let green = Sample::Python.script().reply("green", Some("1.1"), "").unwrap().clone();
+    let code = green.write.values().next().unwrap();
     let meddling = format!(
         "[[reply]]\nrole = 'red'\nwhen = 'vendor/outer/name.txt: it lies in a submodule'
          [[reply]]\nrole = 'red'\ntask = '1.2'\nrun = '''python3 -m pytest tests/test_data.py &&
          echo changed > vendor/outer/name.txt'''
-         [reply.write]\n'tests/test_retry.py' = '''{tests}'''"
+         [reply.write]\n'tests/test_retry.py' = '''{tests}'''
+         [[reply]]\nrole = 'green'\ntask = '1.1'
+         run = 'echo more >> edited.bin && echo new > new.bin && rm removed.bin'
+         [reply.write]\n'payments/__init__.py' = '''{code}'''"
     );
     world.use_command_agent(&Sample::Python.script().overridden_by(&meddling));
     assert_eq!(
@@ -45,4 +50,12 @@ END
     );
     let changed = world.origin_git(&["diff", "--name-only", "main", IMPL_BRANCH]);
     assert!(!changed.contains("vendor") && !changed.contains("data"), "{changed}");
+
+    // Another clone gets the content from the origin's LFS store.
+    let look = format!(
+        "git clone -q --branch {IMPL_BRANCH} {} ../other && cd ../other && git lfs ls-files --name-only && cat *.bin",
+        world.origin()
+    );
+    let seen = world.run_command(world.program("sh").args(["-ec", &look]));
+    assert_eq!(seen.success().stdout, "data é.bin\nedited.bin\nnew.bin\nlarge\nlarge\nmore\nnew\n");
 }

@@ -60,16 +60,21 @@ fn a_suite_that_does_not_build_is_shown_once() {
 
 #[test]
 fn no_tree_is_tested_twice() {
-    let case = r#"
+    // Mutants may write nowhere else outside their clone.
+    let log = tempfile::NamedTempFile::new_in("/dev/shm").unwrap();
+    let case = format!(
+        r#"
         [[base]]
         file = ".asdlc/policy.toml"
         write = '''
         [test]
-        command = "git write-tree >> $TMPDIR/trees; node --test --test-reporter=junit > report.xml"
-        junit = "report.xml"'''"#;
-    let shop = Case::parse(case).build("node");
-    shop.verify().success();
-    let trees = fs::read_to_string(shop.world.root().join("tmp/trees")).unwrap();
-    let distinct: BTreeSet<&str> = trees.lines().collect();
-    assert!(distinct.len() > 4 && distinct.len() == trees.lines().count(), "{trees}");
+        command = "echo $(git write-tree) $HOME >> {}; node --test --test-reporter=junit > report.xml"
+        junit = "report.xml"'''"#,
+        log.path().display()
+    );
+    Case::parse(&case).build("node").verify().success();
+    // The change runs once more, under a mutant's limits, which give it another home.
+    let runs = fs::read_to_string(log.path()).unwrap();
+    let distinct: BTreeSet<&str> = runs.lines().collect();
+    assert!(distinct.len() > 4 && distinct.len() == runs.lines().count(), "{runs}");
 }

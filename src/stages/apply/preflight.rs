@@ -56,10 +56,14 @@ pub fn check_runner(job: &Job, lab: &mut Lab) -> Result<()> {
 /// While they name none, one sound project is enough.
 pub fn check_baseline(job: &Job, lab: &mut Lab, tree: &Oid) -> Result<()> {
     lab.scope = Scope::new(lab.projects.clone());
-    for name in ["tasks.md", "design.md", "proposal.md"] {
-        if lab.scope.iter().next().is_none() {
-            let files = Listing::of_tree(job.repo, tree)?;
-            lab.scope.add_holders(&paths_in(&job.text(tree, name)?, &files));
+    if !lab.scope.is_whole() {
+        let files = Listing::of_tree(job.repo, tree)?;
+        let paths = |name: &str| anyhow::Ok(paths_in(&job.text(tree, name)?, &files));
+        lab.projects.require_runners_of(&paths("tasks.md")?)?;
+        for name in ["tasks.md", "design.md", "proposal.md"] {
+            if lab.scope.iter().next().is_none() {
+                lab.scope.add_holders(&paths(name)?);
+            }
         }
     }
     let is_known = lab.scope.iter().next().is_some();

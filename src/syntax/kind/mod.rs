@@ -15,7 +15,6 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use self::layout::Layout;
-pub use self::tree::files_matching;
 use super::Language;
 use crate::config::Settings;
 use crate::git::{Oid, Repo};
