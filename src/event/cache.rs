@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::{Event, runner};
 use crate::config::{Layer, Layers, POLICY_PATH, Settings};
+use crate::sandbox::Mirrors;
 use crate::stages::Workplace;
 
 const SANDBOX: &str = "asdlc-sandbox";
@@ -20,8 +21,10 @@ pub fn cacheable_images(event: &Event, place: &Workplace) -> Result<Vec<&'static
     if event.is_private {
         return Ok(images);
     }
-    // A team's own runner reaches hosts that others cannot, with no login.
-    if runner::is_self_hosted() || runner::variable("ASDLC_RUNNER_MIRROR").is_some() {
+    // A team's own runner reaches hosts that others cannot, and a mirror's address may be its key.
+    let has_mirror =
+        runner::variable("ASDLC_RUNNER_MIRROR").is_some() || !Mirrors::of_user().hosts.is_empty();
+    if runner::is_self_hosted() || has_mirror {
         return Ok(Vec::new());
     }
     // Any branch that this run has fetched may have been its base.

@@ -7,7 +7,7 @@ use crate::change::{ChangeId, Track};
 use crate::config::Mode;
 use crate::forge::{Forge, PullState};
 use crate::git::Oid;
-use crate::review::{Account, Comment};
+use crate::review::{Account, Comment, after_command};
 use crate::risk::{Level, Rating};
 use crate::{assess, intake};
 
@@ -137,9 +137,9 @@ fn approver(
 /// The command has to start the comment. asdlc's own comments name it too, perhaps under a
 /// writer's login, but start with a marker.
 fn approves(comment: &str, commit: &Oid) -> bool {
-    let line = comment.trim_start_matches('\u{feff}').trim().lines().next().unwrap_or_default();
-    let line = line.to_lowercase();
-    let ["/asdlc", "approve", sha] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+    let Some(rest) = after_command(comment) else { return false };
+    let line = rest.lines().next().unwrap_or_default().to_lowercase();
+    let ["approve", sha] = line.split_whitespace().collect::<Vec<_>>()[..] else {
         return false;
     };
     let sha = sha.trim_matches(['`', '.']);
@@ -162,6 +162,7 @@ mod tests {
             "/asdlc approve 1b2c3d0a",
             "/asdlc approve 0a1b2c3 later",
             "> /asdlc approve 0a1b2c3",
+            "    /asdlc approve 0a1b2c3",
             "<!-- asdlc -->\n/asdlc approve 0a1b2c3",
         ] {
             assert!(!approves(comment, &commit), "{comment:?}");

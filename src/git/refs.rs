@@ -87,6 +87,9 @@ impl Origin {
 
     /// Sets each of these refs at `origin`, or deletes it if it has no target.
     pub fn push_refs(&self, repo: &Repo, targets: &[(&str, Option<&Oid>)]) -> Result<()> {
+        for commit in targets.iter().filter_map(|(_, target)| *target) {
+            self.push_lfs_objects(repo, commit)?;
+        }
         let refspec = |(name, target): &(&str, Option<&Oid>)| match target {
             Some(id) => format!("+{id}:{name}"),
             None => format!(":{name}"),

@@ -56,7 +56,8 @@ jobs:
         contains(toJSON(github.event.pull_request.labels), 'asdlc:') ||
         startsWith(github.event.pull_request.head.ref, 'spec/') ||
         startsWith(github.event.pull_request.head.ref, 'impl/') ||
-        startsWith(github.event.pull_request.head.ref, 'asdlc/')
+        startsWith(github.event.pull_request.head.ref, 'asdlc/') ||
+        startsWith(github.event.pull_request.head.ref, 'asdlc-archive/')
       )
     runs-on: ubuntu-latest
     timeout-minutes: 20

@@ -35,6 +35,7 @@ use anyhow::{Result, anyhow};
 
 pub use launcher::Launcher;
 pub use layout::Layout;
+pub use mirrors::Mirrors;
 pub use protocol::{End, Omission, Program};
 pub use seed::{HomeFile, SpecLock};
 

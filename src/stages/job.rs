@@ -49,6 +49,8 @@ pub struct Job<'a> {
 pub struct Edited {
     pub tree: Oid,
     pub answer: Option<String>,
+    /// Whether it also edited a file of the change's folder that it may not, which was undone.
+    pub overstepped: bool,
 }
 
 impl<'a> Job<'a> {
@@ -213,7 +215,10 @@ impl<'a> Job<'a> {
             let still = list_omissions(sandbox, &allowed);
             still.iter().filter(|line| !omissions.contains(line)).for_each(report_omission);
         }
-        Ok(Edited { tree: self.allowed_edits(left, tree, allowed)?, answer })
+        let kept = self.allowed_edits(left.clone(), tree, allowed)?;
+        let undone = if kept == left { Vec::new() } else { self.repo.changes(&kept, &left)? };
+        let overstepped = undone.iter().any(|change| change.path.starts_with(self.change.dir()));
+        Ok(Edited { tree: kept, answer, overstepped })
     }
 
     /// The files that an agent `left`, which began as `tree`, with only the edits that are `allowed`.

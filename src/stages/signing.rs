@@ -69,8 +69,9 @@ impl Signing {
             format!("{demand}, and the forge does not verify {}: {fault}", pushed.id.short()),
             format!(
                 "Add the key as a signing key to the account that owns the commit's email address. \
-                 Or sign {branch} anew with `git rebase --force-rebase --gpg-sign origin/{}`, and \
+                 Or sign {branch} anew with `git rebase --force-rebase --gpg-sign {}/{}`, and \
                  push it. Then run the command again.",
+                place.origin.name(),
                 base.branch
             ),
         ))

@@ -213,7 +213,15 @@ impl<'a> Workshop<'a> {
         let report = Report::of(edited.answer.as_deref());
         let items = Vec::from_iter(requests.iter().map(|(item, _)| *item));
         let track = self.judge.track;
-        let call = Call { job, track, items: &items, from, to: &edited.tree, report: &report };
+        let call = Call {
+            job,
+            track,
+            items: &items,
+            from,
+            to: &edited.tree,
+            report: &report,
+            overstepped: edited.overstepped,
+        };
         for item in &items {
             if let Some(reason) = report.reason(item) {
                 draft.left.insert(item.key.clone(), words::left(reason));
@@ -320,7 +328,7 @@ impl<'a> Workshop<'a> {
                 plan::with_commands(prompt, job, &projects)
             }
         };
-        Ok(prompt.with("threads", &format!("{briefs}\n\n{}", words::HOW_TO_REPORT)))
+        Ok(prompt.with("threads", briefs))
     }
 }
 

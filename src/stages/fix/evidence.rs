@@ -51,6 +51,8 @@ pub struct Call<'a> {
     pub from: &'a Oid,
     pub to: &'a Oid,
     pub report: &'a Report,
+    /// Whether an edit of the change's folder was undone.
+    pub overstepped: bool,
 }
 
 impl Report {
@@ -78,7 +80,7 @@ impl Call<'_> {
             Track::Impl => repair::is_unlocked(self.job, &thread.path),
         });
         // An edit of such a file is dropped, and what remains of the call may be only its side work.
-        if !may_edit {
+        if !may_edit || self.overstepped && self.items.len() == 1 {
             return Ok(None);
         }
         if self.items.len() == 1 {

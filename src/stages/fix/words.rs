@@ -26,8 +26,6 @@ pub const NO_LONGER_FITS: &str = "Another change of this round has touched the s
 pub const NOTHING_CHANGED: &str = "No file changed, so nothing that was asked for is fixed.";
 pub const NO_EDIT: &str = "No edit was shown to be for this request. Edits of files that the \
     agent may not change, such as an approved spec, are dropped and do not count.";
-pub const HOW_TO_REPORT: &str = r#"In the file that `ASDLC_RESULT` names, list each of these that you fixed, with the files that you changed for it. A request with no edit of its own is reported as not fixed, so name an edit that you made earlier too.
-{"fixed": [{"id": "the last word of its heading", "files": ["src/a.py"]}], "left": []}"#;
 pub const NO_FAILING_TEST: &str =
     "A bug was reported, and no new or changed test fails on the code as it was.";
 pub const FIXED_SINCE_REVIEW: &str = "This commit holds fixes that people asked for. The gates ran on it; the reviewer agent did not.";

@@ -52,11 +52,16 @@ fn side_work_does_not_fix_a_thread_on_the_locked_spec() {
     let proposal = format!("{FOLDER}/proposal.md");
     let edit =
         format!("chmod u+w {proposal}; echo More | tee -a {FOLDER}/design.md {proposal}; true");
-    let script = triage(&[("PRRT_1", "fix", "Widened.")]) + &fixer("Widen it", &edit);
+    let script =
+        triage(&["PRRT_1", "PRRT_2"].map(|id| (id, "fix", "Widened."))) + &fixer("Widen it", &edit);
     let scene = Scene::implemented(&script);
     let thread = scene.github().open_thread(IMPL_PR, "lead", &proposal, 1, "Widen it");
     scene.asdlc(FIX).exits_with(1);
     assert_open(&scene, &thread, "--amend");
+
+    let on_the_code = scene.remark(1, "Widen it");
+    scene.asdlc(FIX).exits_with(1);
+    assert_open(&scene, &on_the_code, "No edit was shown");
 }
 
 #[test]
