@@ -64,19 +64,7 @@ impl Repo {
 }
 
 impl Origin {
-    /// What the repository that pushes go to has below `refs/asdlc/`.
-    pub fn own_refs(&self, repo: &Repo) -> Result<BTreeMap<String, Oid>> {
-        let args = ["ls-remote", "--refs", "--", self.push_target(), "refs/asdlc/*"];
-        let listing = match self.git_in(repo, &args)?.line() {
-            // An address that leads nowhere is a way to forbid pushes.
-            Err(_) if self.fork().is_some() => String::new(),
-            listing => listing?,
-        };
-        let entries = listing.lines().filter_map(|line| line.split_once('\t'));
-        entries.map(|(id, name)| Ok((name.to_owned(), id.parse()?))).collect()
-    }
-
-    /// Fetches what those refs name, through git's strict checks. No ref moves here.
+    /// Fetches what these refs name, through git's strict checks. No ref moves here.
     pub fn fetch_refs(&self, repo: &Repo, refs: &BTreeMap<String, Oid>) -> Result<()> {
         let mut args = vec!["-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--refmap="];
         args.extend(["--no-tags", "--no-prune", "--no-recurse-submodules"]);

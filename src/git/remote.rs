@@ -43,6 +43,8 @@ pub struct Heads {
     pub branches: BTreeMap<String, Oid>,
     /// The remote's own branches that a fork's have displaced.
     displaced: BTreeMap<String, Oid>,
+    /// What the repository that pushes go to has below `refs/asdlc/`, by full names.
+    pub own_refs: BTreeMap<String, Oid>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -118,6 +120,7 @@ impl Origin {
         }
         // An address that leads nowhere is a way to forbid pushes, and is no reason not to read.
         if let Some(Ok(fork)) = self.fork().map(|url| self.list(url)) {
+            heads.own_refs = fork.own_refs;
             for (name, tip) in fork.branches {
                 let displaced = heads.branches.insert(name.clone(), tip);
                 heads.displaced.extend(displaced.map(|tip| (name, tip)));
@@ -127,13 +130,17 @@ impl Origin {
     }
 
     fn list(&self, source: &str) -> Result<Heads> {
-        let listing = self.git(&["ls-remote", "--symref", "--", source, "HEAD", "refs/heads/*"])?;
+        let args = ["ls-remote", "--symref", "--", source, "HEAD", "refs/heads/*", "refs/asdlc/*"];
+        let listing = self.git(&args)?;
         let listing = listing.answer().ok_or_else(|| self.unreachable(&listing.stderr))?;
         let mut heads = Heads::of(BTreeMap::new());
         for (value, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
             match (value.strip_prefix("ref: refs/heads/"), name.strip_prefix("refs/heads/")) {
                 (Some(target), _) if name == "HEAD" => heads.default_branch = Some(target.into()),
                 (None, Some(branch)) => drop(heads.branches.insert(branch.into(), value.parse()?)),
+                (None, None) if name.starts_with("refs/asdlc/") && self.is_remote() => {
+                    heads.own_refs.insert(name.into(), value.parse()?);
+                }
                 _ => {}
             }
         }
@@ -338,7 +345,12 @@ impl Heads {
     }
 
     fn of(branches: BTreeMap<String, Oid>) -> Heads {
-        Heads { default_branch: None, branches, displaced: BTreeMap::new() }
+        Heads {
+            default_branch: None,
+            branches,
+            displaced: BTreeMap::new(),
+            own_refs: BTreeMap::new(),
+        }
     }
 
     fn usual_base(&self) -> Option<String> {

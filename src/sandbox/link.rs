@@ -125,7 +125,7 @@ impl Link {
     fn lost(&self, cause: io::Error) -> anyhow::Error {
         let stderr = self.stderr.recv_timeout(Duration::from_secs(1)).unwrap_or_default();
         let stderr = text::decode(&stderr);
-        let next_step = "Run the command again; it goes on from the last commit that it pushed.";
+        let next_step = "Run the command again; it goes on from the work that was kept.";
         error::outside(format!("the sandbox failed: {cause}\n{stderr}").trim(), next_step)
     }
 }

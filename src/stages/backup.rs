@@ -4,7 +4,7 @@
 //! Pushes run in the background: a step waits for none, and a cancelled job has little left to send.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::thread::{self, JoinHandle};
 
 use anyhow::Result;
@@ -12,7 +12,7 @@ use anyhow::Result;
 use super::Job;
 use crate::change::Track;
 use crate::console;
-use crate::git::{Oid, Origin, Repo};
+use crate::git::{Heads, Oid, Origin, Repo};
 
 /// Refs by their full names.
 type Refs = BTreeMap<String, Oid>;
@@ -21,7 +21,11 @@ type Refs = BTreeMap<String, Oid>;
 const CI_VARIABLES: [&str; 2] = ["GITHUB_ACTIONS", "GITLAB_CI"];
 
 #[derive(Default)]
-pub struct Backup(Mutex<Option<State>>);
+pub struct Backup {
+    /// All that `origin` had below `refs/asdlc/` when the run began.
+    listed: OnceLock<Refs>,
+    state: Mutex<Option<State>>,
+}
 
 struct State {
     /// The remote's name.
@@ -57,13 +61,18 @@ fn unused_ref(id: &Oid) -> String {
 }
 
 impl Backup {
+    /// Takes the refs from the listing of the branches, so that finding them costs no request.
+    pub fn note(&self, heads: &Heads) {
+        self.listed.get_or_init(|| heads.own_refs.clone());
+    }
+
     /// Whether kept work goes to `origin`: in CI, and wherever a run takes over from CI.
-    pub fn is_on(&self, job: &Job) -> Result<bool> {
+    pub fn is_on(&self, job: &Job) -> bool {
         self.with(job, |state| state.is_on)
     }
 
     /// What earlier runs left at `origin` below `folder`, by the rest of the names.
-    pub fn refs_in(&self, job: &Job, folder: &str) -> Result<Vec<(String, Oid)>> {
+    pub fn refs_in(&self, job: &Job, folder: &str) -> Vec<(String, Oid)> {
         let folder = format!("{folder}/");
         self.with(job, |state| {
             let within = |(name, id): (&String, &Oid)| {
@@ -74,7 +83,7 @@ impl Backup {
     }
 
     /// Adds a ref to the next [`Backup::send`]. `commit` has passed [`Job::objections`].
-    pub fn put(&self, job: &Job, name: &str, commit: &Oid) -> Result<()> {
+    pub fn put(&self, job: &Job, name: &str, commit: &Oid) {
         self.with(job, |state| {
             state.found.remove(name);
             state.wanted.insert(name.to_owned(), commit.clone());
@@ -87,25 +96,26 @@ impl Backup {
         self.with(job, |state| {
             state.found.remove(name);
             state.wanted.remove(name);
-        })
+        });
+        Ok(())
     }
 
     /// Gives the work `id`, which the ref `name` holds, a ref that no run reads. Says where that is.
     pub fn set_aside(&self, job: &Job, name: &str, id: &Oid) -> Result<String> {
         let aside = unused_ref(id);
         job.repo.set_ref(&aside, id)?;
-        self.with(job, |state| match state.wanted.get(name).cloned() {
+        Ok(self.with(job, |state| match state.wanted.get(name).cloned() {
             Some(copy) => {
                 let aside = unused_ref(&copy);
                 state.wanted.insert(aside.clone(), copy);
                 format!("{aside} on {}", state.remote)
             }
             None => aside,
-        })
+        }))
     }
 
     /// Starts to bring `origin` up to date.
-    pub fn send(&self, job: &Job) -> Result<()> {
+    pub fn send(&self, job: &Job) {
         self.with(job, |state| {
             if state.wanted == state.sent {
                 return;
@@ -123,16 +133,16 @@ impl Backup {
         })
     }
 
-    fn with<T>(&self, job: &Job, action: impl FnOnce(&mut State) -> T) -> Result<T> {
+    fn with<T>(&self, job: &Job, action: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.lock();
-        Ok(action(match &mut *state {
+        action(match &mut *state {
             Some(state) => state,
-            none => none.insert(State::read(job)?),
-        }))
+            none => none.insert(State::read(job, self.listed.get().cloned().unwrap_or_default())),
+        })
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<State>> {
-        self.0.lock().unwrap()
+        self.state.lock().unwrap()
     }
 }
 
@@ -156,10 +166,8 @@ impl Drop for Backup {
 }
 
 impl State {
-    fn read(job: &Job) -> Result<State> {
+    fn read(job: &Job, mut at_origin: Refs) -> State {
         let origin = &job.place.origin;
-        let mut at_origin =
-            if origin.is_remote() { origin.own_refs(job.repo)? } else { Refs::new() };
         let [spec, work] = Track::BOTH.map(|track| unpushed_folder(job, track));
         let folders = [drafts_folder(job), spec, work];
         at_origin.retain(|name, _| {
@@ -180,14 +188,14 @@ impl State {
         }
         let is_ci =
             CI_VARIABLES.iter().any(|name| std::env::var(name).is_ok_and(|it| it == "true"));
-        Ok(State {
+        State {
             remote: origin.name().to_owned(),
             is_on: origin.is_remote() && (is_ci || !at_origin.is_empty()),
             found,
             wanted: at_origin.clone(),
             sent: at_origin,
             upload: None,
-        })
+        }
     }
 }
 

@@ -30,12 +30,12 @@ pub fn until_pushed(
         console::progress(format_args!(
             "kept the work for the next run; `git -C {folder} update-ref -d {name}` drops it"
         ));
-        if backup.is_on(job)? {
+        if backup.is_on(job) {
             job.check_commit(branch.track, commit)?;
-            backup.put(job, &name, &commit.id)?;
+            backup.put(job, &name, &commit.id);
         }
     }
-    backup.send(job)?;
+    backup.send(job);
     pushed
 }
 
@@ -44,7 +44,7 @@ pub fn deliver(job: &Job, branch: &mut Branch) -> Result<()> {
     let folder = unpushed_folder(job, branch.track);
     let backup = job.backup();
     let local = job.repo.refs_in(&folder)?;
-    let mut remote = backup.refs_in(job, &folder)?;
+    let mut remote = backup.refs_in(job, &folder);
     remote.retain(|copy| !local.contains(copy));
 
     for (at, (built_on, id)) in local.iter().chain(&remote).enumerate() {
@@ -71,7 +71,8 @@ pub fn deliver(job: &Job, branch: &mut Branch) -> Result<()> {
             pushed => pushed?,
         }
     }
-    backup.send(job)
+    backup.send(job);
+    Ok(())
 }
 
 /// Whether a run could have kept `id` under that name, which anyone who may push can give to any

@@ -85,6 +85,7 @@ impl<'a> Run<'a> {
         let named_track =
             named.as_ref().and_then(|(pull, _)| Some(naming.change_of(&pull.head)?.1));
         let job = Job::new(place, user, isolation, change, base, overview.as_ref(), named_track)?;
+        job.backup().note(&heads);
         let branches = Branches::read(&job, &heads, pulls, named)?;
         if is_base_named {
             check_base(&job, &branches)?;

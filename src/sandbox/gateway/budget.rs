@@ -90,7 +90,7 @@ impl Budget {
 
 impl Halt {
     pub fn next_step(&self) -> String {
-        let again = "the command again; it goes on from the last commit that it pushed";
+        let again = "the command again; it goes on from the work that was kept";
         match self {
             Halt::Spent { setting, .. } => {
                 format!("Run {again}, with a new budget. `{setting}` sets its size.")

@@ -167,7 +167,8 @@ impl Drafts {
             }
             self.backup.delete(job, &draft.name)?;
         }
-        self.backup.send(job)
+        self.backup.send(job);
+        Ok(())
     }
 
     /// Says what this run leaves for the next.
@@ -260,7 +261,8 @@ impl State {
             self.own.push(Own { stored, step, edits, head: head.id.clone(), given, is_finished });
         }
         replaced.iter().try_for_each(|name| job.backup().delete(job, name))?;
-        job.backup().send(job)
+        job.backup().send(job);
+        Ok(())
     }
 }
 

@@ -35,7 +35,7 @@ pub enum Content {
 pub fn load(job: &Job) -> Result<Vec<Stored>> {
     let folder = backup::drafts_folder(job);
     let local = job.repo.refs_in(&folder)?;
-    let mut remote = job.backup().refs_in(job, &folder)?;
+    let mut remote = job.backup().refs_in(job, &folder);
     remote.retain(|copy| !local.contains(copy));
 
     let mut all = Vec::new();
@@ -65,10 +65,10 @@ pub fn save(job: &Job, step: &Step, head: &Commit, edits: Edits) -> Result<Store
     let name = format!("{}/{}", backup::drafts_folder(job), step.name());
     let commit = commit(job, step, head, &edits)?;
     job.repo.set_ref(&name, &commit.id)?;
-    if job.backup().is_on(job)?
+    if job.backup().is_on(job)
         && let Some(copy) = pushable(job, step, head, &edits, &commit)?
     {
-        job.backup().put(job, &name, &copy.id)?;
+        job.backup().put(job, &name, &copy.id);
     }
     Ok(Stored { name, id: commit.id, content: Content::Draft(step.clone(), edits) })
 }
