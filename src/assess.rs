@@ -28,7 +28,8 @@ pub fn diff(
         size <= MAX_FILE_BYTES && total <= MAX_DIFF_BYTES
     }));
     let wanted = ids.iter().zip(&fits).filter(|(_, fits)| **fits).map(|(id, _)| id);
-    let (mut read, mut fits) = (repo.read_all(wanted)?.into_iter(), fits.into_iter());
+    let mut read = repo.read_all(wanted)?.into_iter();
+    let mut fits = fits.into_iter();
 
     let mut content = |blob: &Option<Blob>| -> Result<Content> {
         Ok(match blob {

@@ -7,8 +7,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::error;
-use crate::paths::Portable;
+use crate::support::error;
+use crate::support::paths::Portable;
 
 pub const CHANGES_DIR: &str = "openspec/changes";
 const MAX_SLUG_LENGTH: usize = 48;

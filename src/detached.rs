@@ -12,9 +12,10 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 
 use crate::change::{ChangeId, sha256_hex};
-use crate::paths::Portable;
+use crate::config;
 use crate::stages::Workplace;
-use crate::{config, os, process, text};
+use crate::support::paths::Portable;
+use crate::support::{os, process, text};
 
 /// How long the log of a run that has ended stays news.
 const REMEMBERED: Duration = Duration::from_secs(24 * 60 * 60);
@@ -56,8 +57,8 @@ impl Runs {
     /// The run of `change`, if it is going on or ended lately.
     pub fn find(&self, change: &ChangeId) -> Option<Detached> {
         let folder = self.0.slash(change.as_str());
-        let (path, read) =
-            (folder.slash("log"), |name| fs::read_to_string(folder.slash(name)).ok());
+        let path = folder.slash("log");
+        let read = |name| fs::read_to_string(folder.slash(name)).ok();
         let log = File::open(&path).ok()?;
         let is_running = os::is_held(path.as_ref());
         let idle = log.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();

@@ -30,7 +30,8 @@ impl Finding {
         message: impl Into<String>,
         remedy: impl Into<String>,
     ) -> Self {
-        let (message, remedy) = (message.into(), remedy.into());
+        let message = message.into();
+        let remedy = remedy.into();
         Finding { rule, severity: Severity::Error, path: None, line: None, message, remedy }
     }
 

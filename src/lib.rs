@@ -3,40 +3,42 @@
 
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
+pub mod action;
 pub mod adoption;
 pub mod agent;
+pub mod approval;
 pub mod assess;
 pub mod change;
 pub mod cli;
 pub mod codemap;
 pub mod config;
-pub mod console;
+pub mod delivery;
 pub mod detached;
-pub mod error;
-pub mod event;
+pub mod ecosystems;
+pub mod evidence;
 pub mod finding;
 pub mod forge;
 pub mod gates;
+pub mod gateway;
 pub mod git;
 pub mod init;
 pub mod intake;
+pub mod observe;
 pub mod openspec;
-pub mod os;
-pub mod paths;
-pub mod patterns;
-pub mod process;
 pub mod projects;
 pub mod protected;
+pub mod purpose;
 pub mod review;
 pub mod risk;
+pub mod run;
 pub mod runners;
 pub mod sandbox;
 pub mod secret;
 pub mod service;
 pub mod stages;
+pub mod state;
+pub mod support;
 pub mod syntax;
-pub mod text;
-pub mod timings;
 pub mod token;
 
 /// Property tests are quick, and try the same inputs on every run.

@@ -13,7 +13,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::config::Service;
 use crate::secret::Secret;
-use crate::{console, error, process};
+use crate::support::{console, error, process};
 
 const JSON: &str = "application/json";
 const MAX_JSON_BYTES: usize = 50 << 20;
@@ -75,7 +75,8 @@ impl Client {
             };
             (header, Secret::from(value))
         });
-        let (token_env, base) = (service.token_env.clone(), base.to_owned());
+        let token_env = service.token_env.clone();
+        let base = base.to_owned();
         Ok(Client { section, token_env, base, login, agent: http_agent(Duration::from_secs(120)) })
     }
 
@@ -179,7 +180,8 @@ impl Client {
                 Err(ureq::Error::Timeout(_)) => (String::new(), None),
                 Err(_) => ("no answer".to_owned(), backoff),
                 Ok(response) => {
-                    let (status, asked) = (response.status().as_u16(), asked_wait(response));
+                    let status = response.status().as_u16();
+                    let asked = asked_wait(response);
                     let wait = match status {
                         // A request that was rate-limited had no effect, so any may be sent again.
                         429 => Some(asked.unwrap_or(Duration::from_secs(30) * attempt)),

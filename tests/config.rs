@@ -245,7 +245,8 @@ fn the_manual_lists_every_key() {
     }
     let path = project_root().join("docs/settings.md");
     let page = fs::read_to_string(&path).unwrap();
-    let (start, end) = (page.find("-->\n").unwrap() + 4, page.find("<!-- End").unwrap());
+    let start = page.find("-->\n").unwrap() + 4;
+    let end = page.find("<!-- End").unwrap();
     let current = format!("{}\n{table}\n{}", &page[..start], &page[end..]);
     if std::env::var_os("UPDATE_DOCS").is_some_and(|it| it == "1") {
         return fs::write(path, current).unwrap();

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use asdlc::event::{Cause, Event, Inputs, Verdict, decide};
+use asdlc::action::{Cause, Event, Inputs, Verdict, decide};
 use assert_cmd::Command;
 use serde_json::{Value, json};
 
@@ -21,7 +21,9 @@ fn event(name: &str, payload: &Path, args: &[&str]) -> (i32, Value) {
 fn recorded() -> Option<PathBuf> {
     let folder = env::var_os(PAYLOADS).map(PathBuf::from);
     if folder.is_none() {
-        asdlc::console::progress(format!("Recorded events were NOT TRIED: {PAYLOADS} is not set."));
+        asdlc::support::console::progress(format!(
+            "Recorded events were NOT TRIED: {PAYLOADS} is not set."
+        ));
     }
     folder
 }
@@ -73,8 +75,8 @@ fn no_recorded_event_is_for_asdlc() {
 #[test]
 fn a_recorded_event_starts_a_run_once_it_is_about_asdlc() {
     let Some(folder) = recorded() else { return };
-    let (command, branch) =
-        (("/comment/body", "/asdlc\r\n"), ("/pull_request/head/ref", "impl/pay"));
+    let command = ("/comment/body", "/asdlc\r\n");
+    let branch = ("/pull_request/head/ref", "impl/pay");
     let edited = |file: &str, edits: &[(&str, &str)]| {
         let mut payload: Value =
             serde_json::from_slice(&fs::read(folder.join(format!("{file}.json"))).unwrap())

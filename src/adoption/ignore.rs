@@ -8,7 +8,7 @@ use crate::change::ChangeId;
 use crate::git::Repo;
 use crate::openspec::SPECS_DIR;
 use crate::openspec::archive::ARCHIVE_DIR;
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 pub const FILE: &str = ".gitignore";
 const REASON: &str = "git would ignore some of the files in `openspec/`";

@@ -17,7 +17,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use similar::{DiffTag, TextDiff};
 
 use crate::git::{Blob, Edit, FileChange, Mode, Oid, Repo};
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 const FOLDER: &str = "openspec";
 const BUILD_FILES: [&str; 4] =

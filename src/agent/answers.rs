@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::text::one_line;
+use crate::support::text::one_line;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 

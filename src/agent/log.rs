@@ -7,9 +7,10 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use crate::change::ChangeId;
-use crate::paths::Portable;
+use crate::config;
 use crate::secret::{self, Secret};
-use crate::{config, os};
+use crate::support::os;
+use crate::support::paths::Portable;
 
 const KEPT: usize = 50;
 const MAX_BYTES: usize = 32 << 20;

@@ -19,11 +19,11 @@ pub use answers::{Objection, Review, Tier, Triage, Triaged, parse as parse_answe
 pub use prompt::{Prompt, Role};
 
 use crate::config::{self, Settings};
+use crate::gateway::{self, Budget, Halt};
 use crate::sandbox::Sandbox;
-use crate::sandbox::gateway::{self, Budget, Halt};
 use crate::sandbox::image::Tool;
-use crate::timings::{self, Phase};
-use crate::{console, error, text};
+use crate::support::timings::{self, Phase};
+use crate::support::{console, error, text};
 use log::Log;
 use seat::Seat;
 use turn::Turn;
@@ -67,9 +67,11 @@ pub fn programs(settings: &Settings) -> Vec<Tool> {
 impl Agents {
     /// Fails if an agent is sure to lack credentials, before anything is started.
     pub fn new(settings: &Settings) -> Result<Agents> {
-        let (agent, budget) = (&settings.agent, Arc::new(Budget::new(&settings.limits)));
+        let agent = &settings.agent;
+        let budget = Arc::new(Budget::new(&settings.limits));
         let [author, reviewer] = seat::harness_names(agent);
-        let (model, is_same) = (agent.model.as_deref(), author == reviewer);
+        let model = agent.model.as_deref();
+        let is_same = author == reviewer;
         let review_model = agent.review_model.as_deref().or(model.filter(|_| is_same));
         Ok(Agents {
             author: Seat::new(author, model, (agent, true), &budget)?,
@@ -131,7 +133,8 @@ impl Agents {
         mut prompt: Prompt,
         validate: impl Fn(&T) -> Result<(), String>,
     ) -> Result<T> {
-        let (mut session, mut fault) = (Session::default(), String::new());
+        let mut session = Session::default();
+        let mut fault = String::new();
         for _ in 0..self.tries {
             let answer = self.work(sandbox, &mut session, &prompt)?;
             match answers::parse(answer.as_deref()).and_then(|it| validate(&it).map(|()| it)) {

@@ -7,11 +7,12 @@ use anyhow::Result;
 use camino::Utf8Path;
 use serde_json::{Value, json};
 
+use crate::config;
 use crate::git::{Commit, Mode, Repo};
-use crate::paths::Portable;
 use crate::sandbox::HomeFile;
 use crate::secret::{self, Secret};
-use crate::{config, console, error, os, text};
+use crate::support::paths::Portable;
+use crate::support::{console, error, os, text};
 
 /// A setting whose name has one of these may hold a credential, run a program of this machine, or
 /// lead the agent past the gateway.
@@ -74,7 +75,7 @@ impl Native {
             _ => {
                 return Err(error::usage(
                     format!("cannot read the settings in {}", path.display()),
-                    "Mend the file's syntax, or move it away.",
+                    "Fix the file's syntax, or move it away.",
                 ));
             }
         };
@@ -164,7 +165,8 @@ impl Copy {
             }
             let mut content = std::fs::read(from)?;
             if let Some(found) = secret::find(&text::decode(&content), &self.known).first() {
-                let (path, kind) = (from.display(), found.kind);
+                let path = from.display();
+                let kind = found.kind;
                 console::progress(format_args!(
                     "warning: {path} holds {kind}, so the agent does not get it"
                 ));

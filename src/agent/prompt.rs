@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::answers::{REVIEW_SCHEMA, TRIAGE_SCHEMA};
 use crate::change::ChangeId;
-use crate::text;
+use crate::support::text;
 
 const MAX_SECTION: usize = 120_000;
 
@@ -108,7 +108,8 @@ impl Prompt {
     }
 
     pub(super) fn brief(&self) -> String {
-        let (common, guide) = (include_str!("prompts/common.md"), self.role.guide());
+        let common = include_str!("prompts/common.md");
+        let guide = self.role.guide();
         let answering = match self.role {
             role if role.answer_schema().is_some() => include_str!("prompts/answering.md"),
             Role::Red | Role::Green => include_str!("prompts/objecting.md"),

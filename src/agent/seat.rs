@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::harness::{self, Harness};
 use super::native::Native;
 use crate::config::{self, HarnessName, Host};
-use crate::error;
-use crate::sandbox::gateway::{Budget, Login, ModelService, Provider};
+use crate::gateway::{Budget, Login, ModelService, Provider};
 use crate::secret::Secret;
+use crate::support::error;
 
 /// OpenCode shares its keys with the others, so it is used only when it is named.
 const BY_CREDENTIALS: [HarnessName; 3] =
@@ -46,7 +46,8 @@ impl Seat {
         (settings, is_authors): (&config::Agent, bool),
         budget: &Arc<Budget>,
     ) -> Result<Seat> {
-        let (harness, native) = (harness::named(name), native(name, model)?);
+        let harness = harness::named(name);
+        let native = native(name, model)?;
         if harness.is_none() && settings.command.is_empty() {
             return Err(error::usage(
                 "the `command` harness has no command",

@@ -10,10 +10,11 @@ use super::harness::{Call, Heard, Launch, PLACEHOLDER};
 use super::log::Log;
 use super::seat::Seat;
 use super::{Prompt, native};
-use crate::paths::Portable;
-use crate::sandbox::gateway::{Budget, Login};
+use crate::gateway::{Budget, Login};
 use crate::sandbox::{End, Program, Sandbox};
-use crate::{config, console, error, process, secret, text};
+use crate::support::paths::Portable;
+use crate::support::{console, error, process, text};
+use crate::{config, secret};
 
 const MAX_EVENT: usize = 8 << 20;
 /// Where the `command` harness finds its skills.
@@ -199,9 +200,12 @@ impl Turn<'_> {
         for action in actions {
             let action =
                 secret::redact(action.lines().next().unwrap_or_default(), &secret::of_host());
-            let start: String = crate::text::one_line(&action).chars().take(80).collect();
-            let (seconds, tokens) = (self.budget.elapsed().as_secs(), self.budget.usage().tokens());
-            let (label, minutes, seconds) = (self.label(), seconds / 60, seconds % 60);
+            let start: String = crate::support::text::one_line(&action).chars().take(80).collect();
+            let seconds = self.budget.elapsed().as_secs();
+            let tokens = self.budget.usage().tokens();
+            let label = self.label();
+            let minutes = seconds / 60;
+            let seconds = seconds % 60;
             console::progress(format_args!(
                 "  {label} [{minutes}:{seconds:02}, {}k tokens]: {start}",
                 tokens / 1000

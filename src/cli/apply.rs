@@ -6,12 +6,13 @@ use serde_json::json;
 use super::project::Project;
 use super::{Format, json};
 use crate::config::{Layer, Layers};
-use crate::error::{self, Exit};
 use crate::git::{Oid, Origin, Repo};
+use crate::openspec;
 use crate::projects::Projects;
 use crate::sandbox::Isolation;
 use crate::stages::{Run, Workplace};
-use crate::{console, openspec};
+use crate::support::console;
+use crate::support::error::{self, Exit};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,12 +24,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
-    let (user, place) = (Layers::of_user(Layer::default())?, Workplace::here()?);
+    let user = Layers::of_user(Layer::default())?;
+    let place = Workplace::here()?;
     let project = Project::of(&place.repo);
     let id = project.intended_change(args.id.as_deref())?;
     let run =
         Run::of_change(&place, &user, Isolation::None, id.clone(), args.base.as_deref(), None)?;
-    let (job, branch) = (&run.job, &run.branches.implementation);
+    let job = &run.job;
+    let branch = &run.branches.implementation;
     if !run.is_known() || job.is_archived() {
         project.change(Some(id.as_str()))?;
     }
@@ -49,7 +52,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         .output()?
         .succeeded()
     {
-        let (name, tip) = (&branch.name, job.base.tip.id.short());
+        let name = &branch.name;
+        let tip = job.base.tip.id.short();
         console::progress(format_args!(
             "warning: {name} lacks the commit that approved the spec; run `git merge {tip}`"
         ));

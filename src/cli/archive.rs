@@ -11,11 +11,11 @@ use serde::Serialize;
 use super::project::Project;
 use super::{Format, json};
 use crate::change::ChangeId;
-use crate::error::{self, Exit};
 use crate::finding::Finding;
 use crate::openspec::SPECS_DIR;
 use crate::openspec::archive::{self, Applied, Effect, Plan, Recovery, SpecUpdate, Transaction};
-use crate::{console, text};
+use crate::support::error::{self, Exit};
+use crate::support::{console, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -90,7 +90,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
 }
 
 fn confirm(plan: &Plan, format: Format) -> Result<()> {
-    let (id, open) = (&plan.change, text::count(plan.open_tasks, "open task"));
+    let id = &plan.change;
+    let open = text::count(plan.open_tasks, "open task");
     if !format.can_ask() {
         return match plan.open_tasks {
             0 => Ok(()),

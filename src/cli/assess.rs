@@ -5,13 +5,14 @@ use serde::Serialize;
 
 use super::head::{committed_head, known_change};
 use super::{Format, json};
+use crate::assess;
 use crate::change::ChangeId;
 use crate::config::{Layer, Layers};
-use crate::error::Exit;
 use crate::git::Oid;
 use crate::risk::{Level, Rating};
 use crate::stages::Workplace;
-use crate::{assess, console};
+use crate::support::console;
+use crate::support::error::Exit;
 
 const MAX_LISTED: usize = 40;
 
@@ -37,7 +38,8 @@ struct Assessment<'a> {
 pub fn run(args: Args, format: Format) -> Result<Exit> {
     let user = Layers::of_user(Layer::default())?;
     let place = Workplace::here()?;
-    let (repo, head) = (&place.repo, committed_head(&place.repo)?);
+    let repo = &place.repo;
+    let head = committed_head(&place.repo)?;
     let base = place.base(&place.origin.heads()?, args.base.as_deref(), &[])?;
     let change = match known_change(repo, args.id.as_deref(), [&head, &base.tip]) {
         // Any branch can be rated, with or without a change.

@@ -5,8 +5,8 @@ use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 
 use super::{Cli, Format, json};
-use crate::error::Exit;
-use crate::{console, text};
+use crate::support::error::Exit;
+use crate::support::{console, text};
 
 #[derive(clap::Args)]
 #[command(after_help = "Load it from your shell's start-up file, as in:

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use super::{Format, json, policy};
 use crate::config::{self, KEYS, Key, Layer, Layers, POLICY_PATH, Source, edit};
-use crate::error::{self, Exit};
 use crate::git::Repo;
-use crate::paths::Portable;
-use crate::{console, text};
+use crate::support::error::{self, Exit};
+use crate::support::paths::Portable;
+use crate::support::{console, text};
 
 const MASK: &str = "********";
 
@@ -179,12 +179,14 @@ impl InForce {
         };
         let (base, policy) =
             policy::committed(&repo, base)?.map(|it| (it.branch, it.content)).unzip();
-        let (policy, branch) = (policy.flatten(), base.as_deref().unwrap_or("the base branch"));
+        let policy = policy.flatten();
+        let branch = base.as_deref().unwrap_or("the base branch");
 
         // Whoever is editing the policy hears of a mistake now, and not after the merge.
         if let Ok(draft) = std::fs::read(repo.dir().slash(POLICY_PATH)) {
             Layer::policy(&draft)?;
-            let (draft, committed) = (text::decode(&draft), policy.as_deref().unwrap_or_default());
+            let draft = text::decode(&draft);
+            let committed = policy.as_deref().unwrap_or_default();
             if !draft.lines().eq(text::decode(committed).lines()) {
                 console::progress(format_args!(
                     "note: your edits to {POLICY_PATH} count once they are on {branch}"

@@ -10,14 +10,15 @@ use super::{Format, json, policy};
 use crate::agent::Agents;
 use crate::change::ChangeId;
 use crate::config::{Layer, Layers, POLICY_PATH, Settings, TestService};
-use crate::console;
-use crate::error::{self, Exit, Failure};
+use crate::gateway;
 use crate::git::Repo;
-use crate::paths::Portable;
-use crate::process::Process;
 use crate::projects::Projects;
-use crate::sandbox::{docker, gateway};
+use crate::sandbox::docker;
 use crate::stages::Workplace;
+use crate::support::console;
+use crate::support::error::{self, Exit, Failure};
+use crate::support::paths::Portable;
+use crate::support::process::Process;
 
 /// For `git merge-tree --write-tree`.
 const OLDEST_GIT: [u32; 2] = [2, 38];

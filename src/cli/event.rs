@@ -5,21 +5,21 @@ use serde::Serialize;
 
 use super::run::{self, Summary};
 use super::{Format, json};
-use crate::change::Track;
-use crate::config::{Layer, Layers};
-use crate::console;
-use crate::error::{self, Exit};
-use crate::event::{
+use crate::action::{
     self, Admitted, Event, Inputs, Order, StatusComment, Verdict, Work, archive, gates_only, runner,
 };
+use crate::change::Track;
+use crate::config::{Layer, Layers};
 use crate::finding::Finding;
 use crate::forge::Forge;
-use crate::gates::Purpose;
 use crate::git::Fetch;
+use crate::purpose::Purpose;
 use crate::review::fenced;
 use crate::sandbox::Isolation;
 use crate::stages::{Outcome, Stage, Workplace};
-use crate::timings;
+use crate::support::console;
+use crate::support::error::{self, Exit};
+use crate::support::timings;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -81,7 +81,7 @@ fn handle(args: &Args, handled: &mut Handled) -> Result<Exit> {
     if args.mode == Mode::Gates {
         return run_gates(args, &event, handled);
     }
-    let order = match event::decide(&event, &args.inputs) {
+    let order = match action::decide(&event, &args.inputs) {
         Verdict::Ignore(reason) => return Ok(handled.ignore(&reason)),
         Verdict::Start(order) => order,
     };
@@ -118,12 +118,13 @@ fn serve(
     status: Option<&StatusComment>,
     handled: &mut Handled,
 ) -> Result<Exit> {
-    let Admitted { work, queue } = match event::admit(order, place, forge)? {
+    let Admitted { work, queue } = match action::admit(order, place, forge)? {
         Verdict::Ignore(reason) => return Ok(handled.ignore(&reason)),
         Verdict::Start(admitted) => admitted,
     };
     order.asker.iter().for_each(|asker| warn(forge.react(asker.reactable)));
-    let (queue, summary) = (handled.queue.insert(queue), &mut handled.summary);
+    let queue = handled.queue.insert(queue);
+    let summary = &mut handled.summary;
     if let Work::Change(change) = &work {
         summary.change = Some(change.clone());
     }
@@ -142,7 +143,8 @@ fn serve(
             None => Outcome::NothingToDo,
         };
         (summary.pr, summary.pr_url) = update.pull.map(|pull| (pull.number, pull.url)).unzip();
-        (summary.branch, handled.refusals) = (Some(update.branch), update.refusals);
+        summary.branch = Some(update.branch);
+        handled.refusals = update.refusals;
         return Ok(summary.end(outcome, update.report));
     }
     let exit;
@@ -157,7 +159,8 @@ fn serve(
 }
 
 fn run_args(args: &Args, Order { inputs, first, .. }: &Order) -> Result<run::Args> {
-    let (given, only) = (Inputs::given, inputs.stage()?);
+    let given = Inputs::given;
+    let only = inputs.stage()?;
     Ok(run::Args {
         target: given(&inputs.target),
         stage: only.or(*first),
@@ -185,11 +188,13 @@ fn run_gates(args: &Args, event: &Event, handled: &mut Handled) -> Result<Exit> 
         ));
     };
     let summary = &mut handled.summary;
-    (summary.stage, summary.pr, summary.branch) =
-        (Some(Stage::Verify), Some(item.number()), Some(branches.head.clone()));
+    summary.stage = Some(Stage::Verify);
+    summary.pr = Some(item.number());
+    summary.branch = Some(branches.head.clone());
     let place = Workplace::open(runner::repository().as_deref(), Fetch::Tracking)?;
     let isolation = if args.no_container { Isolation::None } else { Isolation::Container };
-    let (user, commit) = (Layers::of_user(Layer::default())?, &branches.head_commit);
+    let user = Layers::of_user(Layer::default())?;
+    let commit = &branches.head_commit;
     let judged = gates_only::judge(&place, &user, isolation, (&branches.base, commit));
     name_cacheable_images(event, &place);
     let (purpose, report) = judged?;
@@ -205,7 +210,7 @@ fn run_gates(args: &Args, event: &Event, handled: &mut Handled) -> Result<Exit> 
 /// The Action saves no image that this does not name.
 fn name_cacheable_images(event: &Event, place: &Workplace) {
     if runner::caches_images() {
-        let images = event::cacheable_images(event, place);
+        let images = action::cacheable_images(event, place);
         warn(images.and_then(|it| runner::set_outputs(&[("cacheable-images", it.join(" "))])));
     }
 }
@@ -259,7 +264,8 @@ impl Handled {
             (None, None) => fenced(report),
         };
         let heading = format!("asdlc {}", field("change"));
-        let (outcome, url) = (field("outcome"), field("pr_url"));
+        let outcome = field("outcome");
+        let url = field("pr_url");
         runner::summarise(&format!("## {}: {outcome}\n\n{url}\n\n{details}", heading.trim()))
     }
 }

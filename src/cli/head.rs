@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::project::Project;
 use crate::change::ChangeId;
 use crate::git::{Commit, Repo};
-use crate::{console, error};
+use crate::support::{console, error};
 
 pub fn head(repo: &Repo) -> Result<Commit> {
     let no_commit = || error::usage("this branch has no commit", "Commit your work first.");

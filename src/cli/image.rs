@@ -5,8 +5,8 @@ use clap::ValueEnum;
 
 use crate::agent::harness;
 use crate::config::HarnessName;
-use crate::error::Exit;
 use crate::sandbox::image;
+use crate::support::error::Exit;
 
 pub fn run(tag: &str) -> Result<Exit> {
     let harnesses = HarnessName::value_variants().iter().filter_map(|name| harness::named(*name));

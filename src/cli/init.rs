@@ -8,12 +8,13 @@ use super::project::Project;
 use super::{Format, json};
 use crate::change::ChangeId;
 use crate::config::Layers;
-use crate::error::Exit;
 use crate::init::{Ci, GITLAB_JOBS_PATH, GITLAB_PIPELINE_PATH};
-use crate::paths::Portable;
 use crate::projects::{Listing, Projects};
 use crate::stages::Workplace;
-use crate::{console, forge, init, text};
+use crate::support::error::Exit;
+use crate::support::paths::Portable;
+use crate::support::{console, text};
+use crate::{forge, init};
 
 pub fn run(format: Format) -> Result<Exit> {
     let repo = Workplace::checkout()?;
@@ -26,7 +27,8 @@ pub fn run(format: Format) -> Result<Exit> {
     let files = init::files(projects.as_ref(), ci);
     project.check_checked_out(&Vec::from_iter(files.iter().map(|(path, _)| path.clone())))?;
     let edited = project.prepare_for(&ChangeId::from_words("any"))?;
-    let (mut created, mut kept) = (Vec::<Utf8PathBuf>::new(), Vec::new());
+    let mut created = Vec::<Utf8PathBuf>::new();
+    let mut kept = Vec::new();
     for (path, content) in files {
         let has_twin = matches!(path.extension(), Some("yml" | "yaml"))
             && ["yml", "yaml"]

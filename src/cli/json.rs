@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::console;
-use crate::error::Failure;
+use crate::support::console;
+use crate::support::error::Failure;
 
 const VERSION: u32 = 1;
 

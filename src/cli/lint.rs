@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::project::Project;
 use super::{Format, json};
-use crate::error::Exit;
 use crate::finding::{Finding, Severity};
 use crate::openspec::{self, Report, RuleSet, Subject};
-use crate::{console, text};
+use crate::support::error::Exit;
+use crate::support::{console, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -97,6 +97,7 @@ fn render(reports: &[Report], all: bool, ok: bool) -> String {
         }
     };
     let verdict = if ok { "passed" } else { "failed" };
-    let (errors, warnings) = (found(Severity::Error, "error"), found(Severity::Warning, "warning"));
+    let errors = found(Severity::Error, "error");
+    let warnings = found(Severity::Warning, "warning");
     output + &format!("{what}: {verdict} with {errors} and {warnings}")
 }

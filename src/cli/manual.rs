@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use clap::CommandFactory;
 
 use super::Cli;
-use crate::error::Exit;
+use crate::support::error::Exit;
 
 pub fn run(folder: &Utf8Path) -> Result<Exit> {
     let written = std::fs::create_dir_all(folder)

@@ -5,9 +5,9 @@ use camino::Utf8Path;
 
 use super::{Format, json};
 use crate::codemap::Map;
-use crate::console;
-use crate::error::{self, Exit};
 use crate::git::Repo;
+use crate::support::console;
+use crate::support::error::{self, Exit};
 
 #[derive(clap::Args)]
 pub struct Args {

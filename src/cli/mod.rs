@@ -31,10 +31,10 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use clap::{Parser, Subcommand};
 
-use crate::error::{self, Exit, Failure};
 use crate::intake::converter;
 use crate::sandbox::guest;
-use crate::{console, process};
+use crate::support::error::{self, Exit, Failure};
+use crate::support::{console, process};
 
 /// Take a ticket to a merged pull request with a coding agent, and prove its work
 #[derive(Parser)]

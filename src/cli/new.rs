@@ -10,13 +10,14 @@ use super::project::Project;
 use super::{Format, json};
 use crate::change::{CHANGES_DIR, ChangeId, Track};
 use crate::config::{Layer, Layers};
-use crate::error::{self, Exit};
+use crate::forge;
 use crate::git::Repo;
 use crate::intake::{self, Destination, Identity, Intake, Progress, Record, Reference};
 use crate::openspec::{Source, archive, clarifications, templates};
-use crate::paths::Portable;
 use crate::stages::Workplace;
-use crate::{console, forge, text};
+use crate::support::error::{self, Exit};
+use crate::support::paths::Portable;
+use crate::support::{console, text};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::config::POLICY_PATH;
-use crate::error;
 use crate::git::{Repo, USUAL_REMOTE};
+use crate::support::error;
 
 const USUAL_BASES: [&str; 3] = ["main", "master", "trunk"];
 

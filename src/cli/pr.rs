@@ -7,12 +7,13 @@ use super::head::{committed_head, known_change};
 use super::project::Project;
 use super::{Format, json, verify};
 use crate::config::{Layer, Layers};
-use crate::console;
-use crate::error::Exit;
 use crate::stages::{Outcome, Run, Workplace};
+use crate::support::console;
+use crate::support::error::Exit;
 
 pub fn run(args: verify::Args, format: Format) -> Result<Exit> {
-    let (user, place) = (Layers::of_user(Layer::default())?, Workplace::here()?);
+    let user = Layers::of_user(Layer::default())?;
+    let place = Workplace::here()?;
     let head = committed_head(&place.repo)?;
     let id = Project::of(&place.repo).intended_change(args.id.as_deref())?;
     let mut run =
@@ -20,7 +21,8 @@ pub fn run(args: verify::Args, format: Format) -> Result<Exit> {
     known_change(&place.repo, Some(id.as_str()), [&head, &run.job.base.tip])?;
 
     let ending = run.submit(&head)?;
-    let (ok, branch) = (ending.outcome != Outcome::Failed, run.branch());
+    let ok = ending.outcome != Outcome::Failed;
+    let branch = run.branch();
     let (pr, pr_url) = branch.pull.as_ref().map(|pull| (pull.number, &pull.url)).unzip();
     match format {
         Format::Text => console::data(ending.report),

@@ -14,9 +14,9 @@ use crate::config::{Naming, POLICY_PATH};
 use crate::git::Repo;
 use crate::openspec::tasks::{self, Task};
 use crate::openspec::{self, Disk, SPECS_DIR, archive};
-use crate::paths::Portable;
-use crate::process::Process;
-use crate::{console, error, text};
+use crate::support::paths::Portable;
+use crate::support::process::Process;
+use crate::support::{console, error, text};
 
 const FOLDER: &str = "openspec";
 const CONFIG_PATH: &str = "openspec/config.yaml";
@@ -206,7 +206,8 @@ impl Project {
 
     /// Without git, or outside a repository, there is no branch.
     fn change_of_branch(&self) -> Option<ChangeId> {
-        let (sh, root) = (Shell::new().ok()?, &self.root);
+        let sh = Shell::new().ok()?;
+        let root = &self.root;
         let output = Process::new(cmd!(sh, "git -C {root} symbolic-ref --quiet HEAD")).output();
         let branch = output.ok()?.answer()?;
         let branch = branch.strip_prefix("refs/heads/")?;

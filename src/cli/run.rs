@@ -11,14 +11,14 @@ use super::{Format, json, walk_away};
 use crate::agent::Usage;
 use crate::change::{ChangeId, Track};
 use crate::config::{Layer, Layers};
-use crate::console;
-use crate::error::{self, Exit};
 use crate::gates::Report;
 use crate::git::Fetch;
 use crate::intake::{Intake, Reference};
 use crate::sandbox::Isolation;
 use crate::stages::{Due, Ending, Outcome, Request, Run, Stage, Target, Workplace};
-use crate::timings::{self, Phase};
+use crate::support::console;
+use crate::support::error::{self, Exit};
+use crate::support::timings::{self, Phase};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Args {
@@ -108,12 +108,16 @@ pub struct Summary {
 
 impl Summary {
     pub fn end(&mut self, outcome: Outcome, report: String) -> Exit {
-        (self.ok, self.outcome, self.report) = (outcome != Outcome::Failed, outcome, report);
+        self.ok = outcome != Outcome::Failed;
+        self.outcome = outcome;
+        self.report = report;
         Exit::unless_refused(self.ok)
     }
 
     pub fn fail(&mut self, error: &anyhow::Error) -> Exit {
-        (self.ok, self.outcome, self.error) = (false, Outcome::Failed, Some(error.into()));
+        self.ok = false;
+        self.outcome = Outcome::Failed;
+        self.error = Some(error.into());
         super::report(error)
     }
 }
@@ -238,8 +242,9 @@ fn carry_out(args: &Args, summary: &mut Summary) -> Result<Ending> {
     summary.evidence = run.job.evidence.lock().unwrap().take();
     let branch = run.branch();
     summary.track = Some(branch.track);
-    (summary.stage, summary.usage, summary.branch) =
-        (run.stage, run.job.usage(), Some(branch.name.clone()));
+    summary.stage = run.stage;
+    summary.usage = run.job.usage();
+    summary.branch = Some(branch.name.clone());
     (summary.pr, summary.pr_url) =
         branch.pull.as_ref().map(|pull| (pull.number, pull.url.clone())).unzip();
     ending
@@ -253,7 +258,8 @@ fn dry_run(run: &mut Run, stage: Option<Stage>, request: &Request) -> Result<End
     if matches!(stage, Stage::Apply | Stage::Verify) {
         run.job.approved_spec()?;
     }
-    let (job, branch) = (&run.job, &run.branch().name);
+    let job = &run.job;
+    let branch = &run.branch().name;
     let report = format!(
         "Would run the {stage} stage of {} on {branch}, for {}. Nothing was changed.",
         job.change, job.base.branch

@@ -11,16 +11,17 @@ use serde_json::json;
 use self::bases::OtherBases;
 use super::project::Project;
 use super::{Format, json};
+use crate::approval::Approval;
 use crate::change::{CHANGES_DIR, ChangeId, Track};
 use crate::config::{Layer, Layers, Naming};
 use crate::detached::{Detached, Runs};
-use crate::error::Exit;
-use crate::gates::Approval;
 use crate::git::{Heads, Oid, Origin};
+use crate::openspec;
 use crate::openspec::tasks::Task;
 use crate::sandbox::Isolation;
 use crate::stages::{Base, Due, Request, Run, Stage, Workplace, names};
-use crate::{console, openspec};
+use crate::support::console;
+use crate::support::error::Exit;
 
 /// Changes that are looked up at once. Forges limit concurrent requests.
 const AT_ONCE: usize = 8;
@@ -67,8 +68,10 @@ struct Survey<'a> {
 }
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
-    let (user, place) = (Layers::of_user(Layer::default())?, Workplace::here()?);
-    let (heads, local) = (place.origin.heads()?, Origin::itself(&place.repo).heads()?);
+    let user = Layers::of_user(Layer::default())?;
+    let place = Workplace::here()?;
+    let heads = place.origin.heads()?;
+    let local = Origin::itself(&place.repo).heads()?;
     let fitting = |naming: &Naming| {
         let names = heads.branches.keys().map(String::as_str);
         Vec::from_iter(names.filter(|name| naming.change_of(name).is_some()))
@@ -78,7 +81,8 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     if naming.has_own_branches() {
         base = place.base(&heads, args.base.as_deref(), &fitting(&naming))?;
     }
-    let (project, current) = (Project::of(&place.repo), place.repo.current_branch()?);
+    let project = Project::of(&place.repo);
+    let current = place.repo.current_branch()?;
     let search = || OtherBases::find(&place, &heads, &local, &base, &naming);
     let other_bases = args.base.is_none().then(search).transpose()?;
     let survey = Survey {
@@ -165,7 +169,9 @@ impl Survey<'_> {
     /// `None` for a change that is archived.
     fn row(&self, id: &ChangeId, is_known: bool) -> Result<Option<Row>> {
         let Some(run) = self.read(id, is_known)? else { return Ok(None) };
-        let (job, branch, due) = (&run.job, run.branch(), run.due(&Request::default())?);
+        let job = &run.job;
+        let branch = run.branch();
+        let due = run.due(&Request::default())?;
         let here = self.work_in_hand(&run)?;
         let is_current = self.current.as_ref() == Some(&branch.name);
         let tasks: Vec<Task> = match &here {

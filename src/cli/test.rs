@@ -11,13 +11,14 @@ use xshell::{Shell, cmd};
 use super::project::Project;
 use super::{Format, json, policy};
 use crate::config::{Layer, Layers, Test};
-use crate::error::{self, Exit};
-use crate::process::Process;
+use crate::openspec;
 use crate::projects::{Launch, Listing, Projects, Scope};
 use crate::runners::{Finished, Outcome, Selection, Status, TestRun};
 use crate::sandbox::guest::matching_files;
 use crate::stages::Workplace;
-use crate::{console, openspec, text};
+use crate::support::error::{self, Exit};
+use crate::support::process::Process;
+use crate::support::{console, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -111,11 +112,13 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
 /// In the work tree, with its unsaved edits and its build cache. So it is never evidence.
 fn run_in_place(launch: &Launch, root: &Utf8Path, settings: &Test) -> Result<TestRun> {
     let scratch = tempfile::tempdir()?;
-    let (sh, merged) = (Shell::new()?, r#"exec "$@" 2>&1"#);
+    let sh = Shell::new()?;
+    let merged = r#"exec "$@" 2>&1"#;
     sh.change_dir(root);
     let mut said = String::new();
     for invocation in launch.invocations(&Utf8PathBuf::try_from(scratch.path().to_owned())?) {
-        let (argv, started) = (&invocation.argv, std::time::SystemTime::now());
+        let argv = &invocation.argv;
+        let started = std::time::SystemTime::now();
         let env = settings.env.0.iter().cloned().chain(invocation.env);
         let ran = Process::new(cmd!(sh, "sh -c {merged} sh {argv...}").envs(env))
             .deadline(settings.timeout.into())

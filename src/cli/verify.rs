@@ -8,12 +8,12 @@ use serde::Serialize;
 use super::head::{committed_head, known_change};
 use super::{Format, json};
 use crate::config::{Layer, Layers};
-use crate::console;
-use crate::error::Exit;
 use crate::gates::Report;
 use crate::sandbox::Isolation;
 use crate::stages::Workplace;
-use crate::timings::{self, Phase};
+use crate::support::console;
+use crate::support::error::Exit;
+use crate::support::timings::{self, Phase};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,7 +46,8 @@ struct Timed<'a> {
 pub fn run(args: Args, format: Format) -> Result<Exit> {
     let user = Layers::of_user(Layer::default())?;
     let place = Workplace::here()?;
-    let (repo, head) = (&place.repo, committed_head(&place.repo)?);
+    let repo = &place.repo;
+    let head = committed_head(&place.repo)?;
     let base = place.base(&place.origin.heads()?, args.base.as_deref(), &[])?;
     let change = known_change(repo, args.id.as_deref(), [&head, &base.tip])?;
     let settings = place.settings(&user, &base)?;

@@ -7,12 +7,12 @@ use std::fs;
 use anyhow::Result;
 
 use super::run::{self, Args, Summary};
+use crate::action::Inputs;
 use crate::detached::Runs;
-use crate::error::{self, Exit};
-use crate::event::Inputs;
 use crate::git::Fetch;
-use crate::paths::Portable;
 use crate::stages::{Outcome, Target, Workplace};
+use crate::support::error::{self, Exit};
+use crate::support::paths::Portable;
 
 pub fn start(args: &Args) -> (Summary, Exit) {
     let mut summary = Summary { stage: args.stage, ..Summary::default() };
@@ -83,7 +83,8 @@ fn detach(args: &Args, summary: &mut Summary) -> Result<Exit> {
             ));
         }
     }
-    let (state, log) = (if is_new { "runs" } else { "runs already" }, summary.log.clone());
+    let state = if is_new { "runs" } else { "runs already" };
+    let log = summary.log.clone();
     let report = format!(
         "{change} {state} in the background. Follow it with `asdlc status {change}`, or in {}.",
         log.unwrap_or_default()

@@ -14,9 +14,10 @@ use tempfile::NamedTempFile;
 
 use super::terms::{Record, Terms};
 use crate::change::sha256_hex;
+use crate::config;
 use crate::git::{Oid, Repo};
-use crate::paths::Portable;
-use crate::{config, console, os};
+use crate::support::paths::Portable;
+use crate::support::{console, os};
 
 /// Change the number whenever the same blob would give other terms.
 const FORMAT: &str = concat!("asdlc ", env!("CARGO_PKG_VERSION"), " terms 1\n");
@@ -68,12 +69,15 @@ impl Cache {
     }
 
     fn scan(file: File) -> io::Result<Cache> {
-        let (end, mut input) = (file.metadata()?.len(), BufReader::new(&file));
-        let (mut format, mut slots) = ([0; FORMAT.len()], HashMap::new());
+        let end = file.metadata()?.len();
+        let mut input = BufReader::new(&file);
+        let mut format = [0; FORMAT.len()];
+        let mut slots = HashMap::new();
         input.read_exact(&mut format)?;
         let mut offset = FORMAT.len() as u64;
         while offset < end && format == FORMAT.as_bytes() {
-            let (mut key, mut numbers) = (Key::default(), [[0; 4]; 3]);
+            let mut key = Key::default();
+            let mut numbers = [[0; 4]; 3];
             input.read_exact(&mut key)?;
             input.read_exact(numbers.as_flattened_mut())?;
             let [bytes, words, length] = numbers.map(u32::from_le_bytes);

@@ -11,7 +11,7 @@ use super::cache::{self, Cache, Key, Slot, Writer};
 use super::terms::Terms;
 use crate::git::{Oid, Repo};
 use crate::openspec::SPECS_DIR;
-use crate::patterns::Patterns;
+use crate::support::patterns::Patterns;
 use crate::syntax::{Classifier, Kind};
 
 const MAX_FILE_BYTES: usize = 1 << 20;
@@ -60,8 +60,10 @@ impl Index {
         let unknown = files.iter().filter(|file| !cache.slots.contains_key(&file.key()));
         let mut sizes = repo.sizes(unknown.map(|file| &file.blob))?.into_iter();
 
-        let (mut total, mut wanted) = (0, HashSet::new());
-        let (mut batches, mut room) = (Vec::<Vec<&File>>::new(), 0);
+        let mut total = 0;
+        let mut wanted = HashSet::new();
+        let mut batches = Vec::<Vec<&File>>::new();
+        let mut room = 0;
         for file in &files {
             let cached = cache.slots.get(&file.key()).map(|slot| slot.bytes as usize);
             let size = cached.or_else(|| sizes.next()).context("git left out a file's size")?;
@@ -139,7 +141,8 @@ fn class_of(path: &Utf8Path, kind: Kind) -> Class {
 }
 
 fn add_all(repo: &Repo, batches: &[Vec<&File>], writer: Writer) -> Result<Writer> {
-    let (queue, writer) = (Mutex::new(batches.iter()), Mutex::new(writer));
+    let queue = Mutex::new(batches.iter());
+    let writer = Mutex::new(writer);
     let work = || {
         while let Some(batch) = { queue.lock().unwrap().next() } {
             let contents = repo.read_all(batch.iter().map(|file| &file.blob))?;

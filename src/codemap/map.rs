@@ -10,8 +10,9 @@ use super::rank::Ranking;
 use super::users;
 use crate::git::{Oid, Repo};
 use crate::openspec::LivingSpec;
+use crate::secret;
+use crate::support::text;
 use crate::syntax::{Definition, Role, Source};
-use crate::{secret, text};
 
 const FILES: [(Class, usize); 4] =
     [(Class::Code, 10), (Class::Test, 4), (Class::Spec, 3), (Class::Other, 4)];
@@ -54,7 +55,8 @@ pub struct Part {
 
 impl Map {
     pub fn of(repo: &Repo, commit: &Oid, requirement: &str) -> Result<Map> {
-        let (index, query) = (Index::of(repo, commit)?, Query::of(requirement));
+        let index = Index::of(repo, commit)?;
+        let query = Query::of(requirement);
         let ranking = Ranking::of(&index, &query)?;
         // Not the best of all files, which may be a copy of the requirement.
         let best_code = ranking.files.iter().find(|(file, _)| file.class == Class::Code);
@@ -85,7 +87,8 @@ impl Map {
 
 impl Entry {
     fn of(file: &File, content: &[u8], ranking: &Ranking) -> Entry {
-        let (path, text) = (file.path.clone(), text::decode(content));
+        let path = file.path.clone();
+        let text = text::decode(content);
         let definitions = best_definitions(file, content, ranking);
         let mut parts: Vec<Part> = if file.class == Class::Spec {
             let requirements = LivingSpec::from_text(path.clone(), text.into_owned()).requirements;
@@ -110,7 +113,8 @@ fn best_definitions(file: &File, content: &[u8], ranking: &Ranking) -> Vec<Defin
     let lines = Vec::from_iter(source.text.lines());
     let all = source.definitions(&file.path);
     let fit = |(position, definition): &(usize, &Definition)| {
-        let (first, mut last) = (*definition.lines.start(), *definition.lines.end());
+        let first = *definition.lines.start();
+        let mut last = *definition.lines.end();
         // The comment above it is its own, and its members' text is not.
         let before = position.checked_sub(1).map_or(0, |it| *all[it].lines.end()).min(first - 1);
         let comment = lines[before..first - 1].iter().rev().take_while(|it| !it.trim().is_empty());

@@ -41,7 +41,8 @@ impl Query {
     pub fn of(requirement: &str) -> Query {
         let text = &requirement[..requirement.floor_char_boundary(MAX_BYTES)];
         let is_stop = |word: &str| STOP_WORDS.split(' ').any(|it| it.eq_ignore_ascii_case(word));
-        let (mut clues, mut places) = (Vec::<Clue>::new(), HashMap::new());
+        let mut clues = Vec::<Clue>::new();
+        let mut places = HashMap::new();
         for (index, line) in text.trim().lines().enumerate() {
             // The first line is the title.
             let weight = if index == 0 { 3.0 } else { 1.0 };

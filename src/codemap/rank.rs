@@ -37,7 +37,8 @@ impl<'a> Ranking<'a> {
         let mut fits = Vec::with_capacity(index.files.len() * query.clues.len());
         let mut holders = vec![0.0; query.clues.len()];
         for file in &index.files {
-            let (terms, in_path) = (index.terms(file)?, terms_of(&file.path));
+            let terms = index.terms(file)?;
+            let in_path = terms_of(&file.path);
             let length = 1.0 - LENGTH_EFFECT + LENGTH_EFFECT * terms.words as f32 / mean_words;
             for (clue, holders) in query.clues.iter().zip(&mut holders) {
                 let mut fit = if in_path.contains(&clue.term) { IN_THE_PATH } else { 0.0 };

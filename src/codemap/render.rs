@@ -5,7 +5,7 @@ use std::fmt;
 use camino::Utf8PathBuf;
 
 use super::map::{Entry, Map};
-use crate::text;
+use crate::support::text;
 
 /// Each section has its own room, so that a long one cannot push out the next. With the
 /// introduction they stay under 16 KiB.
@@ -53,7 +53,8 @@ fn within(room: usize, entries: &[Entry]) -> String {
     let mut body = String::new();
     for (index, entry) in entries.iter().enumerate() {
         let later: usize = entries[index + 1..].iter().map(|it| it.heading().len()).sum();
-        let (whole, heading) = (entry.to_string(), entry.heading());
+        let whole = entry.to_string();
+        let heading = entry.heading();
         if body.len() + whole.len() + later <= room {
             body += &whole;
         } else if body.len() + heading.len() <= room {

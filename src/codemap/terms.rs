@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use camino::Utf8Path;
 
+use crate::support::text;
 use crate::syntax::{Role, Source, identifiers, words};
-use crate::text;
 
 /// Longer identifiers are digests or encoded data.
 const MAX_IDENTIFIER: usize = 60;

@@ -18,7 +18,8 @@ pub fn add(entries: &mut [Entry], index: &Index, ranking: &Ranking) -> Result<()
     let tests = Vec::from_iter(tests.map(|(file, _)| (topic(&file.path), &file.path)));
     let mut sought = Vec::new();
     for entry in entries {
-        let (language, own_topic) = (Language::of(&entry.path), topic(&entry.path));
+        let language = Language::of(&entry.path);
+        let own_topic = topic(&entry.path);
         let namesakes =
             tests.iter().filter(|it| it.0 == own_topic && Language::of(it.1) == language);
         // A common name, such as `list`, has namesakes all over. The nearest is its own.

@@ -9,8 +9,8 @@ use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::layer::{is_section, read_if_present};
 use super::{Key, Layer};
-use crate::error;
-use crate::paths::Portable;
+use crate::support::error;
+use crate::support::paths::Portable;
 
 pub fn set(path: &Utf8Path, key: &Key, typed: &str) -> Result<()> {
     let value = key.parse(typed)?;
@@ -97,7 +97,7 @@ fn rewrite(path: &Utf8Path, edit: impl FnOnce(&mut DocumentMut) -> Result<bool>)
     let path = &path.canonical().unwrap_or_else(|_| path.to_owned());
     let dir = path.parent().expect("the config file is inside a folder");
     std::fs::create_dir_all(dir).with_context(|| format!("cannot create {dir}"))?;
-    let _one_writer = crate::os::lock_folder(dir.as_ref())?;
+    let _one_writer = crate::support::os::lock_folder(dir.as_ref())?;
 
     let content = read_if_present(path)?;
     let Ok(mut document) = content.parse::<DocumentMut>() else {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::{error, text};
+use crate::support::{error, text};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Key {

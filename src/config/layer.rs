@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Map, Value};
 
 use super::{KEYS, Key, POLICY_PATH, Scope};
-use crate::{error, text};
+use crate::support::{error, text};
 
 #[derive(Clone, Default)]
 pub struct Layer {
@@ -66,7 +66,8 @@ impl Layer {
     pub(super) fn variables() -> Result<Layer> {
         let mut entries = Vec::new();
         for (variable, typed) in std::env::vars_os() {
-            let (variable, typed) = (variable.to_string_lossy(), typed.to_string_lossy());
+            let variable = variable.to_string_lossy();
+            let typed = typed.to_string_lossy();
             let Some(name) = variable.strip_prefix("ASDLC_") else { continue };
             let known = KEYS.iter().find(|key| key.variable() == variable);
             let name =
@@ -176,7 +177,8 @@ pub(super) fn is_section(name: &str) -> bool {
 }
 
 fn flatten((name, value): (String, Value)) -> Vec<(String, Value)> {
-    let (is_key, is_section) = (KEYS.iter().any(|key| key.name == name), is_section(&name));
+    let is_key = KEYS.iter().any(|key| key.name == name);
+    let is_section = is_section(&name);
     match value {
         Value::Object(table) if is_section || !(is_key || table.is_empty()) => {
             table.into_iter().map(|(key, value)| (format!("{name}.{key}"), value)).collect()

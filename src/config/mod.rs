@@ -24,10 +24,10 @@ pub use projects::*;
 pub use registries::*;
 pub use services::*;
 
-use crate::error;
-use crate::paths::Portable;
-use crate::patterns::Patterns;
 use crate::secret::Secret;
+use crate::support::error;
+use crate::support::paths::Portable;
+use crate::support::patterns::Patterns;
 
 pub const POLICY_PATH: &str = ".asdlc/policy.toml";
 

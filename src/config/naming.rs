@@ -11,7 +11,7 @@ use serde::Deserialize;
 use self::template::{ID, SUMMARY, TICKET, Template};
 use super::{Layers, POLICY_PATH};
 use crate::change::{ChangeId, Ticket, Track};
-use crate::error;
+use crate::support::error;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Naming {
@@ -112,7 +112,8 @@ impl Naming {
 
     /// Each template is sound alone. Together they must tell every branch from every other.
     pub(super) fn check(&self) -> Result<()> {
-        let (ticket, mut names) = (Ticket::named("PAY-12"), Vec::new());
+        let ticket = Ticket::named("PAY-12");
+        let mut names = Vec::new();
         for (id, ticket) in
             [("add-retry", None), ("add-retry", ticket.as_ref()), ("pay-12", ticket.as_ref())]
         {

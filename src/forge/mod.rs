@@ -21,8 +21,8 @@ use crate::change::{ChangeId, Track};
 use crate::config::{Layer, Layers, MergeMethod};
 use crate::git::Oid;
 use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread, headline};
+use crate::support::{console, process};
 use crate::token::Token;
-use crate::{console, process};
 
 const FOLLOW_UP_LABEL: &str = "asdlc:follow-up";
 const STATUS_CONTEXT: &str = "asdlc/verify";

@@ -7,13 +7,15 @@ use anyhow::Result;
 use camino::Utf8Path;
 use regex::Regex;
 
+use super::Verdict;
 use super::protected_paths::Listed;
-use super::symlinks::Symlinks;
-use super::{Subject, Verdict};
+use crate::evidence::Subject;
+use crate::evidence::symlinks::Symlinks;
 use crate::finding::Finding;
 use crate::git::{Blob, FileChange, Mode};
+use crate::intake;
+use crate::support::text;
 use crate::syntax::{Classifier, Kind, Language};
-use crate::{intake, text};
 
 pub const ID: &str = "diff-hygiene";
 const MAX_BINARY_BYTES: usize = 1 << 20;
@@ -28,11 +30,13 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
     let mut contents = subject.repo.read_all(blobs.map(|blob| &blob.id))?.into_iter();
 
     // An approved proposal can ask for what is otherwise `unusual`, never for a mistake.
-    let (mut findings, mut unusual) = (escaping_links(subject)?, build_output(subject)?);
+    let mut findings = escaping_links(subject)?;
+    let mut unusual = build_output(subject)?;
     for FileChange { path, old, .. } in written {
         let old = old.as_ref().and_then(|_| contents.next()?).unwrap_or_default();
         let new = contents.next().flatten().unwrap_or_default();
-        let (old_text, new_text) = (text::decode(&old), text::decode(&new));
+        let old_text = text::decode(&old);
+        let new_text = text::decode(&new);
         if path.starts_with(subject.change.file("intake")) {
             unusual.extend(too_large(path, &old, &new, intake::MAX_FILE_BYTES));
         } else if new_text.contains('\0') {
@@ -73,7 +77,8 @@ fn conflict_marker(
     };
     let mut known: Vec<&str> = old.lines().filter(is_marker).collect();
     let is_prose = matches!(path.extension(), Some("md" | "mdx" | "markdown"));
-    let (mut in_fence, mut shown) = (false, None);
+    let mut in_fence = false;
+    let mut shown = None;
     for (line, number) in new.lines().zip(1..) {
         in_fence ^= is_prose && line.trim_start().starts_with("```");
         if !is_marker(&line) {

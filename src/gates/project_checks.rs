@@ -3,13 +3,15 @@
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Lab, Subject, Verdict};
+use super::Verdict;
 use crate::config::{Check, POLICY_PATH, Settings};
+use crate::evidence::{Lab, Subject};
 use crate::finding::Finding;
 use crate::git::Oid;
 use crate::projects::{in_folder, with_own_python};
 use crate::sandbox::{End, Ran};
-use crate::{console, secret, text};
+use crate::secret;
+use crate::support::{console, text};
 
 pub const ID: &str = "project-checks";
 
@@ -82,7 +84,8 @@ pub fn judge(
     folder: &Utf8Path,
     tree: &Oid,
 ) -> Result<Option<Finding>> {
-    let (script, command) = (with_own_python(folder, command), in_folder(folder, command));
+    let script = with_own_python(folder, command);
+    let command = in_folder(folder, command);
     console::progress(format_args!("checks: running `{name}` on the change"));
     // Each check gets the files afresh, since a formatter may have rewritten them.
     let ran = lab.run_script(tree, &script)?;
@@ -93,10 +96,10 @@ pub fn judge(
         return Ok(Some(cannot_run(name, &command, &ran)));
     }
     Ok(Some(if said_no(&run_on_base(lab, name, &script)?) {
-        let remedy = "Mend it on the base branch. Until then it says nothing about a change.";
+        let remedy = "Fix it on the base branch. Until then it says nothing about a change.";
         Finding::warning(ID, format!("`{name}` fails, as it does on the base"), remedy)
     } else {
-        Finding::error(ID, account(name, &ran), format!("Mend the code until `{command}` passes."))
+        Finding::error(ID, account(name, &ran), format!("Fix the code until `{command}` passes."))
     }))
 }
 

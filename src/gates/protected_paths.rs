@@ -7,13 +7,16 @@ use camino::{Utf8Path, Utf8PathBuf};
 use globset::GlobBuilder;
 use regex::Regex;
 
-use super::symlinks::Symlinks;
-use super::{Approval, Subject, Verdict};
+use super::Verdict;
+use crate::approval::Approval;
 use crate::change::{ChangeId, Track};
+use crate::evidence::Subject;
+use crate::evidence::symlinks::Symlinks;
 use crate::finding::Finding;
 use crate::git::FileChange;
 use crate::protected::role;
-use crate::{adoption, openspec, review, text};
+use crate::support::text;
+use crate::{adoption, openspec, review};
 
 pub const ID: &str = "protected-paths";
 const SECTION: &str = "Protected paths";

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{Before, Lab, Subject, Trial, Verdict};
+use super::Verdict;
+use crate::evidence::{Before, Lab, Subject, Trial};
 use crate::finding::Finding;
 
 pub const ID: &str = "red-green";

@@ -1,13 +1,14 @@
 //! One report, for a terminal, a pull request and a commit status.
 
 use super::test_strength::SURVIVOR;
-use super::{Proof, Report, Status};
+use super::{Report, Status};
+use crate::evidence::Proof;
 use crate::finding::Finding;
 use crate::projects::Standing;
 use crate::review::fenced;
 use crate::runners::Outcome;
-use crate::text;
-use crate::text::one_line;
+use crate::support::text;
+use crate::support::text::one_line;
 
 /// A forge takes only so much text, and what is cut first is what comes last.
 const MAX_EVIDENCE: usize = 20_000;
@@ -129,7 +130,8 @@ impl Status {
 mod tests {
     use super::*;
     use crate::change::ChangeId;
-    use crate::gates::{Before, GateResult, Verdict};
+    use crate::evidence::Before;
+    use crate::gates::{GateResult, Verdict};
     use crate::git::Oid;
 
     #[test]

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use super::{Proof, Subject, Verdict};
+use super::Verdict;
 use crate::change::ChangeId;
+use crate::evidence::{Proof, Subject};
 use crate::finding::Finding;
 use crate::git::Oid;
 use crate::projects::Standing;
@@ -40,7 +41,7 @@ pub enum Status {
 }
 
 impl Report {
-    pub(super) fn new(subject: &Subject, evidence: Vec<Proof>, gates: Vec<GateResult>) -> Report {
+    pub fn new(subject: &Subject, evidence: Vec<Proof>, gates: Vec<GateResult>) -> Report {
         Report {
             ok: gates.iter().all(|gate| gate.status != Status::Fail),
             change: subject.change.clone(),
@@ -64,7 +65,7 @@ impl Report {
 }
 
 impl GateResult {
-    pub(super) fn new(id: &'static str, verdict: Verdict) -> GateResult {
+    pub fn new(id: &'static str, verdict: Verdict) -> GateResult {
         let (status, summary, findings) = match verdict {
             Verdict::Skipped(reason) => (Status::Skip, reason, Vec::new()),
             Verdict::Checked { summary, findings } => {

@@ -2,14 +2,16 @@
 
 use anyhow::Result;
 
-use super::{Demand, Subject, Verdict};
+use super::Verdict;
+use crate::approval::Demand;
 use crate::assess;
+use crate::evidence::Subject;
 use crate::finding::Finding;
 use crate::git::Oid;
 use crate::risk::{Rating, Signal};
 
 pub const ID: &str = "risk-escape";
-/// The rule of the errors that a writer's approval mends, and no edit does.
+/// The rule of the errors that a writer's approval fixes, and no edit does.
 pub const SIGN_OFF_RULE: &str = "sign-off";
 const MAX_REASONS: usize = 10;
 

@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::{Lab, Subject, Trial, Verdict};
+use super::Verdict;
+use crate::evidence::{Lab, Subject, Trial};
 use crate::finding::Finding;
 use crate::openspec::Operation;
 use crate::openspec::Planned;
 use crate::runners::{Outcome, TestName};
+use crate::support::text;
 use crate::syntax::{Kind, Language, Token};
-use crate::text;
 
 pub const ID: &str = "scenario-coverage";
 
@@ -65,7 +66,8 @@ fn gap(
 }
 
 fn is_new_work(name: &str, trial: &Trial) -> bool {
-    let (code, place) = (trial.code_of(name), TestName::parse(name).place);
+    let code = trial.code_of(name);
+    let place = TestName::parse(name).place;
     // A test that walks through data files gains a case when one of them does.
     let mut edited = trial.files.iter().filter(|file| file.kind == Kind::Test);
     let reads = |word: &str| {

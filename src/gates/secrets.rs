@@ -6,12 +6,14 @@ use std::collections::HashSet;
 use anyhow::{Result, anyhow};
 use camino::Utf8PathBuf;
 
-use super::{Subject, Verdict};
+use super::Verdict;
 use crate::config::Secrets;
+use crate::evidence::Subject;
 use crate::finding::Finding;
 use crate::git::{Oid, Repo};
 use crate::secret::gitleaks::{self, Gitleaks, Sighting};
-use crate::{protected, secret, text};
+use crate::support::text;
+use crate::{protected, secret};
 
 pub const ID: &str = "secrets";
 /// A gitleaks file, and two that it extends, as gitleaks reads them.
@@ -168,7 +170,9 @@ fn written_by<'a>(repo: &Repo, commits: impl Iterator<Item = &'a Oid>) -> Result
     let args = ["diff-tree", "--stdin", "--root", "-r", "-c", "--raw", "-z", "--no-renames"];
     let listing = repo.git(args)?.stdin(request.as_bytes()).bytes()?;
     let listing = String::from_utf8_lossy(&listing);
-    let (mut records, mut commit, mut written) = (listing.split_terminator('\0'), "", Vec::new());
+    let mut records = listing.split_terminator('\0');
+    let mut commit = "";
+    let mut written = Vec::new();
     while let Some(record) = records.next() {
         if !record.starts_with(':') {
             commit = record;
@@ -176,7 +180,8 @@ fn written_by<'a>(repo: &Repo, commits: impl Iterator<Item = &'a Oid>) -> Result
         }
         // Modes, then ids, each with the commit's own after its parents', then a status.
         let id = record.rsplit(' ').nth(1).filter(|id| id.contains(|digit| digit != '0'));
-        let (path, blob) = (records.next().unwrap_or_default(), id.map(str::parse).transpose()?);
+        let path = records.next().unwrap_or_default();
+        let blob = id.map(str::parse).transpose()?;
         written.push(Written { commit: commit.parse()?, path: path.into(), blob });
     }
     Ok(written)

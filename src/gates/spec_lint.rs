@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 
-use super::{Subject, Verdict};
+use super::Verdict;
+use crate::evidence::Subject;
 use crate::finding::Finding;
-use crate::{openspec, text};
+use crate::openspec;
+use crate::support::text;
 
 pub const ID: &str = "spec-lint";
 

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Subject, Verdict};
+use super::Verdict;
 use crate::change::Track;
+use crate::evidence::Subject;
 use crate::finding::Finding;
 
 pub const ID: &str = "spec-tamper";

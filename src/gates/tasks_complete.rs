@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
-use super::{Subject, Verdict};
+use super::Verdict;
+use crate::evidence::Subject;
 use crate::finding::Finding;
-use crate::text;
+use crate::support::text;
 
 pub const ID: &str = "tasks-complete";
 
@@ -25,8 +26,8 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
     }
     let patch = subject.change.withheld_patch();
     if subject.repo.read(&subject.head.tree, &patch)?.is_some() {
-        let (message, remedy) =
-            ("edits of workflows are not applied", "Apply the patch, and delete it.");
+        let message = "edits of workflows are not applied";
+        let remedy = "Apply the patch, and delete it.";
         findings.push(Finding::error(ID, message, remedy).in_file(patch));
     }
     Ok(Verdict::Checked { summary, findings })

@@ -10,13 +10,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::mutants::{self, Mutant};
-use super::{Before, Lab, Subject, Trial, Verdict};
+use super::Verdict;
+use crate::evidence::mutants::{self, Mutant};
+use crate::evidence::{Before, Lab, Subject, Trial};
 use crate::finding::Finding;
 use crate::git::Oid;
 use crate::runners::{Outcome, Selection, Status};
+use crate::support::{console, text};
 use crate::syntax::{Kind, Routine, Strength};
-use crate::{console, text};
 
 pub const ID: &str = "test-strength";
 /// The rule of the findings that list survivors.
@@ -43,7 +44,8 @@ pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict>
     let mut sample: Vec<&Mutant> = changed.iter().collect();
     sample.sort_by_key(|mutant| mutant.mutation.is_gutting);
     sample.truncate(if trial.is_lost { 0 } else { subject.settings.test.mutants });
-    let (mut caught, mut survivors) = (0, Vec::new());
+    let mut caught = 0;
+    let mut survivors = Vec::new();
     thread::scope(|scope| {
         // The next mutants are made while one is tested.
         let (made, ready) = mpsc::channel();
@@ -67,7 +69,8 @@ pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict>
         findings.extend(hunt.prove_the_change(&changed)?);
     }
 
-    let (built, limit) = (caught + survivors.len(), subject.settings.test.max_survivors);
+    let built = caught + survivors.len();
+    let limit = subject.settings.test.max_survivors;
     if survivors.len() * 100 > built * usize::from(limit) {
         let message = format!(
             "{} of {built} mutants survive, and the policy allows {limit}%",
@@ -176,9 +179,9 @@ impl Hunt<'_> {
     /// Every named test runs, so that no mutant has to run twice.
     fn try_on(&mut self, mutant: &Mutant, tree: &Oid) -> Result<Fate> {
         let names = Selection::Named(self.tests.iter().map(|test| test.name.to_owned()).collect());
-        let patience =
-            self.slowest.map_or(self.trial.patience(), |it| 4 * it + Duration::from_secs(5));
-        let run = self.lab.confined(|lab| lab.test_within(tree, &names, patience))?;
+        let timeout =
+            self.slowest.map_or(self.trial.timeout(), |it| 4 * it + Duration::from_secs(5));
+        let run = self.lab.confined(|lab| lab.test_within(tree, &names, timeout))?;
         if run.status == Status::Ran {
             self.slowest = self.slowest.max(Some(run.elapsed));
         }
@@ -286,7 +289,7 @@ impl Hunt<'_> {
         } else if is_sound && has_no_target && test.before.is_some_and(Before::is_red) {
             remark("is unproven: no mutant of the code that it calls builds")
         } else if is_sound && crashed_on_base && !failed_on_base {
-            remark("shows that a crash is mended, but no mutant makes it fail an assertion")
+            remark("shows that a crash is fixed, but no mutant makes it fail an assertion")
         } else if is_sound && was_cut_short && failed_on_base {
             remark("fails an assertion on the base's code, but on none of the mutants tried")
         } else {

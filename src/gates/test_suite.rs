@@ -2,18 +2,20 @@
 
 use anyhow::Result;
 
-use super::trial::{obstacle, was_broken};
-use super::{Lab, Subject, Trial, Verdict};
+use super::Verdict;
+use crate::evidence::trial::{obstacle, was_broken};
+use crate::evidence::{Lab, Subject, Trial};
 use crate::finding::Finding;
 use crate::runners::{Outcome, TestRun};
-use crate::text;
+use crate::support::text;
 
 pub const ID: &str = "test-suite";
 /// One fault can break thousands of tests. The summary has their number.
 pub(super) const MAX_LISTED: usize = 30;
 
 pub fn check(_: &Subject, trial: &Trial, _: &mut Lab) -> Result<Verdict> {
-    let (before, after) = (&trial.before, &trial.after);
+    let before = &trial.before;
+    let after = &trial.after;
     let mut findings =
         if trial.unsound.is_empty() { regressions(before, after) } else { trial.unsound.clone() };
     if let Some(obstacle) = trial.obstacle() {
@@ -36,7 +38,7 @@ pub fn check(_: &Subject, trial: &Trial, _: &mut Lab) -> Result<Verdict> {
     }
     findings.extend(known.iter().take(MAX_LISTED).map(|id| {
         let message = format!("{id} {}, as it already did on the base", after.results[*id]);
-        Finding::warning(ID, message, "Mend it on the base branch.")
+        Finding::warning(ID, message, "Fix it on the base branch.")
     }));
     findings.extend(trial.flaky.iter().take(MAX_LISTED).map(|id| {
         let message = format!("{id} is flaky: it failed, and then passed on the same files");
@@ -57,7 +59,7 @@ pub fn regressions(before: &TestRun, run: &TestRun) -> Vec<Finding> {
         Finding::error(
             ID,
             format!("{id} {}:\n{said}", run.results[id]),
-            "Mend the code, not the test.",
+            "Fix the code, not the test.",
         )
     };
     run.broken().filter(is_new).take(MAX_LISTED).map(finding).collect()

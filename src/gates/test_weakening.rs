@@ -6,15 +6,16 @@
 
 use anyhow::Result;
 
-use super::lineage::{Lineage, Loss, LossKind};
+use super::Verdict;
 use super::test_suite::MAX_LISTED;
-use super::trial::ids_of;
-use super::{Lab, Subject, Trial, Verdict, steering};
+use crate::evidence::lineage::{Lineage, Loss, LossKind};
+use crate::evidence::trial::ids_of;
+use crate::evidence::{Lab, Subject, Trial, steering};
 use crate::finding::Finding;
 use crate::projects::{Project, Projects};
 use crate::runners::{Outcome, Runner, Selection, TestRun};
+use crate::support::{console, text};
 use crate::syntax::{Purpose, Routine};
-use crate::{console, text};
 
 pub const ID: &str = "test-weakening";
 
@@ -63,7 +64,7 @@ fn replay(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<TestRun> {
         return Ok(trial.after.clone());
     }
     console::progress("tests: running the base's tests on the change's code");
-    let mut replay = TestRun::clone(&*lab.test_within(tree, &Selection::All, trial.patience())?);
+    let mut replay = TestRun::clone(&*lab.test_within(tree, &Selection::All, trial.timeout())?);
     let is_unexplained = |id: &str| {
         trial.before.has_passed(id)
             && trial.after.has_passed(id)
@@ -72,7 +73,7 @@ fn replay(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<TestRun> {
     };
     if replay.ids_with(Outcome::Failed).any(is_unexplained) {
         console::progress("tests: running them again, to tell flaky tests from broken ones");
-        replay.forgive(&*lab.test_afresh(tree, &Selection::All, trial.patience())?);
+        replay.forgive(&*lab.test_afresh(tree, &Selection::All, trial.timeout())?);
     }
     Ok(replay)
 }
@@ -103,7 +104,8 @@ fn judge(loss: &Loss, trial: &Trial, subject: &Subject) -> Finding {
     let scenario = plan.scenarios.iter().find(|planned| {
         planned.tests.iter().any(|name| after.ids_of(name).iter().any(|id| now.contains(id)))
     });
-    let (message, tasks) = (format!("{name} {}", loss.what), subject.change.file("tasks.md"));
+    let message = format!("{name} {}", loss.what);
+    let tasks = subject.change.file("tasks.md");
     let finding = match (tie, scenario, loss.kind) {
         (Some(tie), ..) => Finding::info(
             ID,
@@ -119,7 +121,7 @@ fn judge(loss: &Loss, trial: &Trial, subject: &Subject) -> Finding {
             ID,
             message,
             format!(
-                "Restore it, and mend the code. If a scenario calls for this, name the test under that scenario in {tasks}."
+                "Restore it, and fix the code. If a scenario calls for this, name the test under that scenario in {tasks}."
             ),
         ),
         (None, _, LossKind::Weakened) => Finding::error(

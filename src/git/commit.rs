@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use super::message::SEAL_TRAILER;
 use super::{Message, Oid, Repo};
 use crate::config::Committer;
-use crate::error;
+use crate::support::error;
 
 const NO_EMAIL: &str = "user.email=asdlc@localhost";
 
@@ -126,7 +126,8 @@ impl Repo {
             if parents.is_empty() || !self.is_sealed(&old)? {
                 return Ok(None);
             }
-            let (tree, mut message) = (tree_of(&old, parents[0])?, self.message_of(&old)?);
+            let tree = tree_of(&old, parents[0])?;
+            let mut message = self.message_of(&old)?;
             message.trailers.retain(|(key, _)| key != SEAL_TRAILER);
             let new = self.commit(committer, &tree, &parents, &message.sealed(&tree))?;
             made.insert(old.id, new);

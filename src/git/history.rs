@@ -4,13 +4,14 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use super::{Commit, Message, Oid, Repo};
-use crate::error;
+use crate::support::error;
 
 impl Repo {
     pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Commit> {
         let found = self.fact(["merge-base", one.as_str(), other.as_str()]).ok();
-        let id =
-            found.map(|id| crate::text::decode(&id).trim_end().to_owned()).ok_or_else(|| {
+        let id = found
+            .map(|id| crate::support::text::decode(&id).trim_end().to_owned())
+            .ok_or_else(|| {
                 error::usage(
                     format!("commits {} and {} share no history", one.short(), other.short()),
                     "Check --base. In a shallow clone, run `git fetch --unshallow`.",

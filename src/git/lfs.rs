@@ -6,8 +6,8 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use super::{Edit, FileChange, Oid, Origin, Repo};
-use crate::error;
-use crate::paths::Portable;
+use crate::support::error;
+use crate::support::paths::Portable;
 
 const FILTER: &str = "filter=lfs";
 

@@ -53,7 +53,7 @@ impl Message {
 
 impl std::fmt::Display for Message {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        writeln!(f, "{}", crate::text::one_line(&self.subject))?;
+        writeln!(f, "{}", crate::support::text::one_line(&self.subject))?;
         if !self.body.trim().is_empty() {
             writeln!(f, "\n{}", self.body.trim())?;
         }

@@ -28,9 +28,9 @@ pub use remote::{Fetch, Heads, Origin, clashing_branch};
 pub use remote_config::{RemoteConfig, USUAL_REMOTE};
 pub use tree::{Blob, Edit, FileChange, Mode};
 
-use crate::error;
-use crate::paths::Portable;
-use crate::process::Process;
+use crate::support::error;
+use crate::support::paths::Portable;
+use crate::support::process::Process;
 
 const QUIET: [&str; 4] = [
     "core.hooksPath=/dev/null",
@@ -69,7 +69,7 @@ impl Repo {
             None if found.stderr.contains("not a git repository") => Ok(None),
             None => Err(error::usage(
                 format!("git cannot open the repository at {dir}: {}", found.stderr),
-                "Run `git status` there, and mend what it reports.",
+                "Run `git status` there, and fix what it reports.",
             )),
         }
     }
@@ -173,7 +173,7 @@ impl TryFrom<String> for Oid {
 
     fn try_from(hex: String) -> Result<Self> {
         if !matches!(hex.len(), 40 | 64) || !hex.bytes().all(|b| b.is_ascii_hexdigit()) {
-            bail!("expected a git object id, and got {:?}", crate::text::head(&hex, 80));
+            bail!("expected a git object id, and got {:?}", crate::support::text::head(&hex, 80));
         }
         Ok(Oid(hex))
     }

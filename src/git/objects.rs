@@ -9,8 +9,8 @@ use std::sync::{Mutex, OnceLock};
 use anyhow::{Context, Result, bail};
 
 use super::Repo;
-use crate::process::read_tail;
-use crate::text;
+use crate::support::process::read_tail;
+use crate::support::text;
 
 const MAX_REMEMBERED_BYTES: usize = 16 << 10;
 const MAX_REMEMBERED_ANSWERS: usize = 512;

@@ -7,13 +7,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Commit, Oid, Repo};
-use crate::process::read_tail;
-use crate::{error, text};
+use crate::support::process::read_tail;
+use crate::support::{error, text};
 
 /// The most that one step of an agent may add to the repository, compressed.
 pub const MAX_PACK_BYTES: u64 = 128 << 20;
 const MAX_PATHS: usize = 1_000_000;
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A pack that git writes as fast as it is read, so that the host never holds it.
 pub struct Pack(Child);
@@ -37,7 +37,7 @@ impl Repo {
         // Git would stream a file above the threshold, and so never meet the limit.
         let threshold = format!("core.bigFileThreshold={}", std::ffi::c_ulong::MAX);
         let unpack = self.git(["-c", &threshold, "unpack-objects", "--strict", "-q"])?;
-        let unpack = unpack.env("GIT_ALLOC_LIMIT", MAX_PACK_BYTES.to_string()).deadline(PATIENCE);
+        let unpack = unpack.env("GIT_ALLOC_LIMIT", MAX_PACK_BYTES.to_string()).deadline(TIMEOUT);
         let unpacked = unpack.stdin(pack).output()?;
         let reason = if unpacked.stderr.contains("over limit") {
             format!("one is over {} MiB", MAX_PACK_BYTES >> 20)
@@ -59,7 +59,7 @@ impl Repo {
     /// A few small trees that name each other many times can stand for billions of files.
     fn is_boundless(&self, tree: &Oid) -> Result<bool> {
         let list = self.git(["ls-tree", "-r", "-t", "-z", "--name-only", tree.as_str()])?;
-        let names = list.max_stdout(MAX_PACK_BYTES).deadline(PATIENCE).bytes();
+        let names = list.max_stdout(MAX_PACK_BYTES).deadline(TIMEOUT).bytes();
         Ok(names.map_or(true, |names| memchr::memchr_iter(0, &names).count() > MAX_PATHS))
     }
 }

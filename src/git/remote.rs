@@ -8,9 +8,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Commit, Oid, RemoteConfig, Repo, USUAL_REMOTE};
-use crate::error;
-use crate::paths::Portable;
-use crate::process::{Output, Process};
+use crate::support::error;
+use crate::support::paths::Portable;
+use crate::support::process::{Output, Process};
 use crate::token::Token;
 
 const FETCH: &str = "fetch --quiet --no-tags --no-recurse-submodules --no-write-fetch-head \
@@ -261,8 +261,8 @@ impl Origin {
         }
         let pushed = if self.is_remote() {
             self.push_lfs_objects(&self.repo, new)?;
-            let (lease, refspec) =
-                (format!("--force-with-lease={name}:{expected}"), format!("{new}:{name}"));
+            let lease = format!("--force-with-lease={name}:{expected}");
+            let refspec = format!("{new}:{name}");
             self.git(&[&PUSH[..], &[&lease, "--", self.name(), &refspec]].concat())?
         } else {
             self.repo.git(["update-ref", &name, new.as_str(), expected])?.output()?

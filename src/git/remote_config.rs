@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Repo;
-use crate::error;
+use crate::support::error;
 
 pub const USUAL_REMOTE: &str = "origin";
 

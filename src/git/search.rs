@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
 use super::{Oid, Repo};
-use crate::text;
+use crate::support::text;
 
 impl Repo {
     /// The size of each blob, in bytes.
@@ -62,7 +62,8 @@ impl Repo {
         let grep = self.git(["grep"].into_iter().chain(plain).chain(search))?;
         let mut found = grep.stdin(request.as_bytes()).output()?;
         found.code = found.code.map(|code| if code == 1 { 0 } else { code });
-        let (listing, prefix) = (found.checked()?, format!("{tree}:"));
+        let listing = found.checked()?;
+        let prefix = format!("{tree}:");
         let mut mentions = BTreeMap::<String, BTreeSet<_>>::new();
         for line in text::decode(&listing).lines() {
             if let Some((path, word)) =

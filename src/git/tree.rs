@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Oid, Repo};
-use crate::text;
+use crate::support::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Blob {
@@ -79,7 +79,8 @@ impl Repo {
         let records: Vec<&str> = raw.split_terminator('\0').collect();
         let change = |[fields, path]: &[&str; 2]| {
             let fields: Vec<&str> = fields.trim_start_matches(':').split(' ').collect();
-            let (old, new) = (Blob::parse(fields[0], fields[2]), Blob::parse(fields[1], fields[3]));
+            let old = Blob::parse(fields[0], fields[2]);
+            let new = Blob::parse(fields[1], fields[3]);
             FileChange { path: (*path).into(), old, new }
         };
         Ok(records.as_chunks().0.iter().map(change).collect())

@@ -6,7 +6,7 @@ use crate::agent::Role;
 use crate::config::POLICY_PATH;
 use crate::openspec::{SPECS_DIR, templates};
 use crate::projects::Projects;
-use crate::text;
+use crate::support::text;
 
 pub const WORKFLOW_PATH: &str = ".github/workflows/asdlc.yml";
 pub const GITLAB_JOBS_PATH: &str = ".gitlab/asdlc.yml";

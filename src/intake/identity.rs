@@ -13,12 +13,12 @@ use super::index::{self, FROM_FILE, FROM_WORDS, Index, Row};
 use super::source::{Origin, Source};
 use super::{INDEX_FILE, Intake};
 use crate::change::{CHANGES_DIR, ChangeId, sha256_hex};
-use crate::console;
 use crate::forge::Address;
 use crate::git::{Oid, Repo};
 use crate::openspec::archive::ARCHIVE_DIR;
-use crate::paths::Portable;
-use crate::text::one_line;
+use crate::support::console;
+use crate::support::paths::Portable;
+use crate::support::text::one_line;
 
 /// The marks of ordinary sentences. Any other symbol may be what a request is about, as in `C++`.
 const PUNCTUATION: &str = ".,:;!?'\"`()-_/’‘“”–—，。、";

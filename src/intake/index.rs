@@ -5,8 +5,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::INDEX_FILE;
 use super::source::{Origin, Source};
 use crate::change::{ChangeId, Ticket, sha256_hex};
-use crate::paths::Portable;
 use crate::protected;
+use crate::support::paths::Portable;
 
 const HEAD: &str = "# Intake
 
@@ -178,7 +178,8 @@ mod tests {
                 place: Some("0a1b".into()),
                 is_embedded: false,
             };
-            let (sources, change) = (Vec::from_iter(names.iter().map(source)), ChangeId::from_words("c"));
+            let sources = Vec::from_iter(names.iter().map(source));
+            let change = ChangeId::from_words("c");
             let files = Index::default().lay_out(&sources, &change);
             let apart: HashSet<_> = files.iter().map(|(path, _)| path.as_str().to_lowercase()).collect();
             prop_assert_eq!(apart.len(), 2 * names.len() + 1);

@@ -20,11 +20,11 @@ use self::index::Index;
 use self::source::{Origin, Source};
 use crate::change::{ChangeId, Ticket, sha256_hex};
 use crate::config::Settings;
-use crate::error::too_large;
 use crate::forge::{Address, Forge};
 use crate::git::{Oid, Repo};
-use crate::paths::Portable;
-use crate::{console, error};
+use crate::support::error::too_large;
+use crate::support::paths::Portable;
+use crate::support::{console, error};
 
 pub const MAX_FILE_BYTES: usize = 10 << 20;
 const MAX_TOTAL_BYTES: usize = 50 << 20;
@@ -130,7 +130,7 @@ impl Intake {
 
     /// The ticket that the index will record.
     pub fn ticket(&self, change: &ChangeId) -> Option<Ticket> {
-        Index::parse(&crate::text::decode(&self.files(change).first()?.1)).ticket()
+        Index::parse(&crate::support::text::decode(&self.files(change).first()?.1)).ticket()
     }
 
     fn words(&self) -> Option<&str> {

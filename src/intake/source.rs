@@ -12,7 +12,8 @@ use super::document::{Document, Format, first_heading};
 use super::tickets::Ticket;
 use super::{MAX_FILE_BYTES, too_large};
 use crate::change::ChangeId;
-use crate::{console, error, secret};
+use crate::secret;
+use crate::support::{console, error};
 
 pub struct Source {
     /// What it would like to be called. The index has the last word.

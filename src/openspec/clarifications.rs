@@ -103,7 +103,8 @@ fn entries<'l, 'a>(lines: &'l [Line<'a>]) -> Vec<Entry<'l, 'a>> {
 /// A question ends at a heading, or at the next item or paragraph that is not nested under it.
 fn own_length(block: &[Line]) -> usize {
     let ends = |pair: &[Line]| {
-        let (previous, line) = (&pair[0], &pair[1]);
+        let previous = &pair[0];
+        let line = &pair[1];
         let starts_anew = previous.is_blank() || line.is_fenced() || starts_detail(line);
         let is_outside = !line.is_blank() && depth(line) <= depth(&block[0]) && !has_label(line);
         line.level.is_some() || (starts_anew && is_outside)

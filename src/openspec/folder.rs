@@ -7,7 +7,7 @@ use super::source::{self, Entry, File, Kind, Source};
 use super::{markdown, metadata, rules};
 use crate::change::{CHANGES_DIR, ChangeId};
 use crate::finding::Finding;
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 /// How deep below a folder OpenSpec looks for changes that were nested by mistake.
 const NESTING_DEPTH: usize = 3;
@@ -54,10 +54,12 @@ pub fn misspelled(dir: &Utf8Path, entries: &[Entry], name: &str) -> Option<Findi
 
 impl ChangeFolder {
     pub fn read(source: &impl Source, id: &ChangeId) -> Self {
-        let (dir, mut unreadable) = (id.dir(), Vec::new());
+        let dir = id.dir();
+        let mut unreadable = Vec::new();
         let entries = source::entries(source, &dir).map_err(|it| unreadable.push(it));
         let specs = dir.slash("specs");
-        let (mut deltas, mut other_spec_files) = (Vec::new(), Vec::new());
+        let mut deltas = Vec::new();
+        let mut other_spec_files = Vec::new();
         for path in source::files_below(source, &specs, &mut unreadable) {
             match capability_of(&path, &specs).map(str::to_owned) {
                 None => other_spec_files.push(path),

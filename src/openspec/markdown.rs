@@ -122,7 +122,8 @@ pub fn subsections<'l, 'a>(
 ) -> impl Iterator<Item = (Line<'a>, &'l [Line<'a>])> {
     std::iter::from_fn(move || {
         let start = lines.iter().position(|line| line.level.is_some())?;
-        let (heading, body) = (lines[start], body(&lines[start..]));
+        let heading = lines[start];
+        let body = body(&lines[start..]);
         lines = &lines[start + 1 + body.len()..];
         Some((heading, body))
     })
@@ -169,7 +170,8 @@ pub fn comments<'a>(file: &str, lines: &[Line<'a>]) -> Vec<Commented<'a>> {
             let text = closed.map_or(rest, |(inside, _)| inside);
             found.push(Commented { line: *line, text, opened });
             let Some((_, after)) = closed else { break };
-            (open, rest) = (None, after);
+            open = None;
+            rest = after;
         }
     }
     found
@@ -180,7 +182,8 @@ pub fn find_outside_code(line: &str, needle: &str) -> Option<usize> {
     if !line.contains(needle) {
         return None;
     }
-    let (mut ticks, mut counted) = (0, 0);
+    let mut ticks = 0;
+    let mut counted = 0;
     let last_tick = line.rfind('`');
     line.match_indices(needle).map(|(start, _)| start).find(|&start| {
         ticks += line[counted..start].split(|c| c != '`').filter(|run| !run.is_empty()).count();

@@ -12,7 +12,7 @@ use super::requirement::{Requirement, fold};
 use super::rules;
 use crate::change::ChangeId;
 use crate::finding::Finding;
-use crate::text;
+use crate::support::text;
 
 pub struct Merge<'a> {
     base: &'a LivingSpec,
@@ -47,7 +47,8 @@ impl<'a> Merge<'a> {
         let slots = (base.requirements.iter().zip(&base.folded_names))
             .map(|(requirement, folded)| Slot::living(requirement, folded))
             .collect();
-        let (delta_path, applied) = (spec.file.path.as_path(), Applied::default());
+        let delta_path = spec.file.path.as_path();
+        let applied = Applied::default();
         let mut merge = Merge { base, delta_path, slots, applied, findings: Vec::new() };
         spec.delta.renamed.iter().for_each(|it| merge.rename(it));
         spec.delta.removed.iter().for_each(|it| merge.remove(it));
@@ -88,7 +89,8 @@ impl<'a> Merge<'a> {
         };
         let lost = self.slots[index].requirement.scenarios_missing_from(new);
         if !lost.is_empty() {
-            let (name, lost) = (&new.name, lost.join("\", \""));
+            let name = &new.name;
+            let lost = lost.join("\", \"");
             let message = format!("\"{name}\" drops scenarios of the living spec: \"{lost}\"");
             self.findings.push(rules::SCENARIO_LOST.at(self.delta_path, new.line, message));
         }
@@ -182,7 +184,8 @@ impl<'a> Merge<'a> {
 
 impl<'a> Slot<'a> {
     fn living(requirement: &'a Requirement, folded: impl Into<Cow<'a, str>>) -> Self {
-        let (name, folded) = (requirement.name.as_str(), folded.into());
+        let name = requirement.name.as_str();
+        let folded = folded.into();
         Slot { name, folded, requirement, is_renamed: false, is_from_delta: false }
     }
 

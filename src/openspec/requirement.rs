@@ -73,7 +73,8 @@ pub fn statement(body: &[Line]) -> String {
 
 impl Requirement {
     fn parse(block: &[Line]) -> Self {
-        let (header, body) = (&block[0], &block[1..]);
+        let header = &block[0];
+        let body = &block[1..];
         let (_, scenarios) = markdown::split_before(body, |line| line.level == Some(4));
         let stays_inside = |line: &Line| {
             line.level.is_none_or(|level| level > 3) && line.fence != markdown::Fence::Unclosed

@@ -20,7 +20,9 @@ pub fn foreign_line(text: &str) -> Option<usize> {
 }
 
 fn foreign_in_opening(lines: &[Line]) -> Option<usize> {
-    let (mut has_title, mut in_purpose, mut follows_text) = (false, false, false);
+    let mut has_title = false;
+    let mut in_purpose = false;
+    let mut follows_text = false;
     for line in lines {
         let text = unindented(line.text);
         let is_own = match markdown::heading_level(text) {

@@ -100,7 +100,7 @@ rules! {
     LAST_REQUIREMENT "last-requirement" Error
         "Keep a requirement, or put `retire_capabilities: true` in `.openspec.yaml` to delete a spec that holds nothing else."
     MERGED_SPEC "merged-spec" Error
-        "Mend the delta or the living spec at that line."
+        "Fix the delta or the living spec at that line."
     REMOVED_ABSENT "removed-absent" Warning
         "Check the name against the living spec, or drop the entry."
     ARCHIVE_BLOCKED "archive-blocked" Error

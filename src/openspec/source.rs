@@ -8,8 +8,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::rules;
 use crate::finding::Finding;
-use crate::paths::Portable;
-use crate::text;
+use crate::support::paths::Portable;
+use crate::support::text;
 
 pub trait Source: Sync {
     fn read(&self, path: &Utf8Path) -> io::Result<Cow<'_, [u8]>>;

@@ -110,7 +110,9 @@ impl Task {
                 text
             })
             .collect();
-        let (mut scenarios, mut tests, mut requirements) = (Vec::new(), Vec::new(), Vec::new());
+        let mut scenarios = Vec::new();
+        let mut tests = Vec::new();
+        let mut requirements = Vec::new();
         let mut tests_above = Vec::new();
         for detail in &details {
             let values = |labels| bullet::labelled(detail, labels).into_iter().flat_map(names);

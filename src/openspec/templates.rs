@@ -10,7 +10,7 @@ pub(super) const PLACEHOLDER: &str = "TODO(asdlc)";
 pub(super) const REQUIRED_SECTIONS: [&str; 2] = ["Why", "What Changes"];
 
 pub fn scaffold(id: &ChangeId, title: &str) -> Vec<(Utf8PathBuf, String)> {
-    let title = crate::text::one_line(title);
+    let title = crate::support::text::one_line(title);
     let fill = |template: &str| template.replace("{title}", &title);
     vec![
         (id.file(FILE_NAME), metadata()),
@@ -26,7 +26,8 @@ pub fn fill(
     template: &str,
     mut ask: impl FnMut(&str) -> anyhow::Result<Option<String>>,
 ) -> anyhow::Result<String> {
-    let (mut filled, mut heading) = (String::new(), "");
+    let mut filled = String::new();
+    let mut heading = "";
     for line in template.lines() {
         heading = line.strip_prefix("## ").unwrap_or(heading);
         filled += &match line.split_once(PLACEHOLDER) {

@@ -11,7 +11,7 @@ use super::requirement::fold;
 use super::source::{File, Source};
 use super::{living, markdown, rules};
 use crate::finding::Finding;
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 pub fn check(source: &impl Source, folder: &ChangeFolder) -> Vec<Finding> {
     let mut findings = folder.unreadable.clone();
@@ -66,7 +66,8 @@ pub fn empty_delta(DeltaFile { file, delta, .. }: &DeltaFile) -> Option<Finding>
 }
 
 fn check_file(spec: &DeltaFile) -> Vec<Finding> {
-    let (path, delta) = (spec.file.path.as_path(), &spec.delta);
+    let path = spec.file.path.as_path();
+    let delta = &spec.delta;
     let mut findings = Vec::from_iter(empty_delta(spec));
     for (_, requirement) in delta.written() {
         findings.extend(living::statement_problem(path, requirement));

@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::manifest::Tool;
 use super::workspace::Member;
 use super::{Listing, Project};
-use crate::paths::Portable;
-use crate::patterns::Patterns;
 use crate::runners::detect::{File, Folder, is_foreign_manifest};
 use crate::runners::{Detected, Runner, Unsupported};
+use crate::support::paths::Portable;
+use crate::support::patterns::Patterns;
 use crate::syntax::{Classifier, Kind};
 
 /// A manifest in one of these is not a part of the product.
@@ -35,7 +35,8 @@ impl Survey<'_> {
     }
 
     fn projects_in(&self, folder: &Utf8Path) -> Vec<Project> {
-        let (whole, tools) = (self.project(folder, None), self.tools_in(folder));
+        let whole = self.project(folder, None);
+        let tools = self.tools_in(folder);
         let members = |tool: Tool| {
             let own = self.members.iter().filter(|it| it.root == folder && it.tool == tool);
             own.map(|member| self.project(&member.folder, None)).collect::<Vec<_>>()

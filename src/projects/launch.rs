@@ -8,11 +8,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::manifest::Tool;
 use super::workspace::{self, Member};
 use super::{Listing, Project, Scope};
-use crate::paths::Portable;
-use crate::patterns::Patterns;
 use crate::runners::{Finished, Invocation, Runner, Selection, TestName, TestRun};
+use crate::support::paths::Portable;
+use crate::support::patterns::Patterns;
+use crate::support::text::shell_quoted;
 use crate::syntax::{Classifier, Kind, Language};
-use crate::text::shell_quoted;
 
 /// The files that `node --test` finds by itself.
 static NODE_TESTS: LazyLock<Patterns> =
@@ -88,8 +88,9 @@ impl Scope {
         listing: &Listing,
         members: &BTreeSet<Member>,
     ) -> Option<Launch> {
-        let (home, covered, tool) =
-            (&launch.folder, &launch.projects, Tool::behind(&launch.runner));
+        let home = &launch.folder;
+        let covered = &launch.projects;
+        let tool = Tool::behind(&launch.runner);
         let is_covered = |path: &Utf8Path| {
             self.projects.owner(path).is_some_and(|it| covered.contains(&it.path))
         };
@@ -119,8 +120,8 @@ impl Scope {
             }
             Runner::Pytest => {
                 let ignored = others.iter().map(|path| format!("--ignore={}", inner(path)));
-                (launch.narrowing, launch.imports) =
-                    (ignored.collect(), self.imports(home, listing));
+                launch.narrowing = ignored.collect();
+                launch.imports = self.imports(home, listing);
             }
             Runner::Node | Runner::Jest | Runner::Vitest
                 if launch.selection == Selection::All
@@ -141,7 +142,8 @@ impl Scope {
         others: &[&Utf8Path],
         listing: &Listing,
     ) -> Vec<String> {
-        let (Launch { folder, runner, .. }, mut paths) = (launch, Vec::new());
+        let Launch { folder, runner, .. } = launch;
+        let mut paths = Vec::new();
         for path in &launch.projects {
             let inner = |path: &Utf8Path| path.strip_prefix(folder).unwrap_or(path).to_owned();
             let holds_others = others.iter().any(|other| other.starts_with(path));
@@ -168,7 +170,8 @@ impl Scope {
     }
 
     fn imports(&self, project: &Utf8Path, listing: &Listing) -> Vec<Utf8PathBuf> {
-        let (mut edges, mut needed) = (self.projects.dependencies(), vec![project]);
+        let mut edges = self.projects.dependencies();
+        let mut needed = vec![project];
         while let Some(at) = edges.iter().position(|(dependant, _)| needed.contains(dependant)) {
             needed.push(edges.swap_remove(at).1);
         }

@@ -7,9 +7,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::manifest::Manifest;
 use crate::git::{Blob, Oid, Repo};
-use crate::paths::Portable;
 use crate::runners::detect::{LOAD_TESTS, is_python_setting, may_escape_pytest};
-use crate::text;
+use crate::support::paths::Portable;
+use crate::support::text;
 
 /// How many Python files with names that pytest ignores are read, to see if they hold tests.
 const MAX_TELLING_TESTS: usize = 200;

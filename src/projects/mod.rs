@@ -25,8 +25,8 @@ pub use self::scope::{Scope, Standing};
 use crate::config::{self, Check, Globs, POLICY_PATH, Settings};
 use crate::git::{Oid, Repo};
 use crate::runners::{Runner, TestName, Unsupported};
+use crate::support::{error, text};
 use crate::syntax::{Classifier, Kind};
-use crate::{error, text};
 use detect::Survey;
 use manifest::Edge;
 
@@ -139,10 +139,12 @@ impl Projects {
     fn survey(&mut self, listing: &Listing) -> (Vec<Project>, Vec<Project>) {
         let members = workspace::members(listing);
         let survey = Survey { listing, members: &members, classifier: &self.classifier };
-        let (mut declared, detected) = (Vec::new(), survey.projects());
+        let mut declared = Vec::new();
+        let detected = survey.projects();
         for (project, runner) in &self.declared {
-            let (path, setup, checks) =
-                (&project.path.0, project.setup.clone(), project.checks.clone());
+            let path = &project.path.0;
+            let setup = project.setup.clone();
+            let checks = project.checks.clone();
             declared.push(Project { setup, checks, ..survey.project(path, runner.clone()) });
             self.edges.extend(project.depends_on.iter().map(|it| (path.clone(), it.0.clone())));
         }
@@ -152,17 +154,17 @@ impl Projects {
 
     /// A mistake here would leave tests out in silence.
     fn check(&self) -> Result<()> {
-        let mend = |message: String| {
-            Err(error::usage(message, format!("Mend [[projects]] in {POLICY_PATH}.")))
+        let fix = |message: String| {
+            Err(error::usage(message, format!("Fix [[projects]] in {POLICY_PATH}.")))
         };
         if let Some([twice, _]) = self.all.windows(2).find(|pair| pair[0].path == pair[1].path) {
-            return mend(format!("the project `{twice}` is listed twice"));
+            return fix(format!("the project `{twice}` is listed twice"));
         }
         for needed in self.declared.iter().flat_map(|(project, _)| &project.depends_on) {
             let paths = self.all.iter().map(|project| project.path.as_str());
             if self.base.under(&needed.0).is_empty() && !paths.clone().any(|it| needed.0 == it) {
                 let nearest = text::nearest(needed.0.as_str(), paths).unwrap_or_default();
-                return mend(format!(
+                return fix(format!(
                     "`depends_on` names `{}`, which does not exist; the nearest project is `{nearest}`",
                     needed.0
                 ));

@@ -2,7 +2,7 @@
 
 use super::{Projects, with_own_python};
 use crate::runners::Runner;
-use crate::text::shell_quoted;
+use crate::support::text::shell_quoted;
 
 /// Cargo compares each package's `rust-version` before it makes the target folder, which then fails.
 const CARGO_IS_RECENT: &str = "cargo --version && ! cargo test --workspace --no-run --target-dir \

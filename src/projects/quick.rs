@@ -5,9 +5,9 @@ use camino::Utf8PathBuf;
 
 use super::Projects;
 use crate::config::InnerPath;
-use crate::console;
 use crate::git::{Oid, Repo};
 use crate::runners::{Runner, Selection};
+use crate::support::console;
 use crate::syntax::{self, Language, Purpose};
 
 impl Projects {

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::config::Layers;
-use crate::error::Failure;
+use crate::support::error::Failure;
 
 /// Each entry gives one text to all the paths that it names.
 type Files<'a> = &'a [(&'a str, &'a str)];

@@ -2,8 +2,8 @@
 
 use super::{Project, Projects};
 use crate::config::POLICY_PATH;
-use crate::error;
 use crate::runners::Unsupported;
+use crate::support::error;
 
 /// More projects than this are left to the reader to list.
 const MAX_LISTED: usize = 20;

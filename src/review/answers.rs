@@ -8,7 +8,7 @@ use regex::Regex;
 use super::decision::{Link, RECOMMENDED, decision};
 use super::quoting::{self, Kind};
 use crate::openspec::clarifications::Question;
-use crate::text::one_line;
+use crate::support::text::one_line;
 
 /// What one comment clearly says.
 #[derive(Debug, Default)]

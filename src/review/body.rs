@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use regex::{Captures, Regex};
 
-use crate::{secret, text};
+use crate::secret;
+use crate::support::text;
 
 /// GitHub refuses more than 65,536 characters.
 const MAX_BYTES: usize = 60_000;
@@ -107,7 +108,8 @@ pub fn plain(text: &str) -> String {
 /// A title or a subject: what `template` makes of an agent's `summary`. A team's own
 /// `fix: PAY-12` stays as it is, and nothing becomes live that the template alone did not make so.
 pub fn headline(summary: &str, template: impl Fn(&str) -> String) -> String {
-    let (summary, own) = (plain(&text::one_line(summary)), template("x"));
+    let summary = plain(&text::one_line(summary));
+    let own = template("x");
     if plain(&own) == own {
         return plain(&template(&summary));
     }
@@ -173,7 +175,8 @@ fn code_ranges(markdown: &str) -> Vec<Range<usize>> {
 
 /// Makes a link of each code span for which `url_of` has an address.
 pub fn with_links(markdown: &str, mut url_of: impl FnMut(&str) -> Option<String>) -> String {
-    let (mut linked, mut done) = (String::new(), 0);
+    let mut linked = String::new();
+    let mut done = 0;
     let mut link_ends = 0;
     for (event, range) in Parser::new(markdown).into_offset_iter() {
         match event {

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::openspec::clarifications::Question;
-use crate::text::one_line;
+use crate::support::text::one_line;
 
 /// "Go with the recommendation", in its usual variants.
 pub const RECOMMENDED: &str = concat!(
@@ -127,7 +127,7 @@ fn fits(answer: &[String], asked: &[String], recommended: &[String], link: Link)
         || matches!(asked, [how, what, ..] if how == "how"
             && has(&["many", "much", "often", "long"], what));
     let numbers = answer.iter().filter(|word| is_number(word)).count();
-    // "One second" may only ask for patience.
+    // "One second" may only ask for timeout.
     let is_stalling = matches!(answer, [.., one, unit]
         if has(&["one", "1"], one) && has(&["second", "minute"], unit));
     if asks_for_a_number && numbers == 1 {

@@ -30,7 +30,9 @@ impl Suggestion {
     /// `None` unless there is exactly one: several are alternatives, and a quoted one is not meant.
     pub fn within(markdown: &str) -> Option<Suggestion> {
         let markdown = markdown.replace("\r\n", "\n");
-        let (mut found, mut is_inside, mut quotes) = (Vec::<(_, String)>::new(), false, 0);
+        let mut found = Vec::<(_, String)>::new();
+        let mut is_inside = false;
+        let mut quotes = 0;
         for event in Parser::new(&markdown) {
             match event {
                 Event::Start(Tag::BlockQuote(_)) => quotes += 1,
@@ -103,7 +105,8 @@ pub fn apply_suggestions(file: &str, mut placed: Vec<&Placed>) -> String {
     placed.dedup();
     let content = file.strip_prefix(BYTE_ORDER_MARK).unwrap_or(file);
     let old: Vec<&str> = content.split_inclusive('\n').collect();
-    let (mut new, mut done) = (String::new(), 0);
+    let mut new = String::new();
+    let mut done = 0;
     for Placed { lines, text } in placed {
         new += &old[done..lines.start].concat();
         let nearest_ended = old.iter().take(lines.start + 1).rfind(|line| line.ends_with('\n'));
@@ -181,14 +184,16 @@ mod tests {
 
     #[test]
     fn the_file_keeps_its_form() {
-        let (comment, file) = ("```suggestion\nx\ny\n```", "\u{feff}a\r\nb");
+        let comment = "```suggestion\nx\ny\n```";
+        let file = "\u{feff}a\r\nb";
         assert_eq!(applied(comment, file, 1..=1, file).unwrap(), "\u{feff}x\r\ny\r\nb");
         assert_eq!(applied(comment, file, 2..=2, file).unwrap(), "\u{feff}a\r\nx\r\ny");
     }
 
     #[test]
     fn lines_that_changed_or_never_were_are_not_replaced() {
-        let (comment, saw) = ("```suggestion\nx\n```", "a\nb\nc\n");
+        let comment = "```suggestion\nx\n```";
+        let saw = "a\nb\nc\n";
         assert_eq!(applied(comment, saw, 2..=3, "a\nB\nc\n"), None);
         assert_eq!(applied(comment, saw, 2..=3, "a\nb\nnew\nc\n"), None);
         assert_eq!(applied(comment, saw, 3..=4, saw), None);

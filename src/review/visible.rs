@@ -71,7 +71,8 @@ fn replace_hidden(markdown: &str, for_tag: fn(&str) -> &'static str) -> String {
     blank_up_to(text.len()..text.len(), &mut edits);
 
     edits.sort_by_key(|(range, _)| range.start);
-    let (mut shown, mut done) = (String::new(), 0);
+    let mut shown = String::new();
+    let mut done = 0;
     for (range, replacement) in edits {
         if range.start >= done {
             shown += &text[done..range.start];

@@ -8,9 +8,9 @@ use regex::Regex;
 
 use super::diff::{Diff, Side};
 use super::{Level, Signal};
-use crate::patterns::Patterns;
+use crate::support::patterns::Patterns;
+use crate::support::text;
 use crate::syntax::{Definition, Language, Role, identifiers};
-use crate::text;
 
 const MAX_SIGNALS: usize = 5;
 
@@ -18,7 +18,8 @@ pub(super) fn signals(diff: &Diff) -> Vec<Signal> {
     if Language::of(diff.path).is_none() {
         return Vec::from_iter(without_a_grammar(diff));
     }
-    let (old, new) = (Surface::of(&diff.old), Surface::of(&diff.new));
+    let old = Surface::of(&diff.old);
+    let new = Surface::of(&diff.new);
     let mut signals = Vec::new();
     let mut report = |level, verb: &str, definition: &Definition| {
         let what = match definition.role {

@@ -83,7 +83,9 @@ pub(super) fn signals(diff: &Diff) -> Vec<Signal> {
     let numbered = |line: &Line| {
         (line.number, spelled(&line.text.replace("public ", "").replace("private ", "")))
     };
-    let (mut changed, mut near, mut names) = (Vec::new(), Vec::new(), Vec::new());
+    let mut changed = Vec::new();
+    let mut near = Vec::new();
+    let mut names = Vec::new();
     let mut hints = vec![spelled(diff.path.as_str())];
     for side in diff.sides() {
         changed.extend(side.changed().map(numbered));

@@ -4,8 +4,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{Level, Signal};
+use crate::support::text;
 use crate::syntax::{self, Definition, Kind, Language, Source};
-use crate::text;
 
 pub struct File {
     pub path: Utf8PathBuf,

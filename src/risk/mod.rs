@@ -23,8 +23,8 @@ pub use self::proposal::rate_proposal;
 pub use self::reach::Mentions;
 use crate::change::CHANGES_DIR;
 use crate::config;
+use crate::support::text;
 use crate::syntax::{Classifier, Kind, Language};
-use crate::text;
 
 /// The most production code that counts as bounded.
 const MAX_LOCAL_FILES: usize = 10;
@@ -65,8 +65,10 @@ pub fn rate(
     classifier: &Classifier,
     look_up: impl FnOnce(&[&str]) -> Result<Mentions>,
 ) -> Result<Rating> {
-    let (mut signals, mut edited) = (Vec::new(), Vec::new());
-    let (mut code_files, mut code_lines) = (0, 0);
+    let mut signals = Vec::new();
+    let mut edited = Vec::new();
+    let mut code_files = 0;
+    let mut code_lines = 0;
     for file in files {
         let kind = classifier.kind(&file.path);
         let mut found = paths::signals(&file.path, kind, policy);
@@ -91,7 +93,8 @@ pub fn rate(
         signals.extend(found.into_iter().map(|signal| signal.in_file(&file.path)));
     }
     if code_files > MAX_LOCAL_FILES || code_lines > MAX_LOCAL_LINES {
-        let (files, lines) = (text::count(code_files, "file"), text::count(code_lines, "line"));
+        let files = text::count(code_files, "file");
+        let lines = text::count(code_lines, "line");
         let limit = format!("{MAX_LOCAL_FILES} files or {MAX_LOCAL_LINES} lines");
         let reason = format!("changes {lines} of code in {files}, which is more than {limit}");
         signals.push(Signal::new(Level::L2, "size", reason));

@@ -6,7 +6,7 @@ use camino::Utf8Path;
 
 use super::{Level, Signal};
 use crate::change::{CHANGES_DIR, ChangeId};
-use crate::patterns::Patterns;
+use crate::support::patterns::Patterns;
 use crate::syntax::Kind;
 use crate::{config, protected};
 

@@ -44,7 +44,8 @@ pub fn distance(name: TestName, class: &str, test: &str) -> Option<usize> {
         Some((owner, depth_of(title)?))
     })?;
     let dotted = |path: &str| path.replace("::", ".").replace(['/', '$'], ".");
-    let (class, owner) = (dotted(class), dotted(owner));
+    let class = dotted(class);
+    let owner = dotted(owner);
     if !owner.is_empty() && !ends_with_part(&class, &owner, ".") && !test.starts_with(&owner) {
         return None;
     }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::jvm::{self, Case, End, Results};
 use super::{Finished, Invocation, Outcome, TestName, TestRun};
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 pub const NAMING_GUIDE: &str = "Name a test by its file, class and method, as in \
     `src/test/java/com/shop/RetryTest.java::RetryTest::givesUp`. In a subproject, the path starts \

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::node::NESTING;
 use super::run::Naming;
 use super::{Finished, Invocation, Outcome, Status, TestName, TestRun, plain};
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 macro_rules! naming_guide {
     ($command:literal) => {

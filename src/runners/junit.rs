@@ -47,7 +47,8 @@ impl Case {
 
 fn read(case: Node) -> Case {
     let child = |tags: &[&str]| case.children().find(|node| tags.contains(&node.tag_name().name()));
-    let (failure, skip) = (child(&["failure", "error"]), child(&["skipped"]));
+    let failure = child(&["failure", "error"]);
+    let skip = child(&["skipped"]);
     let said = failure.or(skip).map_or(String::new(), |node| {
         let kind = node.attribute("type").filter(|_| failure.is_some());
         let parts = [kind, node.attribute("message"), node.text()];

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::run::Naming;
 use super::{Outcome, Status, TestName, TestRun, ends_with_part, is_within, pytest};
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 /// A shell function that prints the path of each source file.
 pub const LIST_SOURCES: &str = r#"sources() {

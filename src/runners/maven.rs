@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::jvm::{self, Case, End, Results};
 use super::{Finished, Invocation, TestName, TestRun, junit};
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 pub const NAMING_GUIDE: &str = "Name a test by its file, class and method, as in \
     `src/test/java/com/shop/RetryTest.java::RetryTest::givesUp`. In a module, the path starts with \
@@ -95,7 +95,8 @@ pub fn invocations(
     });
     let folders = folders.collect::<Vec<_>>().join(",");
     let script = [jvm::LIST_SOURCES, SCRIPT].concat();
-    let (units, integrations) = (patterns(units), patterns(integrations));
+    let units = patterns(units);
+    let integrations = patterns(integrations);
     let start = ["sh", "-c", &script, "sh", &report, &folders, &units, &integrations];
     let mut options: Vec<&str> = OPTIONS.split(' ').collect();
     options.extend(FOR_NAMED_TESTS.split(' ').filter(|_| !names.is_empty()));

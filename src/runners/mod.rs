@@ -25,7 +25,7 @@ pub use self::failure::{Cause, Failure};
 pub use self::name::TestName;
 use self::name::{ends_with_part, is_within};
 pub use self::run::{Outcome, Status, TestRun};
-use crate::text::shell_quoted;
+use crate::support::text::shell_quoted;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Runner {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::run::Naming;
 use super::{Finished, Invocation, Outcome, Status, TestName, TestRun, is_within};
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 pub const NAMING_GUIDE: &str = "Name a test by its file and title, as in \
     `test/retry.test.js::gives up after three tries`; inside a `describe`, the titles may be \

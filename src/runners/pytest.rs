@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use super::junit::{self, Case};
 use super::run::Naming;
 use super::{Finished, Invocation, Status, TestName, TestRun, is_within, shell_quoted};
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 pub const NAMING_GUIDE: &str = "Name a test by its pytest node id, as in \
     `tests/test_retry.py::test_gives_up` or `tests/test_retry.py::TestRetry::test_gives_up`; a \

@@ -11,7 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Finished, TestName, cargo, command, go, jvm, node, pytest};
-use crate::text;
+use crate::support::text;
 
 const MAX_OUTPUT: usize = (16 << 10) - 64;
 const MAX_FAILURE: usize = 4 << 10;
@@ -217,7 +217,8 @@ impl TestRun {
     /// Holds the report against the way that the process ended.
     pub(super) fn checked_against(mut self, finished: Finished<'_>) -> Self {
         const SHELL_COULD_NOT_RUN_IT: [Option<i32>; 2] = [Some(126), Some(127)];
-        (self.exit_code, self.workspace) = (finished.code, finished.workspace.to_owned());
+        self.exit_code = finished.code;
+        self.workspace = finished.workspace.to_owned();
         let nothing_built = !self.results.is_empty()
             && self.results.values().all(|outcome| *outcome == Outcome::DidNotBuild);
         if finished.timed_out {

@@ -67,7 +67,8 @@ fn maven_deletes_its_own_output_and_nothing_else() {
         tracked/target/Aim.java tracked/target/notes.txt linked/pom.xml elsewhere/notes.txt";
     let gone = "built/target/app.jar new/target/classes/A.class tracked/target/classes/old.txt \
         tracked/target/surefire-reports/TEST-A.xml";
-    let (folder, sh) = (tempfile::tempdir().unwrap(), xshell::Shell::new().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let sh = xshell::Shell::new().unwrap();
     sh.change_dir(folder.path());
     for path in kept.split(' ').chain(gone.split(' ')).chain(["mvnw"]) {
         sh.write_file(path, "").unwrap();
@@ -75,7 +76,8 @@ fn maven_deletes_its_own_output_and_nothing_else() {
     sh.write_file(".gitignore", "target\n!/new/target\n").unwrap();
     std::os::unix::fs::symlink("../elsewhere", folder.path().join("linked/target")).unwrap();
     let run = |argv: &[&str]| {
-        let (path, command) = (std::env::var_os("PATH").unwrap(), sh.cmd(argv[0]));
+        let path = std::env::var_os("PATH").unwrap();
+        let command = sh.cmd(argv[0]);
         command.args(&argv[1..]).env_clear().env("PATH", path).quiet().run().unwrap();
     };
     run(&["git", "init", "--quiet"]);

@@ -9,9 +9,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::protocol::{Attachment, Obstacle, Omission};
 use super::setup::Project;
 use crate::change::sha256_hex;
+use crate::config;
 use crate::git::{Commit, FileChange, Mode, Oid, Origin, Repo};
-use crate::paths::Portable;
-use crate::{config, console, error, text};
+use crate::support::paths::Portable;
+use crate::support::{console, error, text};
 
 const POINTER_START: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:";
 const POINTER_SIZES: std::ops::Range<usize> = 120..160;
@@ -151,9 +152,11 @@ impl Attachments {
         for (path, blob) in repo.files(tree, &paths)? {
             let url = urls.iter().find(|(known, _)| *known == path);
             let Some((_, url)) = url.filter(|_| blob.mode == Mode::Submodule) else { continue };
-            let (module, whole) = (self.holder(repo, &path, url, &blob.id)?, at.slash(&path));
+            let module = self.holder(repo, &path, url, &blob.id)?;
+            let whole = at.slash(&path);
             let commit = module.find_commit(&blob.id)?;
-            let (tree, attachment) = (commit.tree.clone(), whole.clone());
+            let tree = commit.tree.clone();
+            let attachment = whole.clone();
             let attachment = Attachment::Module { path: attachment, tree: tree.clone() };
             found.push((attachment, Content::Module(module.clone(), commit)));
             // Addresses inside a submodule are those of the commit that the base branch pins.

@@ -11,8 +11,8 @@ use xshell::{Shell, cmd};
 use super::layout::Layout;
 use super::seed::{self, Room, UID};
 use crate::config::{self, Network};
-use crate::process::{Process, is_on_path};
-use crate::{console, error, os};
+use crate::support::process::{Process, is_on_path};
+use crate::support::{console, error, os};
 
 /// Names the machine and process that made a container.
 const OWNER_LABEL: &str = "asdlc.owner";
@@ -204,6 +204,7 @@ impl Drop for Container {
 }
 
 pub(super) fn command<'a>(args: &[&str]) -> Result<Process<'a>> {
-    let (sh, engine) = (Shell::new()?, ENGINE.program);
+    let sh = Shell::new()?;
+    let engine = ENGINE.program;
     Ok(Process::new(cmd!(sh, "{engine} {args...}")))
 }

@@ -18,8 +18,9 @@ use toml_edit::DocumentMut;
 use super::docker;
 use super::image::network::{host_files, network_options};
 use super::seed::{HomeFile, tar_of};
-use crate::paths::Portable;
-use crate::{config, console, error, secret, text};
+use crate::support::paths::Portable;
+use crate::support::{console, error, text};
+use crate::{config, secret};
 
 static SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 /// Every binary that was built from the same source holds these bytes, whatever its target.
@@ -35,7 +36,7 @@ const BUILD: &str = "trap 'exit 143' TERM; tar -xm --no-same-owner -C /tmp && . 
     && cd /tmp/host/source && export RUSTFLAGS='-C target-feature=+crt-static' \
     && { cargo build --release --target host-tuple --target-dir /tmp/target >&2 & wait $!; } \
     && cat /tmp/target/*/release/asdlc";
-const BUILD_PATIENCE: Duration = Duration::from_secs(60 * 60);
+const BUILD_TIMEOUT: Duration = Duration::from_secs(60 * 60);
 
 static OWN_HAS_FAILED: AtomicBool = AtomicBool::new(false);
 static FOUND: Mutex<Option<Utf8PathBuf>> = Mutex::new(None);
@@ -100,7 +101,8 @@ fn find(architecture: &Architecture) -> Result<Utf8PathBuf> {
         return own();
     }
     let name = format!("asdlc-guest-{}", architecture.name);
-    let (released, built) = (own()?.sibling(&name), cache()?.slash(&name));
+    let released = own()?.sibling(&name);
+    let built = cache()?.slash(&name);
     if let Ok(binary) = fs::read(&released) {
         let stamp = std::hint::black_box(STAMP).as_bytes();
         if architecture.runs(&binary) && memchr::memmem::find(&binary, stamp).is_some() {
@@ -126,7 +128,7 @@ fn build(architecture: &Architecture) -> Result<Vec<u8>> {
     let run = ["run", "--interactive", "--rm", "--log-driver=none", "--entrypoint=sh"];
     let args = run.into_iter().chain(network.iter().map(String::as_str));
     let args = Vec::from_iter(args.chain(["--", image, "-c", BUILD]));
-    let built = docker::command(&args)?.stdin(&input).deadline(BUILD_PATIENCE).output()?;
+    let built = docker::command(&args)?.stdin(&input).deadline(BUILD_TIMEOUT).output()?;
     if built.succeeded() && architecture.runs(&built.stdout) {
         return Ok(built.stdout);
     }

@@ -7,9 +7,9 @@ use super::protocol::{Leftovers, Oversight, Reads, Reply, Request};
 use super::setup::{Builds, Command, Installation, Project, Step, outputs_of};
 use super::{End, HomeFile, Program, Ran, Sandbox, out_of_turn};
 use crate::git::Oid;
-use crate::paths::Portable;
-use crate::timings::{self, Phase};
-use crate::{console, text};
+use crate::support::paths::Portable;
+use crate::support::timings::{self, Phase};
+use crate::support::{console, text};
 
 /// Where a cached image keeps its [`Installation`], in the home folder.
 const RECORD: &str = ".asdlc/installation.json";

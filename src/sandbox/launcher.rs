@@ -5,7 +5,6 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result};
 
-use super::gateway::{Egress, Gateway, Trust};
 use super::image::Tool;
 use super::mirrors::Mirrors;
 use super::protocol::Request;
@@ -15,9 +14,10 @@ use super::site::Site;
 use super::{Isolation, Sandbox, SpecLock, docker};
 use crate::change::sha256_hex;
 use crate::config::{Network, Settings};
-use crate::console;
+use crate::gateway::{Egress, Gateway, Trust};
 use crate::git::{Commit, Origin, Repo};
-use crate::timings::{self, Phase};
+use crate::support::console;
+use crate::support::timings::{self, Phase};
 
 /// A clone shares the image, the gateway's hosts and the setup.
 #[derive(Clone)]
@@ -59,7 +59,9 @@ impl Launcher {
     /// For sandboxes that agents work in. Without this, the first commit that a sandbox is
     /// started on stands for the base branch.
     pub fn for_agents(mut self, programs: Vec<Tool>, origin: &Origin, base: &Commit) -> Launcher {
-        (self.agents, self.origin, self.base) = (programs, origin.clone(), Some(base.clone()));
+        self.agents = programs;
+        self.origin = origin.clone();
+        self.base = Some(base.clone());
         self
     }
 

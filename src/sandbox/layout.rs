@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 #[derive(Clone)]
 pub struct Layout {

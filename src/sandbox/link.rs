@@ -10,17 +10,17 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use super::docker::Container;
-use super::gateway::Gateway;
 use super::mux::{Channel, Mux, Side};
 use super::protocol::{self, Reply, Request};
 use crate::config::Host;
+use crate::gateway::Gateway;
 use crate::git::MAX_PACK_BYTES;
-use crate::process::{self, read_tail};
-use crate::{error, text};
+use crate::support::process::{self, read_tail};
+use crate::support::{error, text};
 
 /// How long the guest may take over anything but a program's own running time.
-const PATIENCE: Duration = Duration::from_secs(15 * 60);
-const EXIT_PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(15 * 60);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Link {
     mux: Mux,
@@ -39,7 +39,8 @@ pub enum Remains {
 impl Link {
     pub fn new(mut child: Child, remains: Remains, gateway: Arc<Gateway>) -> Link {
         let mux = Mux::new(Side::Host, child.stdin.take().expect("stdin is piped"));
-        let (reader, stdout) = (mux.clone(), child.stdout.take().expect("stdout is piped"));
+        let reader = mux.clone();
+        let stdout = child.stdout.take().expect("stdout is piped");
         thread::spawn(move || {
             reader.serve(stdout, |connection| {
                 let gateway = gateway.clone();
@@ -89,7 +90,7 @@ impl Link {
         let channel = self.mux.open().map_err(|cause| self.lost(cause))?;
         let running_time =
             if let Request::Run(program, _) = request { program.timeout } else { Duration::ZERO };
-        channel.give_up_after(running_time + PATIENCE);
+        channel.give_up_after(running_time + TIMEOUT);
         protocol::send(&channel, request, blob).map_err(|cause| self.lost(cause))?;
         Ok(channel)
     }
@@ -133,7 +134,7 @@ impl Link {
 impl Drop for Link {
     fn drop(&mut self) {
         self.mux.hang_up();
-        if self.stderr.recv_timeout(EXIT_PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+        if self.stderr.recv_timeout(EXIT_TIMEOUT) == Err(mpsc::RecvTimeoutError::Timeout) {
             let _ = self.child.kill();
         }
         let ended_well = self.child.wait().is_ok_and(|status| status.success());

@@ -7,11 +7,11 @@ use camino::Utf8PathBuf;
 use tempfile::TempDir;
 use xshell::{Shell, cmd};
 
-use super::gateway::Provider;
 use super::layout::Layout;
 use crate::config::Settings;
-use crate::process::Process;
+use crate::gateway::Provider;
 use crate::secret;
+use crate::support::process::Process;
 
 /// The user's toolchains need the user's environment. These have no business in it.
 const WITHHELD: &[&str] = &[
@@ -48,7 +48,8 @@ const WITHHELD: &[&str] = &[
 pub fn start(settings: &Settings) -> Result<(Child, TempDir, Layout)> {
     let dir = tempfile::Builder::new().prefix("asdlc-").tempdir()?;
     let root = Utf8PathBuf::try_from(dir.path().canonicalize()?)?;
-    let (sh, asdlc) = (Shell::new()?, std::env::current_exe()?);
+    let sh = Shell::new()?;
+    let asdlc = std::env::current_exe()?;
     let model_keys = Provider::ALL.into_iter().flat_map(Provider::key_variables);
     let guest = (WITHHELD.iter().chain(model_keys))
         .fold(cmd!(sh, "{asdlc} guest {root}"), |guest, name| guest.env_remove(name));

@@ -19,7 +19,8 @@ impl Managers {
     /// `own` are the variables that lead to the user's mirrors.
     pub fn new(registries: &[Registry], own: &BTreeMap<String, String>) -> Managers {
         let mut all = Managers::default();
-        let (mut indexes, mut repositories) = (Vec::new(), String::new());
+        let mut indexes = Vec::new();
+        let mut repositories = String::new();
         for registry @ Registry { url, token_env, manager, .. } in registries {
             all.set(token_env, PLACEHOLDER);
             match manager {

@@ -8,7 +8,8 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::config::{Host, Registry};
-use crate::{secret, text};
+use crate::secret;
+use crate::support::text;
 
 const PIP_KEYS: [&str; 3] = ["index-url", "extra-index-url", "trusted-host"];
 const VARIABLES: &str = "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST PIP_DEFAULT_TIMEOUT \

@@ -6,7 +6,6 @@
 mod account;
 mod attachments;
 pub mod docker;
-pub mod gateway;
 #[cfg_attr(windows, path = "guest/absent.rs")]
 pub mod guest;
 mod guest_binary;
@@ -17,8 +16,8 @@ mod layout;
 mod link;
 mod local;
 mod managers;
-mod mirrors;
-mod mux;
+pub mod mirrors;
+pub mod mux;
 mod omissions;
 mod protocol;
 mod seed;
@@ -39,10 +38,10 @@ pub use mirrors::Mirrors;
 pub use protocol::{End, Omission, Program};
 pub use seed::{HomeFile, SpecLock};
 
+use crate::gateway::Gateway;
 use crate::git::{Commit, Oid, Pack, Repo};
-use crate::timings::{self, Phase};
-use crate::{error, text};
-use gateway::Gateway;
+use crate::support::timings::{self, Phase};
+use crate::support::{error, text};
 use install::SetupState;
 use link::Link;
 use protocol::{Attachment, Checkout, Leftovers, Obstacle, Oversight, Reply, Request};
@@ -264,7 +263,7 @@ impl Sandbox {
         input: &[u8],
         mut on_output: impl FnMut(&[u8]) -> ControlFlow<()>,
     ) -> Result<(End, String)> {
-        crate::process::check_signal()?;
+        crate::support::process::check_signal()?;
         self.checked_out = None;
         self.services.iter_mut().for_each(|services| services.are_used = true);
         program.env.splice(..0, self.env.iter().cloned());
@@ -274,14 +273,15 @@ impl Sandbox {
             }
             Ok(())
         })?;
-        crate::process::check_signal()?;
+        crate::support::process::check_signal()?;
         let (Reply::Ended(end), stderr) = last else { return Err(out_of_turn()) };
         Ok((end, text::decode(&stderr).into_owned()))
     }
 
     /// Reads and removes the files that match. Relative globs start in the workspace.
     pub fn take(&mut self, globs: &[String]) -> Result<Vec<String>> {
-        let (mut files, mut size) = (Vec::new(), 0);
+        let mut files = Vec::new();
+        let mut size = 0;
         self.link.call(&Request::Take { globs: globs.to_vec() }, &[], |file, _| {
             size += file.len() + size_of::<String>();
             if size > 4 * MAX_OUTPUT {

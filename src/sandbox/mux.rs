@@ -133,13 +133,16 @@ impl Mux {
 
     fn deliver(&self, wire: &mut impl Read, payload: &mut [u8]) -> io::Result<Option<Channel>> {
         let broken = |what: &str| io::Error::other(format!("it sent a broken frame ({what})"));
-        let (mut kind, mut id, mut length) = ([0], [0; 4], [0; 4]);
+        let mut kind = [0];
+        let mut id = [0; 4];
+        let mut length = [0; 4];
         wire.read_exact(&mut kind)?;
         let kinds = [Frame::Open, Frame::Data, Frame::Credit, Frame::End, Frame::Close];
         let kind = *kinds.get(kind[0] as usize).ok_or_else(|| broken("unknown kind"))?;
         wire.read_exact(&mut id)?;
         wire.read_exact(&mut length)?;
-        let (id, length) = (u32::from_be_bytes(id), u32::from_be_bytes(length) as usize);
+        let id = u32::from_be_bytes(id);
+        let length = u32::from_be_bytes(length) as usize;
         if let Frame::Data = kind {
             wire.read_exact(payload.get_mut(..length).ok_or_else(|| broken("too long"))?)?;
         }
@@ -174,7 +177,8 @@ impl Mux {
     }
 
     fn send(&self, kind: Frame, id: u32, length: usize, payload: &[u8]) -> io::Result<()> {
-        let (id, length) = (id.to_be_bytes(), (length as u32).to_be_bytes());
+        let id = id.to_be_bytes();
+        let length = (length as u32).to_be_bytes();
         let frame = [&[kind as u8][..], &id, &length, payload].concat();
         let mut wire = self.0.wire.lock().unwrap();
         wire.as_mut().ok_or(ErrorKind::BrokenPipe)?.write_all(&frame)
@@ -274,9 +278,10 @@ mod tests {
     use super::*;
 
     fn connected() -> (Mux, mpsc::Receiver<Channel>) {
-        let ((from_host, to_guest), (from_guest, to_host)) =
-            (io::pipe().unwrap(), io::pipe().unwrap());
-        let (host, guest) = (Mux::new(Side::Host, to_guest), Mux::new(Side::Guest, to_host));
+        let (from_host, to_guest) = io::pipe().unwrap();
+        let (from_guest, to_host) = io::pipe().unwrap();
+        let host = Mux::new(Side::Host, to_guest);
+        let guest = Mux::new(Side::Guest, to_host);
         let (accepted, channels) = mpsc::channel();
         thread::spawn(move || guest.serve(from_host, |channel| accepted.send(channel).unwrap()));
         let reader = host.clone();
@@ -293,7 +298,8 @@ mod tests {
         thread::spawn(move || (&stalled).write_all(&[0; WINDOW]));
 
         let sent: Vec<u8> = (0..9 * WINDOW).map(|i| (i % 251) as u8).collect();
-        let (busy, expected) = (host.open().unwrap(), sent.clone());
+        let busy = host.open().unwrap();
+        let expected = sent.clone();
         thread::spawn(move || (&busy).write_all(&sent));
         let mut received = Vec::new();
         (&accepted.recv().unwrap()).read_to_end(&mut received).unwrap();

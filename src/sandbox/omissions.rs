@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::protocol::{Obstacle, Omission};
 use crate::git::{MAX_PACK_BYTES, Oid, Repo};
-use crate::patterns::Patterns;
+use crate::support::patterns::Patterns;
 use crate::syntax::Language;
 
 /// Where tools put what they generate. Nobody meant to commit an ignored file there.

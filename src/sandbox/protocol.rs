@@ -169,7 +169,8 @@ pub fn receive<T: DeserializeOwned>(
     let [json, blob] = lengths.map(u64::from_be_bytes);
     let mut read = |length: u64, limit: u64| {
         if length > limit {
-            let (length, limit) = (length >> 20, limit >> 20);
+            let length = length >> 20;
+            let limit = limit >> 20;
             return Err(io::Error::other(format!(
                 "it sent {length} MiB, and the limit is {limit} MiB"
             )));

@@ -11,7 +11,7 @@ use tar::{Builder, EntryType, Header};
 use super::layout::Layout;
 use crate::change::ChangeId;
 use crate::git::{Edit, Oid, Repo};
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 pub const UID: u64 = 10001;
 const TAR_BLOCK: u64 = 512;

@@ -10,11 +10,11 @@ use super::docker::{self, Container};
 use super::link::Link;
 use super::protocol::{Reply, Request};
 use crate::config::{self, TestService};
-use crate::process::{self, read_tail};
-use crate::timings::{self, Phase};
-use crate::{console, error, text};
+use crate::support::process::{self, read_tail};
+use crate::support::timings::{self, Phase};
+use crate::support::{console, error, text};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(100);
 const MAX_LOG: usize = 2 << 10;
 /// What an entry point needs to own its data folder and leave root. Raw sockets are not among them.
@@ -150,8 +150,8 @@ impl Running {
     }
 
     fn when_ready(mut self, service: &TestService, sandbox: &Link) -> Result<Running> {
-        let patience = service.timeout.map_or(PATIENCE, Duration::from);
-        let deadline = Instant::now() + patience;
+        let timeout = service.timeout.map_or(TIMEOUT, Duration::from);
+        let deadline = Instant::now() + timeout;
         let fault = loop {
             let left = deadline.saturating_duration_since(Instant::now());
             let Some(objection) = self.objection(service, sandbox, left.max(POLL * 50))? else {
@@ -161,13 +161,13 @@ impl Running {
                 break "ended before it was ready".to_owned();
             }
             if left.is_zero() {
-                break format!("was not ready after {} s: {objection}", patience.as_secs());
+                break format!("was not ready after {} s: {objection}", timeout.as_secs());
             }
             process::pause(POLL)?;
         };
         Err(error::usage(
             format!("the service {} {fault}\n{}", service.name(), self.stop()).trim_end(),
-            "Mend its `env`, `command`, `ready` or `timeout` under [[services]], on the base branch.",
+            "Fix its `env`, `command`, `ready` or `timeout` under [[services]], on the base branch.",
         ))
     }
 
@@ -176,7 +176,7 @@ impl Running {
         &self,
         service: &TestService,
         sandbox: &Link,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Option<String>> {
         let Some(ready) = &service.ready else {
             let ports = exposed_ports(service)?;
@@ -185,7 +185,7 @@ impl Running {
             return Ok((!is_open).then(|| format!("it listens on none of the ports {ports:?}")));
         };
         let probe = [vec!["exec", self.container.id()], ready.argv()].concat();
-        Ok(match docker::command(&probe)?.deadline(patience).output() {
+        Ok(match docker::command(&probe)?.deadline(timeout).output() {
             Ok(said) if said.succeeded() => None,
             Ok(said) => Some(format!(
                 "`ready` said: {}",

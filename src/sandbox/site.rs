@@ -7,7 +7,6 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::attachments::Attachments;
-use super::gateway::{Egress, Gateway, Trust};
 use super::image::{Image, Tool};
 use super::link::{Link, Remains};
 use super::mirrors::Mirrors;
@@ -21,9 +20,10 @@ use super::{
     guest_binary, local,
 };
 use crate::config::Settings;
+use crate::gateway::{Egress, Gateway, Trust};
 use crate::git::{Commit, Oid, Origin, Repo};
-use crate::timings::{self, Phase};
-use crate::{console, error, text};
+use crate::support::timings::{self, Phase};
+use crate::support::{console, error, text};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
 /// Files in memory count against the container's limit, and may take this part of it.
@@ -112,7 +112,8 @@ impl Site {
         room: Room,
         gateway: Arc<Gateway>,
     ) -> Result<Sandbox> {
-        let (settings, name) = (&self.settings.sandbox, prepared.unwrap_or(image.name()));
+        let settings = &self.settings.sandbox;
+        let name = prepared.unwrap_or(image.name());
         let (child, container) = docker::start(name, &guest_binary::path()?, settings, room)?;
         let link = Link::new(child, Remains::Container(container), gateway.clone());
         let (port, missing) = link.greet(gateway.egress.loopback_hosts(), image.programs())?;
@@ -169,7 +170,7 @@ impl Site {
                 "asdlc chose that command from the project's files. Give your own in \
                  `sandbox.setup`, or `[]` for none. `sandbox.packages` adds system packages."
             }
-            false => "Mend `sandbox.setup`. `sandbox.packages` adds system packages.",
+            false => "Fix `sandbox.setup`. `sandbox.packages` adds system packages.",
         };
         let logins =
             self.image.as_ref().map(|_| Mirrors::of_user().advice(&self.settings.registries));

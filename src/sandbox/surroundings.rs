@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use camino::Utf8Path;
 
-use super::gateway::Registries;
-use super::gateway::upstream::{self, Scheme};
 use super::layout::Layout;
 use super::managers::Managers;
 use super::mirrors::Mirrors;
 use super::seed::HomeFile;
 use crate::config::{Manager, Network, Registry};
-use crate::paths::Portable;
+use crate::gateway::Registries;
+use crate::gateway::upstream::{self, Scheme};
+use crate::support::paths::Portable;
 
 const PEM: &str = ".asdlc/certificates.pem";
 const KEY_STORE: &str = ".asdlc/certificates.jks";
@@ -57,7 +57,8 @@ impl Surroundings {
         gateway_port: u16,
         registries: &Registries,
     ) -> Surroundings {
-        let (home, mirrors) = (layout.home(), Mirrors::of_user());
+        let home = layout.home();
+        let mirrors = Mirrors::of_user();
         let mut all = Draft::with_mirrors(mirrors, &home);
         // Nobody here is root, so whatever is installed goes into the home folder.
         all.set("PIP_BREAK_SYSTEM_PACKAGES PIP_DISABLE_PIP_VERSION_CHECK", 1);
@@ -74,7 +75,8 @@ impl Surroundings {
 
     /// Without a container the user's own settings apply, and only registries add to them.
     pub fn of_clone(layout: &Layout, gateway_port: u16, registries: &Registries) -> Surroundings {
-        let (home, mut all) = (layout.home(), Draft::default());
+        let home = layout.home();
+        let mut all = Draft::default();
         if registries.all.is_empty() {
             return Surroundings::default();
         }
@@ -88,7 +90,8 @@ impl Surroundings {
         direct.retain(|name| !registries.all.iter().any(|it| it.host.name == *name));
         all.use_gateway(gateway_port, &direct);
 
-        let (settings, own) = (home.slash(MAVEN_SETTINGS), std::env::var("MAVEN_ARGS"));
+        let settings = home.slash(MAVEN_SETTINGS);
+        let own = std::env::var("MAVEN_ARGS");
         all.set("MAVEN_ARGS", format!("{} --global-settings {settings}", own.unwrap_or_default()));
         for manager in registries.all.iter().flat_map(|it| &it.manager) {
             match manager {
@@ -192,7 +195,8 @@ fn key_store(certificates: &[&Vec<u8>]) -> Vec<u8> {
     let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
     let mut store = vec![number(0xfeed_feed), number(2), number(certificates.len())];
     for (at, der) in certificates.iter().enumerate() {
-        let (alias, date) = (text(&at.to_string()), vec![0; 8]);
+        let alias = text(&at.to_string());
+        let date = vec![0; 8];
         store.extend([number(TRUSTED_ENTRY), alias, date, text("X.509")]);
         store.extend([number(der.len()), der.to_vec()]);
     }

@@ -38,7 +38,8 @@ impl Secret {
 /// The host's own credentials: those that asdlc has read, and those in its environment.
 pub fn of_host() -> Vec<Secret> {
     let in_environment = std::env::vars_os().filter_map(|(name, value)| {
-        let (name, value) = (name.to_str()?, value.to_str()?.trim());
+        let name = name.to_str()?;
+        let value = value.to_str()?.trim();
         let ends = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
         let is_credential = ends(&["_TOKEN", "_API_KEY"])
             || ends(&["SECRET", "SECRET_KEY", "ACCESS_KEY", "PASSWORD"])

@@ -42,7 +42,8 @@ pub fn find(text: &str, known: &[Secret]) -> Vec<Found> {
 
 /// `text`, with a mark in place of all that [`find`] finds.
 pub fn redact(text: &str, known: &[Secret]) -> String {
-    let (mut clean, mut done) = (String::new(), 0);
+    let mut clean = String::new();
+    let mut done = 0;
     for Found { range, .. } in find(text, known) {
         clean += &text[done..range.start];
         clean += REDACTED;

@@ -87,7 +87,9 @@ fn url_password(found: &Captures) -> Option<Range<usize>> {
             r"(?i)^(?:my|the|some)?[_-]?(?:p[a@]ss(?:w[o0]r?d)?|pwd|secret|token|x-oauth-basic)\d*$"
         ))
     });
-    let (user, password, host) = (group(found, 1), group(found, 2), group(found, 3));
+    let user = group(found, 1);
+    let password = group(found, 2);
+    let host = group(found, 3);
     let is_real = if NOT_A_SERVER.is_match(host.as_bytes()) {
         password.len() >= 12 && looks_random(password)
     } else {

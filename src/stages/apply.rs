@@ -9,7 +9,7 @@ use super::tdd::{Cycle, Finish};
 use super::{Branch, Due, Ending, Job, Outcome, Stage, plan, repair, wording};
 use crate::agent::Session;
 use crate::change::Track;
-use crate::gates::Lab;
+use crate::evidence::Lab;
 use crate::git::{Commit, Message};
 use crate::openspec;
 use crate::projects::Projects;
@@ -92,10 +92,8 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
         match finish? {
             Finish::Done(commit) => branch.push(job, commit)?,
             Finish::Question(question) => {
-                let (asked, words) = (
-                    branch.said(job, QUESTION)?.len(),
-                    wording::task_question(job, task, &question),
-                );
+                let asked = branch.said(job, QUESTION)?.len();
+                let words = wording::task_question(job, task, &question);
                 branch.say_once(
                     job,
                     &Marker::new(QUESTION, format!("{} {asked}", lab.head.id)),

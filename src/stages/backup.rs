@@ -11,8 +11,8 @@ use anyhow::Result;
 
 use super::Job;
 use crate::change::Track;
-use crate::console;
 use crate::git::{Heads, Oid, Origin, Repo};
+use crate::support::console;
 
 /// Refs by their full names.
 type Refs = BTreeMap<String, Oid>;

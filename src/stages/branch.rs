@@ -10,7 +10,7 @@ use crate::config::POLICY_PATH;
 use crate::forge::{Forge, PullRequest, PullState};
 use crate::git::{Commit, Heads, Oid, Origin, clashing_branch};
 use crate::review::Conversation;
-use crate::{console, error};
+use crate::support::{console, error};
 
 pub struct Branches {
     pub spec: Branch,
@@ -79,7 +79,8 @@ impl Branch {
             own().next().filter(|last| pull.is_none() && Some(&last.head_commit) == tip.as_ref());
         let ended_as = |state| ended.filter(|last| last.state == state).map(|last| last.number);
 
-        let (mut head, mut leftover) = (None, None);
+        let mut head = None;
+        let mut leftover = None;
         if let Some(tip) = &tip {
             let is_merged = ended_as(PullState::Merged).is_some()
                 || job.repo.is_ancestor(tip, &job.base.tip.id)?;
@@ -190,7 +191,8 @@ impl Branch {
     /// The caller has asked [`Job::objections`]. Fails with [`withheld::Waiting`] if a part of
     /// `commit` had to go as a patch.
     pub fn push(&mut self, job: &Job, commit: Commit) -> Result<()> {
-        let (mut pushed, this) = (commit.clone(), &*self);
+        let mut pushed = commit.clone();
+        let this = &*self;
         let send = |it: &Commit| job.place.origin.push(&this.name, &it.id, this.tip.as_ref());
         kept::until_pushed(job, this, &commit, || {
             let refusal = match (!withheld::is_needed(job)).then(|| send(&commit)) {
@@ -207,7 +209,9 @@ impl Branch {
         })?;
         let verb = if job.place.origin.is_remote() { "pushed" } else { "committed" };
         console::progress(format_args!("{verb} {} to {}", pushed.id.short(), self.name));
-        (self.tip, self.leftover, self.is_named) = (Some(pushed.id.clone()), None, true);
+        self.tip = Some(pushed.id.clone());
+        self.leftover = None;
+        self.is_named = true;
         let pushed = self.head.insert(pushed);
         job.signing.check_result(job.route(&self.name), pushed)?;
         if *pushed == commit { Ok(()) } else { Err(withheld::Waiting.into()) }
@@ -221,7 +225,8 @@ impl Branch {
     pub fn read_again(&mut self, job: &Job) -> Result<()> {
         if let Some((forge, pull)) = self.on_forge(job) {
             let (pull, conversation) = forge.pull(pull.number)?;
-            (self.pull, self.conversation) = (Some(pull), conversation);
+            self.pull = Some(pull);
+            self.conversation = conversation;
         }
         Ok(())
     }

@@ -4,10 +4,11 @@ use anyhow::Result;
 
 use super::spec_state::{self, State};
 use super::{Branch, Ending, Job, Outcome, Run, Stage, spec, verify, wording};
+use crate::approval::Approval;
 use crate::change::Track;
-use crate::gates::Approval;
 use crate::git::Commit;
-use crate::{adoption, error, gates, intake, text};
+use crate::support::{error, text};
+use crate::{adoption, gates, intake};
 
 const NO_REVIEWER: &str = "A person submitted this with `asdlc pr`. No reviewer agent has read it.";
 

@@ -23,7 +23,9 @@ pub enum Due {
 
 impl Run<'_> {
     pub fn due(&self, request: &Request) -> Result<Due> {
-        let (job, spec, work) = (&self.job, &self.branches.spec, &self.branches.implementation);
+        let job = &self.job;
+        let spec = &self.branches.spec;
+        let work = &self.branches.implementation;
         if job.is_archived() {
             return Ok(Due::Archived);
         }

@@ -5,7 +5,8 @@ use camino::Utf8Path;
 
 use super::{Job, Request};
 use crate::git::{Edit, Oid, Repo};
-use crate::{codemap, console, intake, text};
+use crate::support::{console, text};
+use crate::{codemap, intake};
 
 const TEXT_EXTENSIONS: [&str; 6] = ["md", "txt", "sql", "yaml", "yml", "json"];
 
@@ -16,7 +17,9 @@ pub fn during<T>(
     request: &Request,
     meanwhile: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    let (repo, base, change) = (job.repo, &job.base.tip.id, &job.change);
+    let repo = job.repo;
+    let base = &job.base.tip.id;
+    let change = &job.change;
     let headline = request.amendment.as_deref().or(request.intake.title.as_deref());
     let headline = headline.unwrap_or(change.as_str());
     let with_map = || {

@@ -9,16 +9,18 @@ use super::drafts::Drafts;
 use super::signing::{Route, Signing};
 use super::{Base, Branch, Workplace, names, wording};
 use crate::agent::{self, Agents, Prompt, Role, Session, Usage};
+use crate::approval::Approval;
 use crate::change::{ChangeId, Ticket, Track};
 use crate::config::{About, Layers, Mode, Settings};
+use crate::evidence::Subject;
 use crate::finding::Finding;
 use crate::forge::Overview;
-use crate::gates::{self, Approval, Subject};
+use crate::gates;
 use crate::git::{Commit, FileChange, Message, Oid, Repo};
 use crate::openspec::tasks::{self, Task};
 use crate::openspec::{Memory, archive};
 use crate::sandbox::{Isolation, Launcher, Sandbox, SpecLock};
-use crate::{console, error, text};
+use crate::support::{console, error, text};
 
 const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const MAX_INSTRUCTIONS: usize = 40_000;
@@ -63,11 +65,15 @@ impl<'a> Job<'a> {
         overview: Option<&Overview>,
         named_track: Option<Track>,
     ) -> Result<Job<'a>> {
-        let (repo, settings) = (&place.repo, place.settings(user, &base)?);
+        let repo = &place.repo;
+        let settings = place.settings(user, &base)?;
         let approval = Approval::find(repo, &base.tip.id, &change, place.forge())?;
         let is_archived = approval == Approval::Missing
-            && archive::find(&gates::openspec_files(repo, &base.tip.tree, &change)?, &change)
-                .is_some();
+            && archive::find(
+                &crate::evidence::openspec_files(repo, &base.tip.tree, &change)?,
+                &change,
+            )
+            .is_some();
         Ok(Job {
             launcher: Launcher::new(repo, isolation, &settings).for_agents(
                 agent::programs(&settings),
@@ -291,7 +297,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn files(&self, tree: &Oid) -> Result<Memory> {
-        gates::openspec_files(self.repo, tree, &self.change)
+        crate::evidence::openspec_files(self.repo, tree, &self.change)
     }
 
     /// A file of the change's folder. One that is missing is empty.

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::backup::unpushed_folder;
 use super::{Branch, Job, branch, fix, withheld};
 use crate::git::{Commit, Message, Oid};
-use crate::{console, text};
+use crate::support::{console, text};
 
 /// Stands for the head of a branch that had none.
 const NEW: &str = "new";

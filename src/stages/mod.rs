@@ -45,8 +45,8 @@ pub use workplace::{Base, Workplace};
 
 use self::drafts::Finished;
 use crate::change::Track;
-use crate::error::Exit;
-use crate::{console, process};
+use crate::support::error::Exit;
+use crate::support::{console, process};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -89,7 +89,8 @@ pub struct Run<'a> {
 impl Run<'_> {
     /// Runs whatever is due, until a person is needed.
     pub fn all_due(&mut self, request: &Request) -> Result<Ending> {
-        let (mut ran, mut last) = (Vec::new(), None);
+        let mut ran = Vec::new();
+        let mut last = None;
         for track in Track::BOTH {
             kept::deliver(&self.job, self.branches.on_mut(track))?;
         }
@@ -132,7 +133,9 @@ impl Run<'_> {
         }
         let stage = self.leave_one_pr(stage, request)?;
         self.stage = Some(stage);
-        let (track, job, branches) = (self.track(), &self.job, &mut self.branches);
+        let track = self.track();
+        let job = &self.job;
+        let branches = &mut self.branches;
         job.drafts.enter(stage, track);
         let ending = kept::deliver(job, branches.on_mut(track)).and_then(|()| match stage {
             _ if branches.on(track).patch(job)?.is_some() => Err(withheld::Waiting.into()),

@@ -63,7 +63,8 @@ pub(super) fn find(
     heads: &Heads,
     pulls: &[PullRequest],
 ) -> Result<(Option<String>, Vec<String>)> {
-    let (naming, default) = (&job.settings.naming, job.change.branch(track));
+    let naming = &job.settings.naming;
+    let default = job.change.branch(track);
     if !naming.has_own_branches() {
         return Ok((Some(default), Vec::new()));
     }
@@ -75,7 +76,8 @@ pub(super) fn find(
             || holds(job.repo, &job.place.origin.fetch_commit(tip)?.id, &job.change)?
             || job.repo.is_ancestor(tip, &job.base.tip.id)?)
     };
-    let (mut own, mut foreign) = (Vec::new(), Vec::new());
+    let mut own = Vec::new();
+    let mut foreign = Vec::new();
     for branch in existing(naming, heads, &job.change, track) {
         if is_own(&branch)? { &mut own } else { &mut foreign }.push(branch.0.to_owned());
     }
@@ -119,7 +121,8 @@ pub fn to_ask_about(
     if !naming.has_own_branches() {
         return Ok(Track::BOTH.map(|track| change.branch(track)).into());
     }
-    let (ticket, mut names) = (intake::ticket(repo, &base.tip.tree, change)?, Vec::new());
+    let ticket = intake::ticket(repo, &base.tip.tree, change)?;
+    let mut names = Vec::new();
     for track in Track::BOTH {
         let existing = existing(naming, heads, change, track).into_iter().map(|it| it.0.to_owned());
         for name in existing.chain(naming.branches(change, track, ticket.as_ref())) {

@@ -5,12 +5,14 @@ use camino::Utf8Path;
 
 use super::publish::Label;
 use super::{Branch, Due, Ending, Job, Outcome, Request, Run, Stage, fix, repair, verify};
+use crate::approval::{Approval, Candidate, Demand};
+use crate::assess;
 use crate::config::Mode;
-use crate::gates::{self, Approval, Candidate, Demand};
+use crate::gates;
 use crate::git::{Commit, FileChange, Merge};
 use crate::review::fenced;
 use crate::risk::{Level, Rating};
-use crate::{assess, console};
+use crate::support::console;
 
 const MAX_REASONS: usize = 10;
 
@@ -99,8 +101,10 @@ impl Run<'_> {
     /// The stage to run in place of `stage`. A change that needs a spec PR gets one from its own
     /// spec commit; its code stays, and is verified once that is merged.
     pub(super) fn leave_one_pr(&mut self, stage: Stage, request: &Request) -> Result<Stage> {
-        let (job, branches) = (&self.job, &mut self.branches);
-        let (spec, work) = (&mut branches.spec, &mut branches.implementation);
+        let job = &self.job;
+        let branches = &mut self.branches;
+        let spec = &mut branches.spec;
+        let work = &mut branches.implementation;
         let Approval::Own(own) = &job.approval else { return Ok(stage) };
         // Whatever this stage pushes has not been verified.
         if let Some((forge, pull)) =
@@ -132,7 +136,8 @@ impl Run<'_> {
 
     /// Lets the forge merge the commit that was just verified, if no person has a part to play.
     pub(super) fn offer_auto_merge(&self) -> Result<()> {
-        let (job, work) = (&self.job, &self.branches.implementation);
+        let job = &self.job;
+        let work = &self.branches.implementation;
         let (Some(method), Some((forge, pull))) = (job.settings.auto_merge, work.on_forge(job))
         else {
             return Ok(());

@@ -10,7 +10,7 @@ use crate::git::Heads;
 use crate::intake::{self, Destination};
 use crate::review::Conversation;
 use crate::sandbox::Isolation;
-use crate::{console, error};
+use crate::support::{console, error};
 
 impl<'a> Run<'a> {
     fn new(job: Job<'a>, branches: Branches) -> Result<Run<'a>> {
@@ -147,7 +147,8 @@ impl<'a> Run<'a> {
 
     /// Fetches the request's tickets, if there is a spec to write from them.
     pub fn complete_intake(&mut self, request: &mut Request) -> Result<()> {
-        let (job, spec) = (&self.job, &self.branches.spec);
+        let job = &self.job;
+        let spec = &self.branches.spec;
         let is_settled = spec.head.is_none() && job.approval.spec_sha().is_some();
         if request.intake.is_empty() || job.is_archived() {
             return Ok(());

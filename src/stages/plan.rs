@@ -4,14 +4,14 @@ use anyhow::Result;
 
 use super::{Job, wording};
 use crate::agent::{Prompt, Role, Session};
-use crate::console;
-use crate::error;
+use crate::evidence::Lab;
 use crate::finding::Finding;
-use crate::gates::Lab;
 use crate::git::{Commit, Edit, Oid};
 use crate::openspec::tasks::{self, Task};
 use crate::openspec::{self, Planned, fold};
 use crate::projects::Projects;
+use crate::support::console;
+use crate::support::error;
 
 const RULE: &str = "plan";
 
@@ -69,7 +69,8 @@ pub fn make(
     let mut amendment = String::new();
     if let Some(old) = planned_for {
         let scenarios = |tree| anyhow::Ok(openspec::scenarios(&job.files(tree)?, &job.change));
-        let (before, mut moved) = (scenarios(&old.tree)?, scenarios(&tree)?);
+        let before = scenarios(&old.tree)?;
+        let mut moved = scenarios(&tree)?;
         moved.retain(|now| before.iter().all(|it| fold(&it.text) != fold(&now.text)));
         done.retain(|task| !moved.iter().any(|scenario| task.covers(scenario)));
         amendment = job.repo.patch_within(&old.tree, &tree, &job.change.locked_paths())?;
@@ -78,7 +79,8 @@ pub fn make(
     let mut prompt = (job.prompt(Role::Plan)?)
         .with("test-runner", &lab.projects.naming_guide())
         .with("spec-changes", &amendment);
-    let (path, mut session) = (job.change.file("tasks.md"), Session::default());
+    let path = job.change.file("tasks.md");
+    let mut session = Session::default();
     for _ in 0..job.tries() {
         tree = job
             .edit((lab.admit_agent(), &mut session), &prompt, (head, &tree), |it| it == path)?

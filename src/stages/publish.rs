@@ -6,12 +6,14 @@ mod notes;
 use anyhow::Result;
 
 use super::{Branch, Job, fix, pull_template, wording};
+use crate::approval::Approval;
 use crate::change::Track;
-use crate::gates::{Approval, Report};
+use crate::gates::Report;
 use crate::git::Oid;
 use crate::review::description::{self, Frame};
 use crate::review::{Body, Comment, Marker, headline};
-use crate::{console, forge, openspec};
+use crate::support::console;
+use crate::{forge, openspec};
 
 const STATUS: &str = "status";
 /// Starts the part of the status comment that says why the last run stopped.
@@ -45,7 +47,8 @@ impl Branch {
     /// Opens the pull request as a draft, or updates asdlc's part of its description.
     pub fn describe(&mut self, job: &Job, title: &str, markdown: &str) -> Result<()> {
         let Some(forge) = job.place.forge() else { return Ok(()) };
-        let (naming, track) = (&job.settings.naming, self.track);
+        let naming = &job.settings.naming;
+        let track = self.track;
         let frame_of = |description: &str| {
             pull_template::frame((job.place, forge), naming, (&job.base, &self.name), description)
         };

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::{Base, Workplace};
 use crate::config::{Naming, POLICY_PATH};
-use crate::error;
 use crate::forge::Forge;
 use crate::git::{Oid, Repo};
 use crate::review::description::Frame;
+use crate::support::error;
 
 /// What surrounds asdlc's part of `description`, which is empty for a new pull request. `None` if
 /// a person has made all of it their own.
@@ -56,7 +56,7 @@ fn find(repo: &Repo, root: &Oid, paths: &[&str]) -> Result<Option<String>> {
                 |it: &&Entry| it.mode.starts_with("100") && it.name == format!("{stem}{ending}");
             if let Some(file) = listed.iter().find(is_it) {
                 let bytes = repo.read_all([&file.id])?.pop().flatten().unwrap_or_default();
-                return Ok(Some(crate::text::decode(&bytes).into_owned()));
+                return Ok(Some(crate::support::text::decode(&bytes).into_owned()));
             }
         }
     }

@@ -9,9 +9,9 @@ use crate::agent::{Prompt, Role, Session};
 use crate::change::Track;
 use crate::git::{Commit, Message, Oid};
 use crate::sandbox::Sandbox;
-use crate::{console, error};
+use crate::support::{console, error};
 
-/// An author whose sandbox starts only if there is something to mend.
+/// An author whose sandbox starts only if there is something to fix.
 pub struct Author {
     track: Track,
     sandbox: Option<Sandbox>,
@@ -81,7 +81,8 @@ pub fn try_merge(
     message: Message,
     mut resolve: impl FnMut(&Prompt, &Oid) -> Result<Oid>,
 ) -> Result<Result<Commit, String>> {
-    let (base, merge) = (&job.base, job.repo.merge(&head.id, &job.base.tip.id)?);
+    let base = &job.base;
+    let merge = job.repo.merge(&head.id, &job.base.tip.id)?;
     let merge =
         if track == Track::Impl { one_pr::prefer_approved_spec(job, merge)? } else { merge };
     let commit = |tree: &Oid| job.commit(tree, &[&head.id, &base.tip.id], message.clone());

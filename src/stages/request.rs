@@ -5,9 +5,9 @@ use anyhow::Result;
 use super::Run;
 use crate::change::ChangeId;
 use crate::config::{Layers, Naming};
-use crate::error;
 use crate::forge::Address;
 use crate::intake::{Identity, Intake, Progress, Record};
+use crate::support::error;
 
 pub enum Target {
     Words(String),

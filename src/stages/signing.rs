@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::{Base, Workplace};
 use crate::config::Committer;
-use crate::error;
 use crate::git::Commit;
+use crate::support::error;
 
 const HOW_TO_SIGN: &str = "Set up `commit.gpgSign` where asdlc runs, or give it an SSH key: \
     `commit.signing_key`, or the Action's `signing-key`. If the login may bypass the rule, set \

@@ -6,17 +6,18 @@ use camino::Utf8Path;
 use super::answers::Answers;
 use super::spec_state::{self, Standing, State, Step};
 use super::{Branch, Branches, Due, Ending, Job, Outcome, Request, explore, one_pr, wording};
+use crate::adoption;
 use crate::agent::{Prompt, Review, Role, Session};
+use crate::approval::Approval;
 use crate::change::Track;
 use crate::config::Mode;
 use crate::finding::Finding;
-use crate::gates::Approval;
 use crate::git::{Commit, Edit, Message, Oid};
 use crate::openspec::clarifications::Question;
 use crate::openspec::{self, OPEN_QUESTION_RULE, templates};
 use crate::review::Marker;
 use crate::sandbox::Sandbox;
-use crate::{adoption, console, error};
+use crate::support::{console, error};
 
 const METADATA_FILE: &str = ".openspec.yaml";
 
@@ -47,7 +48,8 @@ pub fn run(job: &Job, branches: &mut Branches, request: &Request) -> Result<Endi
         Err(_) if drafting.is_worth_keeping => (State::Drafted, ""),
         Err(_) => return Err(finished.expect_err("it is an error")),
     };
-    let (author, commit) = (drafting.author.take(), drafting.commit(state, account)?);
+    let author = drafting.author.take();
+    let commit = drafting.commit(state, account)?;
     std::thread::scope(|scope| {
         // The container's removal takes about as long as all that is left.
         scope.spawn(|| drop(author));
@@ -82,7 +84,8 @@ fn check_has_request(job: &Job, branch: &Branch, request: &Request) -> Result<()
 
 pub fn publish(job: &Job, branch: &mut Branch, state: State, account: &str) -> Result<Ending> {
     let tree = branch.start(job).tree.clone();
-    let (files, questions) = (job.files(&tree)?, spec_state::questions(job, &tree)?);
+    let files = job.files(&tree)?;
+    let questions = spec_state::questions(job, &tree)?;
     let title = openspec::title(&files, &job.change);
     let notes = branch.notes(job, &tree)?;
     let description = wording::spec_description(job, &files, &questions, state, account, &notes);
@@ -208,7 +211,8 @@ impl<'a> Drafting<'a> {
             }
             let Some(round) = rounds.next() else { return Ok((State::Stuck, review.to_string())) };
             console::progress(format_args!("spec: repair round {} of {}", round + 1, rounds.end));
-            (self.prompt.findings, must_write) = (review.to_string(), true);
+            self.prompt.findings = review.to_string();
+            must_write = true;
         }
     }
 
@@ -234,7 +238,8 @@ impl<'a> Drafting<'a> {
     }
 
     fn write(&mut self) -> Result<()> {
-        let (job, head) = (self.job, self.branch.start(self.job));
+        let job = self.job;
+        let head = self.branch.start(self.job);
         job.agents()?;
         console::progress(format_args!("spec: writing {}", job.change.dir()));
         let sandbox = match &mut self.author {
@@ -295,7 +300,8 @@ impl<'a> Drafting<'a> {
     }
 
     fn commit(&self, state: State, account: &str) -> Result<Commit> {
-        let (job, start) = (self.job, self.branch.start(self.job));
+        let job = self.job;
+        let start = self.branch.start(self.job);
         let verb = match &self.branch.head {
             _ if self.request.amendment.is_some() => "Amend",
             None => "Draft",

@@ -100,7 +100,8 @@ impl<'a> Standing<'a> {
             let word = message.trailer(STATE_TRAILER)?;
             Some((at, message, State::ALL.into_iter().find(|state| state.word() == word)?))
         });
-        let (questions, mut comments) = (questions(job, &tree)?, branch.all_instructions(job)?);
+        let questions = questions(job, &tree)?;
+        let mut comments = branch.all_instructions(job)?;
         let is_open = questions.iter().any(|question| question.open);
         let heard: HashSet<String> = match record {
             Some((_, message, _)) => heard_in(message).collect(),

@@ -10,12 +10,14 @@ use super::{Branch, Job, apply, plan, spec_state, wording};
 use crate::agent::{Objection, Prompt, Role, Session};
 use crate::change::Track;
 use crate::config::{Check, Quick};
+use crate::evidence::{Lab, Sides};
 use crate::finding::Finding;
-use crate::gates::{self, Lab, Sides};
+use crate::gates;
 use crate::git::{Commit, Edit, FileChange, Message, Oid};
+use crate::openspec;
 use crate::openspec::tasks::{self, Task};
 use crate::runners::{Outcome, Selection, Status, TestRun};
-use crate::{console, openspec, text};
+use crate::support::{console, text};
 
 const MAX_OUTPUT: usize = 8000;
 const QUICK_SUITE: Duration = Duration::from_secs(60);
@@ -58,7 +60,8 @@ enum Step<T> {
 
 impl Cycle<'_> {
     pub fn run(&mut self) -> Result<Finish> {
-        let (mut tree, mut complaint) = (self.head().tree.clone(), String::new());
+        let mut tree = self.head().tree.clone();
+        let mut complaint = String::new();
         for _ in 0..self.job.tries() {
             let red = match self.task.tests.is_empty() {
                 true => None,
@@ -91,7 +94,8 @@ impl Cycle<'_> {
     /// What a halted agent left in the sandbox, if that may be pushed. Tests are written again
     /// on top of it, and verify still has to see them fail on the base.
     pub fn unfinished(&mut self) -> Result<Option<Commit>> {
-        let (start, folder) = (self.head().tree.clone(), self.job.change.dir());
+        let start = self.head().tree.clone();
+        let folder = self.job.change.dir();
         let is_allowed = |path: &Utf8Path| !path.starts_with(&folder);
         let tree =
             self.job.allowed_edits(self.lab.admit_agent().snapshot()?, &start, is_allowed)?;
@@ -99,10 +103,12 @@ impl Cycle<'_> {
     }
 
     fn red(&mut self, tree: &mut Oid, complaint: String) -> Result<Step<Red>> {
-        let (repo, start) = (self.job.repo, self.head().tree.clone());
+        let repo = self.job.repo;
+        let start = self.head().tree.clone();
         let mut prompt = self.prompt(Role::Red)?;
         prompt.findings = complaint;
-        let (mut tries, mut was_warned) = (0..self.job.tries(), false);
+        let mut tries = 0..self.job.tries();
+        let mut was_warned = false;
         while tries.next().is_some() {
             self.say("writing the tests");
             if let Some(objection @ Objection::Question(_)) = self.edit(&prompt, tree)? {
@@ -131,8 +137,8 @@ impl Cycle<'_> {
                 prompt.findings = format!("Each named test must run.\n{}", self.results(&run));
             } else if already_held && !std::mem::replace(&mut was_warned, true) {
                 // Asking once more is no try: the honest answer may be to change nothing.
-                (prompt.findings, tries.end) =
-                    (wording::PASSES_WITHOUT_CODE.to_owned(), tries.end + 1);
+                prompt.findings = wording::PASSES_WITHOUT_CODE.to_owned();
+                tries.end = tries.end + 1;
             } else {
                 self.say(if already_held {
                     "the tests pass already"
@@ -284,7 +290,7 @@ impl Cycle<'_> {
             }
         }
         let faults = gates::regressions(&before, &due_now);
-        // Only old tests fail. If they are flaky, no edit could mend them.
+        // Only old tests fail. If they are flaky, no edit could fix them.
         if faults.is_empty() || !due_now.broken().all(|id| before.results.contains_key(id)) {
             return Ok(faults);
         }
@@ -304,8 +310,10 @@ impl Cycle<'_> {
     }
 
     fn edit(&mut self, prompt: &Prompt, tree: &mut Oid) -> Result<Option<Objection>> {
-        let (job, folder) = (self.job, self.job.change.dir());
-        let (author, head) = ((self.lab.admit_agent(), &mut self.session), self.branch.start(job));
+        let job = self.job;
+        let folder = self.job.change.dir();
+        let author = (self.lab.admit_agent(), &mut self.session);
+        let head = self.branch.start(job);
         let edited =
             job.edit(author, prompt, (head, tree), |path: &Utf8Path| !path.starts_with(&folder))?;
         *tree = edited.tree;

@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 use super::Run;
 use crate::change::sha256_hex;
 use crate::config::{self, Layers};
-use crate::paths::Portable;
-use crate::{console, process};
+use crate::support::paths::Portable;
+use crate::support::{console, process};
 
 /// The kernel ends it with the process, so a killed run holds nobody up.
 pub struct Turn(File);
@@ -31,7 +31,8 @@ impl Run<'_> {
             file.lock()?;
         }
         if must_wait || is_used && file.metadata()?.modified()? >= read_at {
-            let (change, base) = (job.change.clone(), Some(job.base.branch.as_str()));
+            let change = job.change.clone();
+            let base = Some(job.base.branch.as_str());
             let mut fresh =
                 Run::of_change(job.place, user, job.launcher.isolation, change, base, None)?;
             fresh.job.named_track = job.named_track;

@@ -7,10 +7,11 @@ use super::repair::Author;
 use super::{Branch, Due, Ending, Job, Outcome, one_pr, plan, wording};
 use crate::agent::{Review, Role};
 use crate::change::Track;
-use crate::gates::{self, Lab, Report};
+use crate::evidence::Lab;
+use crate::gates::{self, Report};
 use crate::git::{Commit, Message, Oid};
 use crate::projects::Projects;
-use crate::{console, error};
+use crate::support::{console, error};
 
 /// It only spares a second run. No gate reads it.
 pub fn is_verified(job: &Job, branch: &Branch) -> Result<bool> {
@@ -36,7 +37,8 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
     branch.check_workable(job)?;
     job.agents()?;
     let mut lab = start_lab(job, &head)?;
-    let (mut author, rounds) = (Author::of(Track::Impl), job.settings.limits.repair_rounds);
+    let mut author = Author::of(Track::Impl);
+    let rounds = job.settings.limits.repair_rounds;
     let mut prompt = plan::with_commands(job.prompt(Role::Fix)?, job, &lab.projects);
 
     let mut round = 0;
@@ -47,9 +49,9 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
         let errors: Vec<_> = report.faults().cloned().collect();
         let review = errors.is_empty().then(|| review(job, &subject, &report)).transpose()?;
         // Open tasks need red and green, which a repair does not give them.
-        let is_mendable = subject.tasks().iter().all(|task| task.done)
+        let is_fixable = subject.tasks().iter().all(|task| task.done)
             && !report.gates.iter().any(|gate| gates::needs_a_person(gate, &subject));
-        if review.as_ref().is_some_and(Review::approves) || !is_mendable {
+        if review.as_ref().is_some_and(Review::approves) || !is_fixable {
             break (report, review);
         }
 
@@ -66,11 +68,8 @@ pub fn run(job: &Job, branch: &mut Branch) -> Result<Ending> {
             branch.show_status(job, Some(""), &wording::repairing(round, rounds))?;
             tree = author.edit(job, &prompt, &head, &tree)?;
             let what = if review.is_some() { "review" } else { "gates" };
-            let commit = job.commit(
-                &tree,
-                &[&head.id],
-                Message::new(format!("Mend what the {what} found")),
-            )?;
+            let commit =
+                job.commit(&tree, &[&head.id], Message::new(format!("Fix what the {what} found")))?;
             match &job.objections(Track::Impl, &commit)?[..] {
                 // Asking a reviewer again about the same tree would only be a second roll of the dice.
                 _ if tree == head.tree => {
@@ -147,7 +146,7 @@ pub fn show_evidence(
     job.place.forge().map_or(Ok(()), |forge| forge.set_status(&report.commit, passed, &headline))
 }
 
-fn review(job: &Job, subject: &gates::Subject, report: &Report) -> Result<Review> {
+fn review(job: &Job, subject: &crate::evidence::Subject, report: &Report) -> Result<Review> {
     console::progress("verify: reviewing");
     let diff = job.repo.patch(&subject.base.tree, &subject.head.tree, &job.change.dir())?;
     let prompt =

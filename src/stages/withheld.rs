@@ -76,7 +76,8 @@ pub fn is_needed(job: &Job) -> bool {
 
 /// `commit` with the patch in place of its edits of workflows. `None` if asdlc has made none.
 pub fn split(job: &Job, branch: &Branch, commit: &Commit) -> Result<Option<Commit>> {
-    let (repo, base) = (job.repo, &job.base.tip.tree);
+    let repo = job.repo;
+    let base = &job.base.tip.tree;
     let of_workflows = |from: &Oid, to: &Oid| -> Result<Vec<FileChange>> {
         let mut changes = repo.changes(from, to)?;
         changes.retain(|change| change.path.starts_with(WORKFLOWS));

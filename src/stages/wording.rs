@@ -7,21 +7,23 @@ use camino::Utf8PathBuf;
 use super::spec_state::State;
 use super::{Branch, Due, Job, Stage};
 use crate::adoption::Fix;
+use crate::approval::Approval;
 use crate::change::Track;
-use crate::error::{self, Failure};
 use crate::finding::Finding;
-use crate::gates::{Approval, Report};
+use crate::gates::Report;
 use crate::openspec::clarifications::Question;
 use crate::openspec::tasks::Task;
 use crate::openspec::{self, Memory, Source};
 use crate::review::{Comment, fenced};
-use crate::text;
+use crate::support::error::{self, Failure};
+use crate::support::text;
 
 pub const PASSES_WITHOUT_CODE: &str = "The named tests pass although no code was written. If they do not yet \
     check what the scenarios newly demand, make them. If the behaviour truly exists already, change nothing.";
 
 pub fn next_step(job: &Job, branch: &Branch, due: Due) -> String {
-    let (change, name) = (&job.change, &branch.name);
+    let change = &job.change;
+    let name = &branch.name;
     match (due, &branch.pull) {
         (Due::Stage(stage), _) => format!("The {stage} stage is due: run `asdlc run {change}`."),
         (Due::Answers, Some(pull)) => {
@@ -218,7 +220,8 @@ pub fn task_question(job: &Job, task: &Task, question: &str) -> String {
 }
 
 pub fn offer_patch(job: &Job, branch: &Branch, patch: &str) -> String {
-    let (path, change) = (job.change.withheld_patch(), &job.change);
+    let path = job.change.withheld_patch();
+    let change = &job.change;
     format!(
         "asdlc may not push edits of `.github/workflows/`. All else is on the branch, and those \
          edits are in `{path}`. Read them, since a workflow runs with your secrets. Then push them \

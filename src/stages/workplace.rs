@@ -4,15 +4,17 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use tempfile::TempDir;
 
+use crate::approval::{Approval, Candidate};
 use crate::change::{ChangeId, Track, sha256_hex};
 use crate::config::{self, Layers, POLICY_PATH, Settings};
+use crate::evidence::{Lab, Subject};
 use crate::forge::{self, Address, Forge};
-use crate::gates::{self, Approval, Candidate, Lab, Report, Subject};
+use crate::gates::{self, Report};
 use crate::git::{Commit, Fetch, Heads, Origin, RemoteConfig, Repo, USUAL_REMOTE};
-use crate::paths::Portable;
 use crate::projects::Projects;
 use crate::sandbox::{Isolation, Launcher};
-use crate::{error, text};
+use crate::support::paths::Portable;
+use crate::support::{error, text};
 
 pub struct Workplace {
     pub repo: Repo,

@@ -85,7 +85,8 @@ impl Source {
             return None;
         }
         let callee = self.callee(node);
-        let (first, last) = (callee.first()?.as_str(), callee.last()?.as_str());
+        let first = callee.first()?.as_str();
+        let last = callee.last()?.as_str();
         let listed = |list: &str, word: &str| list.split_whitespace().any(|entry| entry == word);
         let is_macro = node.kind() == "macro_invocation";
         let fails = match self.language {
@@ -149,7 +150,8 @@ impl Source {
                 for claim in &mut claims {
                     claim.operands.splice(..0, first_step.iter().cloned());
                     if is_a_diff {
-                        (claim.strength, claim.needs) = (Strength::Exact, Strength::Exact);
+                        claim.strength = Strength::Exact;
+                        claim.needs = Strength::Exact;
                     }
                 }
             }

@@ -40,7 +40,8 @@ const APPROXIMATIONS: &str = "approx isclose allclose abs Abs round";
 pub(super) fn of_condition(tokens: &[Token], expected: bool) -> Vec<Claim> {
     let tokens = unwrapped(tokens);
     let (all, any) = if expected { ("and &&", "or ||") } else { ("or ||", "and &&") };
-    let (ors, ands) = (split(tokens, "or ||"), split(tokens, "and &&"));
+    let ors = split(tokens, "or ||");
+    let ands = split(tokens, "and &&");
     // A closure's `||` has nothing on its left, and is no operator.
     let (parts, joint) = if ors.len() > 1 { (ors, "or ||") } else { (ands, "and &&") };
     let claims = || parts.iter().flat_map(|part| of_condition(part, expected));
@@ -145,18 +146,21 @@ pub(super) fn of_call(name: &str, arguments: &[&[Token]], message_first: bool) -
 }
 
 fn comparison(tokens: &[Token], at: usize, expected: bool) -> Claim {
-    let (mut left, mut right) = (&tokens[..at], &tokens[at + 1..]);
+    let mut left = &tokens[..at];
+    let mut right = &tokens[at + 1..];
     let mut holds = expected != tokens[at].is_any("!= !==");
     if let ("is", [not, rest @ ..]) = (tokens[at].code(), right)
         && not.is_any("not")
     {
-        (right, holds) = (rest, !holds);
+        right = rest;
+        holds = !holds;
     } else if let ("in", [rest @ .., not]) = (tokens[at].code(), left)
         && not.is_any("not")
     {
         left = rest;
     }
-    let (left, right) = (unwrapped(left), unwrapped(right));
+    let left = unwrapped(left);
+    let right = unwrapped(right);
     let either = |test: &dyn Fn(&[Token]) -> bool| test(left) || test(right);
     let is_one_of = |list: &str| either(&|side| matches!(side, [token] if token.is_any(list)));
     let starts = |list: &str| either(&|side| side.first().is_some_and(|it| it.is_any(list)));

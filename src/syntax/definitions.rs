@@ -113,7 +113,8 @@ impl Source {
 
 /// The nodes within `root` that start before `end` and are `wanted`, but none inside another.
 fn outermost<'a>(root: Node<'a>, end: usize, wanted: impl Fn(Node<'a>) -> bool) -> Vec<Node<'a>> {
-    let (mut found, mut cursor) = (Vec::new(), root.walk());
+    let mut found = Vec::new();
+    let mut cursor = root.walk();
     while cursor.node().start_byte() < end {
         if wanted(cursor.node()) {
             found.push(cursor.node());
@@ -220,7 +221,8 @@ impl<'a> Collector<'a> {
         }
         let first_row = attributes.first().unwrap_or(&node).start_position().row;
         let end = body.map_or(node.end_byte(), |body| body.start_byte());
-        let (mut header, mut from) = (String::new(), node.start_byte());
+        let mut header = String::new();
+        let mut from = node.start_byte();
         let is_left_out = |part| is_comment(part) || is_attribute(part) || Some(part) == noise;
         for part in outermost(node, end, is_left_out) {
             header += &self.source.text[from..part.start_byte()];
@@ -247,7 +249,7 @@ impl<'a> Collector<'a> {
 
 /// The same text, however a formatter wrapped it.
 fn on_one_line(text: &str) -> String {
-    let mut line = crate::text::one_line(text);
+    let mut line = crate::support::text::one_line(text);
     let tidy = [("( ", "("), (" )", ")"), (",)", ")"), ("{ ", "{"), (" }", "}"), (",}", "}")];
     for (loose, tight) in tidy {
         line = line.replace(loose, tight);

@@ -29,7 +29,8 @@ pub fn production_differs(
     if !may_hold_inline_tests(path, kind) {
         return kind == Kind::Production;
     }
-    let (old, new) = (Halves::of(path, old), Halves::of(path, new));
+    let old = Halves::of(path, old);
+    let new = Halves::of(path, new);
     !same_lines(&old.production, &new.production)
 }
 
@@ -123,7 +124,8 @@ impl Source {
     }
 
     fn collect_test_items(&self, body: Node, modules: &[String], found: &mut Vec<TestItem>) {
-        let (mut start, mut for_tests) = (None, false);
+        let mut start = None;
+        let mut for_tests = false;
         for node in body.named_children(&mut body.walk()) {
             if node.kind() == "inner_attribute_item" && is_for_tests(self.text_of(node)) {
                 let whole = body.parent().map_or(0..self.text.len(), |_| {
@@ -149,7 +151,8 @@ impl Source {
                     let name = self.field(node, "name").to_owned();
                     self.collect_test_items(inner, &[modules, &[name]].concat(), found);
                 }
-                (start, for_tests) = (None, false);
+                start = None;
+                for_tests = false;
             }
         }
     }
@@ -180,7 +183,9 @@ mod tests {
     const TESTS: &str = "\n/// Doc.\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {}\n}\n";
 
     fn differ(old: &str, new: &str) -> (bool, bool) {
-        let (path, old, new) = ("src/lib.rs".into(), Some(old.as_bytes()), Some(new.as_bytes()));
+        let path = "src/lib.rs".into();
+        let old = Some(old.as_bytes());
+        let new = Some(new.as_bytes());
         (
             production_differs(path, Kind::Production, old, new),
             tests_differ(path, Kind::Production, old, new),

@@ -26,7 +26,8 @@ impl Rewrite<'_> {
     pub fn loss(&self) -> Option<String> {
         let gained = self.gained();
         let mut unclaimed = gained.clone();
-        let (literals, words) = (self.after.literals(self.new), self.words_of(self.new));
+        let literals = self.after.literals(self.new);
+        let words = self.words_of(self.new);
         for old in self.lost() {
             let replaces = |new: &Assertion| {
                 let keeps_data = literals_of(old).all(|literal| literals.contains(literal));
@@ -60,7 +61,8 @@ impl Rewrite<'_> {
 
     /// Whether every value that the old assertions held is still there.
     pub fn keeps_values(&self) -> bool {
-        let (gained, lost) = (self.gained(), self.lost().flat_map(literals_of).collect::<Vec<_>>());
+        let gained = self.gained();
+        let lost = self.lost().flat_map(literals_of).collect::<Vec<_>>();
         let mut kept: Vec<&Token> = gained.into_iter().flat_map(literals_of).collect();
         if kept.len() < lost.len()
             || !self.new.tables.is_empty()
@@ -76,8 +78,8 @@ impl Rewrite<'_> {
     pub fn only_grew(&self) -> bool {
         let has_grown = |old: &[Token], new: &[Token]| {
             let sums = |it: &[Token]| it.iter().filter(|it| it.is_any("+ - * / ! not if")).count();
-            let (mut telling, mut rest) =
-                (old.iter().filter(|it| !matches!(it, Token::Symbol(_))), new.iter());
+            let mut telling = old.iter().filter(|it| !matches!(it, Token::Symbol(_)));
+            let mut rest = new.iter();
             telling.all(|old| rest.any(|new| holds(new, old))) && sums(new) <= sums(old)
         };
         let gained = self.gained();
@@ -170,8 +172,10 @@ impl Rewrite<'_> {
 
     /// Rows of a table that the runner does not report one by one.
     fn dropped_cases(&self) -> Option<String> {
-        let (rows, had) = (self.after.rows(self.new), self.before.rows(self.old));
-        let (old, new) = (self.before.literals(self.old), self.after.literals(self.new));
+        let rows = self.after.rows(self.new);
+        let had = self.before.rows(self.old);
+        let old = self.before.literals(self.old);
+        let new = self.after.literals(self.new);
         let is_elsewhere = |it: &Token| self.others.iter().any(|other| other.literals.contains(it));
         let is_lost = old.difference(&new).any(|literal| !is_elsewhere(literal));
         (rows < had && is_lost && !self.old.assertions.is_empty())
@@ -239,14 +243,16 @@ pub fn likeness(one: &[Token], other: &[Token]) -> usize {
     fn telling(tokens: &[Token]) -> BTreeSet<&Token> {
         tokens.iter().filter(|token| !matches!(token, Token::Symbol(_))).collect()
     }
-    let (one, other) = (telling(one), telling(other));
+    let one = telling(one);
+    let other = telling(other);
     (200 * one.intersection(&other).count()).checked_div(one.len() + other.len()).unwrap_or(100)
 }
 
 /// Whether a longer text, such as a snapshot, has all its words still, in their order.
 pub fn only_grew(old: &str, new: &str) -> bool {
     let is_gap = |c: char| c.is_whitespace() || c == ',';
-    let (old, mut new) = (old.split(is_gap).filter(|word| !word.is_empty()), new.split(is_gap));
+    let old = old.split(is_gap).filter(|word| !word.is_empty());
+    let mut new = new.split(is_gap);
     old.clone().count() > 2 && old.into_iter().all(|word| new.any(|it| it == word))
 }
 

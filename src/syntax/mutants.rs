@@ -64,7 +64,8 @@ pub fn mutations(path: &Utf8Path, bytes: &[u8]) -> Vec<Mutation> {
     let Some(source) = Source::parse(path, bytes) else { return Vec::new() };
     let tests = source.test_items();
     let is_typescript = path.extension().is_some_and(|extension| extension.contains("ts"));
-    let (mut found, mut pending) = (Vec::new(), vec![source.root()]);
+    let mut found = Vec::new();
+    let mut pending = vec![source.root()];
     while let Some(node) = pending.pop() {
         let is_test = |range: &Range<usize>| range.contains(&node.start_byte());
         if node != source.root() && tests.iter().any(|test| is_test(&test.range))
@@ -116,7 +117,8 @@ impl Mutation {
 
 impl Source {
     fn edits<'t>(&self, node: Node<'t>) -> Vec<(Node<'t>, String)> {
-        let (text, python) = (self.text_of(node), self.language == Language::Python);
+        let text = self.text_of(node);
+        let python = self.language == Language::Python;
         let mut edits = Vec::new();
         if OPERATIONS.contains(&node.kind()) {
             edits.extend(node.children(&mut node.walk()).filter_map(|child| {
@@ -289,7 +291,7 @@ impl Source {
                         "string" => ["\"\"", "\"XX\""][pick].to_owned(),
                         "error" => "nil".to_owned(),
                         _ if is_numeric(kind) => ["0", "79"][pick].to_owned(),
-                        _ => format!("*new({})", crate::text::one_line(kind)),
+                        _ => format!("*new({})", crate::support::text::one_line(kind)),
                     };
                     results.iter().map(value).collect::<Vec<_>>().join(", ")
                 };

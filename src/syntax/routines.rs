@@ -179,9 +179,11 @@ impl Source {
         };
         let tokens = tokens_except(&|_| false);
         let mut assertions = Vec::new();
-        let (mut literals, mut tables) = (BTreeSet::new(), Vec::new());
+        let mut literals = BTreeSet::new();
+        let mut tables = Vec::new();
         if purpose != Purpose::Production {
-            (assertions, tables) = (self.assertions(node), self.tables(node));
+            assertions = self.assertions(node);
+            tables = self.tables(node);
             self.apply_marks(node, &tokens, &mut assertions);
             let outside =
                 tokens_except(&|it| assertions.iter().any(|a| a.bytes == it.byte_range()));
@@ -231,7 +233,8 @@ impl Source {
             assertions.iter_mut().for_each(|it| it.is_disarmed = true);
         }
         for mark in marks(node) {
-            let (text, tokens) = (self.text_of(mark), self.tokens(mark));
+            let text = self.text_of(mark);
+            let tokens = self.tokens(mark);
             let after =
                 |name| tokens.iter().position(|it| it.is_any(name)).map(|at| &tokens[at + 1..]);
             if let Some(arguments) =

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use camino::Utf8Path;
 use tree_sitter::{Node, Parser, Tree};
 
-use crate::text;
+use crate::support::text;
 
 /// Deeper declarations are left out, so that no file can exhaust the stack.
 pub(super) const MAX_DEPTH: usize = 32;

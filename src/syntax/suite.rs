@@ -90,7 +90,9 @@ impl Suite {
 
     /// `routine`, and the helpers that it leads to.
     pub fn reach<'s>(&'s self, routine: &'s Routine) -> Vec<&'s Routine> {
-        let (mut reached, mut seen, mut next) = (vec![routine], HashSet::new(), 0);
+        let mut reached = vec![routine];
+        let mut seen = HashSet::new();
+        let mut next = 0;
         while let Some(&caller) = reached.get(next) {
             for name in caller.mentions().filter(|name| seen.insert(*name)) {
                 reached.extend(self.helpers_named(name, caller));

@@ -15,8 +15,10 @@ fn suite(extension: &str, body: &str) -> Suite {
 }
 
 fn loss(extension: &str, old: &str, new: &str) -> Option<String> {
-    let (before, after) = (&suite(extension, old), &suite(extension, new));
-    let (old, new) = (before.tests().next().unwrap(), after.tests().next().unwrap());
+    let before = &suite(extension, old);
+    let after = &suite(extension, new);
+    let old = before.tests().next().unwrap();
+    let new = after.tests().next().unwrap();
     Rewrite { before, after, old, new, others: &[] }.loss()
 }
 
@@ -107,18 +109,13 @@ fn another_wording_is_no_loss() {
 fn an_expectation_that_grew_is_told_from_one_that_changed() {
     let grew = |new: &str| {
         let old = "assert f(1) == [Kind.A, 5]\nassert f(2) == 5\nassert g() is True";
-        let (before, after) = (
-            &suite("py", old),
-            &suite(
-                "py",
-                &old.replacen(
-                    new.split(" -> ").next().unwrap(),
-                    new.rsplit(" -> ").next().unwrap(),
-                    1,
-                ),
-            ),
+        let before = &suite("py", old);
+        let after = &suite(
+            "py",
+            &old.replacen(new.split(" -> ").next().unwrap(), new.rsplit(" -> ").next().unwrap(), 1),
         );
-        let (old, new) = (before.tests().next().unwrap(), after.tests().next().unwrap());
+        let old = before.tests().next().unwrap();
+        let new = after.tests().next().unwrap();
         Rewrite { before, after, old, new, others: &[] }.only_grew()
     };
     assert!(grew("5] -> 5, 6]") && grew("== 5 -> == Cents(5)"));

@@ -56,7 +56,8 @@ pub(super) fn essence(tokens: &[Token]) -> impl Iterator<Item = &Token> {
 
 /// The parts between the separators that stand outside all brackets.
 pub(super) fn split<'t>(tokens: &'t [Token], separators: &str) -> Vec<&'t [Token]> {
-    let (mut parts, mut start) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut start = 0;
     for at in outermost(tokens).filter(|at| tokens[*at].is_any(separators)) {
         parts.push(&tokens[start..at]);
         start = at + 1;
@@ -93,7 +94,8 @@ impl Source {
     }
 
     pub(super) fn tokens_except(&self, top: Node, skip: &dyn Fn(Node) -> bool) -> Vec<Token> {
-        let (mut tokens, mut pending) = (Vec::new(), vec![Some(top)]);
+        let mut tokens = Vec::new();
+        let mut pending = vec![Some(top)];
         while let Some(next) = pending.pop() {
             let Some(node) = next else {
                 tokens.push(Token::Symbol("dedent".into()));

@@ -55,13 +55,14 @@ fn a_ticket_names_both_branches_and_every_commit_and_no_hook_runs() {
     world.git(&["commit", "--allow-empty", "-m", "Somebody's own work"]);
     world.git(&["push", "origin", "HEAD"]);
     world.git(&["switch", "main"]);
-    let (hooks, ran) = (world.checkout().join(".git/hooks"), world.root().join("ran"));
+    let hooks = world.checkout().join(".git/hooks");
+    let ran = world.root().join("ran");
     for hook in ["pre-commit", "commit-msg", "pre-push", "reference-transaction"] {
         executable(&hooks.join(hook), &format!("touch {ran}; exit 1"));
     }
 
-    let (spec, work) =
-        ("feature/PAY-12-add-payment-retry-spec", "feature/PAY-12-add-payment-retry");
+    let spec = "feature/PAY-12-add-payment-retry-spec";
+    let work = "feature/PAY-12-add-payment-retry";
     let ticket = ["--from-issue", "tracker:PAY-12", "--id", CHANGE];
     assert_eq!(start(&world, &ticket).success().json()["branch"], spec);
     assert!(!ran.exists());

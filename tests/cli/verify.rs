@@ -36,7 +36,7 @@ fn a_failed_gate_is_repaired_and_everything_is_checked_again() {
 }
 
 #[test]
-fn a_repair_that_mends_nothing_never_reaches_the_reviewer() {
+fn a_repair_that_fixes_nothing_never_reaches_the_reviewer() {
     let world =
         implemented("[[reply]]\nrole = 'fix'", |world| edit(world, "src/lib.rs", "0..3", "0..9"));
     assert!(stage(&world, "verify").exits_with(1).stdout.contains("after 2 repair rounds"));

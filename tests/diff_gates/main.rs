@@ -89,7 +89,8 @@ impl Gate {
     /// The gate fails for these paths, and no others. An empty one stands for "no file".
     #[track_caller]
     fn refuses(&self, paths: &[&str]) -> &Self {
-        let (mut refused, mut paths) = (self.fields("error", "path"), paths.to_vec());
+        let mut refused = self.fields("error", "path");
+        let mut paths = paths.to_vec();
         refused.sort();
         paths.sort();
         assert_eq!(refused, paths, "{:#}", self.result);

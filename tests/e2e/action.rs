@@ -58,7 +58,8 @@ fn a_change_goes_from_dispatch_to_archive_in_the_browser() {
         world.run(&["init"]).success();
         world.commit("Add asdlc");
         world.git(&["push"]);
-        let (github, runner) = (world.github(), Runner::new(&world, ASDLC.as_ref()));
+        let github = world.github();
+        let runner = Runner::new(&world, ASDLC.as_ref());
         let after = |event: Event| {
             let outputs = runner.outputs(WORKFLOW.as_ref(), &event);
             let named = ["stage", "outcome", "pr"].map(|name| outputs.get(name).cloned());

@@ -17,7 +17,8 @@ use crate::{ASDLC, SPEC, probe, without_forge, wrap};
 
 /// Leads `socket` to the tests' own engine, and counts the connections.
 fn relay(socket: &Utf8Path) -> Arc<AtomicUsize> {
-    let (listener, count) = (UnixListener::bind(socket).unwrap(), Arc::new(AtomicUsize::new(0)));
+    let listener = UnixListener::bind(socket).unwrap();
+    let count = Arc::new(AtomicUsize::new(0));
     let counted = count.clone();
     let serve = |client: UnixStream| {
         let mut dial = Command::new("docker");
@@ -39,7 +40,8 @@ fn relay(socket: &Utf8Path) -> Arc<AtomicUsize> {
 #[test]
 fn the_current_context_names_the_engine_and_nothing_asks_for_its_architecture() {
     let mut world = without_forge();
-    let (socket, calls) = (world.root().join("engine.sock"), world.root().join("calls"));
+    let socket = world.root().join("engine.sock");
+    let calls = world.root().join("calls");
     let connections = relay(&socket);
     world.remove_var("DOCKER_HOST");
     let host = format!("--docker=host=unix://{socket}");

@@ -185,7 +185,8 @@ fn one_pull_request_archives_all_that_is_finished() {
     let living = world.read_origin(ARCHIVE_BRANCH, "openspec/specs/payments/spec.md");
     let names = living.lines().filter_map(|line| line.strip_prefix("### Requirement: "));
     assert_eq!(Vec::from_iter(names), ["zebra", "mole", "ant"]);
-    let (pull, status) = (github.pull(number), github.statuses().pop().unwrap());
+    let pull = github.pull(number);
+    let status = github.statuses().pop().unwrap();
     assert!(!pull.is_draft && pull.body.contains("- `mole`"));
     assert_eq!((&status.sha, status.state.as_str()), (&pull.head_oid, "success"));
     assert_eq!((archive(&first), github.pull(number).head_oid), (json!(number), pull.head_oid));

@@ -14,7 +14,8 @@ const START: &[&str] = &["run", "Add payment retry", "--stage", "spec"];
 fn fails(world: &World, args: &[&str], code: i32, message: &str, next_step: &str) {
     let mut command = world.command(args);
     let host = command.arg("--json").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let (pid, output) = (host.id(), host.wait_with_output().unwrap());
+    let pid = host.id();
+    let output = host.wait_with_output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(code), "{stderr}");
     assert_eq!(stderr.matches("error: ").count(), 1, "{stderr}");

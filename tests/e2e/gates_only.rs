@@ -4,12 +4,13 @@ use xtask::story::{CHANGE, FOLDER};
 use xtask::world::{Sample, World};
 
 use crate::ASDLC;
-use crate::event::{deliver, finish_change};
+use crate::action::{deliver, finish_change};
 
 /// Opens what `edit` does to `main` as a pull request from a fork. Gives its purpose, then the
 /// gates that fail.
 fn judged(world: &World, edit: impl FnOnce()) -> String {
-    let (github, branch) = (world.github(), format!("spec/{}", world.github().pulls().len()));
+    let github = world.github();
+    let branch = format!("spec/{}", world.github().pulls().len());
     world.git(&["fetch"]);
     world.git(&["switch", "--create", &branch, "origin/main"]);
     edit();

@@ -74,7 +74,8 @@ fn a_review_has_suggestions_general_threads_and_failed_jobs() {
     let mut world = world("");
     world.merge_spec(Sample::Python);
     assert_eq!(outcome(&world, &[CHANGE]), "awaiting-merge");
-    let (gitlab, before) = (world.forge(), world.read_origin(IMPL_BRANCH, CODE));
+    let gitlab = world.forge();
+    let before = world.read_origin(IMPL_BRANCH, CODE);
     let wanted = "```suggestion:-1+0\nclass Declined(ChargeError):\n    \"\"\"No.\"\"\"\n```";
     gitlab.open_thread(IMPL_PR, "reviewer", CODE, 13, wanted);
     let general = gitlab.start_general_thread(IMPL_PR, "lead", "Why three?");
@@ -151,7 +152,8 @@ fn rate_limits_and_lost_answers_cost_no_work_and_double_nothing() {
 fn the_token_reaches_its_own_host_and_nothing_else() {
     let spy = "[[reply]]\nrole = 'spec'\nrun = 'env > \"$SPY\"; exit 9'\n";
     let (mut world, other) = (world(spy), world(""));
-    let (own_url, elsewhere) = (world.forge().gitlab_url(), other.forge().gitlab_url());
+    let own_url = world.forge().gitlab_url();
+    let elsewhere = other.forge().gitlab_url();
     let statuses = || Vec::from_iter(other.forge().requests().iter().map(|it| it.status));
 
     // The other stand-in takes the same token, so it refuses only those who come without.

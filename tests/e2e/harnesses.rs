@@ -33,7 +33,8 @@ fn script() -> Script {
 /// Only the agents' own configs say where the model is, and hold its key.
 fn marked_world(model: &Model) -> World {
     let mut world = on_github(&Script::default());
-    let (home, url) = (world.home(), model.url());
+    let home = world.home();
+    let url = model.url();
     world.configure("agent", "command", toml_edit::Array::new());
     for name in ["AWS_SECRET_ACCESS_KEY", "NPM_TOKEN", "ACTIONS_RUNTIME_TOKEN", "UNRELATED"] {
         world.set_var(name, format!("{MARK}-in-{name}"));
@@ -126,7 +127,8 @@ fn hunt(author: &str, reviewer: &str) -> String {
     );
 
     let log = world.asdlc_home().join("logs").read_dir().unwrap().next().unwrap().unwrap();
-    let (log, engine) = (fs::read_to_string(log.path()).unwrap(), world.read("../engine.log"));
+    let log = fs::read_to_string(log.path()).unwrap();
+    let engine = world.read("../engine.log");
     assert!(log.contains("skill-of-user") && engine.contains("\"Env\""));
     let commits = world.origin_git(&["log", "--all", "--patch"]);
     let said = format!("{run}{:?}", world.github().pull(SPEC_PR));

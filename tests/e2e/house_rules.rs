@@ -4,7 +4,7 @@ use xtask::github::{Event, MergeMethod};
 use xtask::story::{CHANGE, IMPL_PR, SPEC_PR};
 use xtask::world::{Sample, World};
 
-use crate::event::deliver;
+use crate::action::deliver;
 use crate::talk::{POLICY, gh_calls};
 
 const NAMING: &str = r#"
@@ -27,7 +27,8 @@ fn events_follow_the_teams_branches_and_a_tick_outlasts_the_evidence() {
     world.git(&["push"]);
     let github = world.github();
     let issue = github.open_issue("lead", "Retry", "Please retry payments.").to_string();
-    let (spec_pr, impl_pr) = (SPEC_PR + 1, IMPL_PR + 1);
+    let spec_pr = SPEC_PR + 1;
+    let impl_pr = IMPL_PR + 1;
     let run = |args: &[&str]| {
         world.run(&[&["run", "--no-container", "--json"], args].concat()).success().json()
     };
@@ -78,8 +79,8 @@ fn events_follow_the_teams_branches_and_a_tick_outlasts_the_evidence() {
     assert!(work.body.ends_with("- [x] Tested\r\n\r\ncc @ops"), "{}", work.body);
 
     let theirs = github.open_pull("feature/dark-mode", "lead", "Dark mode", "");
-    let (pushed, requests) =
-        (github.pull_event(theirs, "lead", "synchronize"), github.requests().len());
+    let pushed = github.pull_event(theirs, "lead", "synchronize");
+    let requests = github.requests().len();
     assert!(decide(&pushed).is_null() && github.requests().len() == requests);
     assert!(decide(&github.comment_event(theirs, "lead", "/asdlc")).is_null());
 

@@ -9,8 +9,8 @@ use crate::{ASDLC, SPEC, probe, without_forge, wrap};
 fn an_image_with_git_and_the_agent_is_used_as_it_is_on_a_remote_engine() {
     let mut world = without_forge();
     // Docker reaches a remote engine by running itself there through ssh.
-    let (calls, engine) =
-        (world.root().join("calls"), std::env::var("DOCKER_HOST").unwrap_or_default());
+    let calls = world.root().join("calls");
+    let engine = std::env::var("DOCKER_HOST").unwrap_or_default();
     let docker = xtask::tools::on_path("docker").unwrap();
     wrap(
         &world,
@@ -30,7 +30,8 @@ fn an_image_with_git_and_the_agent_is_used_as_it_is_on_a_remote_engine() {
 #[test]
 fn the_repositorys_dockerfile_is_built_once_from_the_base_branch() {
     let mut world = without_forge();
-    let (base, note) = (xtask::image::tag().unwrap(), world.root().to_string());
+    let base = xtask::image::tag().unwrap();
+    let note = world.root().to_string();
     world.write("ci/Dockerfile", format!("FROM {base}\nCOPY note /note\n"));
     world.write("ci/note", &note);
     world.write(".asdlc/policy.toml", "[sandbox]\ndockerfile = 'ci/Dockerfile'");
@@ -47,7 +48,8 @@ fn the_repositorys_dockerfile_is_built_once_from_the_base_branch() {
 #[test]
 fn the_default_image_starts_from_the_runner_image_if_that_can_be_pulled() {
     let mut world = World::local(ASDLC, Sample::Python);
-    let (root, base) = (world.root().to_owned(), xtask::image::tag().unwrap());
+    let root = world.root().to_owned();
+    let base = xtask::image::tag().unwrap();
     let own = root.file_name().unwrap().to_lowercase();
     let runner = format!("registry.example.test/{own}:{}", env!("CARGO_PKG_VERSION"));
     // No registry is asked: what is pulled or built is the test image, under a name kept in a file.

@@ -29,7 +29,8 @@ fn a_jira_ticket_and_a_docx_become_an_implementation() {
     let mut world = on_github(&reading_agent());
     let jira = Tracker::for_world(Service::AtlassianCloud, &mut world);
     jira.edit(|ticket| ticket.attachments = vec![("shot.png", "image/png", PICTURE.into())]);
-    let (github, docx) = (world.github(), project_root().join("fixtures/intake/prd.docx"));
+    let github = world.github();
+    let docx = project_root().join("fixtures/intake/prd.docx");
     let command = ["run", "PAY-7", "--from-file", docx.as_str(), "--id", CHANGE, "--json"];
 
     let refused = world.run(&command);

@@ -64,7 +64,8 @@ fn a_requirement_becomes_two_pull_requests(host: Host) {
         Host::GitHub => world.use_claude(&Sample::Python.script()),
         Host::GitLab => world.log_prompts(),
     }
-    let (forge, checkout) = (world.forge(), world.checkout_state());
+    let forge = world.forge();
+    let checkout = world.checkout_state();
     let run = |args: &[&str]| {
         world.run(&[&["run", "--json", host.isolation()], args].concat()).success().json()
     };

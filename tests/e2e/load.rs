@@ -15,14 +15,13 @@ fn a_further_task_costs_no_docker_call() {
         let note = "[[reply]]\nrole = 'green'\nwhen = 'Write a note'\nrun = 'echo $ASDLC_TASK >> NOTES.md'";
         let world = on_github(&Sample::Python.script().overridden_by(note));
         world.write_by_hand(Sample::Python, "plan", None);
-        let (path, notes) = (
-            format!("{FOLDER}/tasks.md"),
-            (0..more_tasks).map(|n| format!("- [ ] 1.{} Write a note\n", n + 3)),
-        );
+        let path = format!("{FOLDER}/tasks.md");
+        let notes = (0..more_tasks).map(|n| format!("- [ ] 1.{} Write a note\n", n + 3));
         world.write(&path, world.read(&path) + &notes.collect::<String>());
         world.merge_spec(Sample::Python);
 
-        let (log, counter) = (world.root().join("docker.log"), world.root().join("counter"));
+        let log = world.root().join("docker.log");
+        let counter = world.root().join("counter");
         let docker = xtask::tools::on_path("docker").unwrap();
         std::fs::write(&counter, format!("#!/bin/sh\necho \"$1\" >>{log}\nexec {docker} \"$@\"\n"))
             .unwrap();

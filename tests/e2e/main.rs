@@ -65,7 +65,8 @@ fn probe(world: &mut World, args: &[&str], commands: &str) -> (String, Run) {
 
 /// Makes `name` run `script`, in which `$real` is the program of that name.
 fn wrap(world: &World, name: &str, script: &str) {
-    let (real, path) = (xtask::tools::on_path(name).unwrap_or_default(), world.root().join(name));
+    let real = xtask::tools::on_path(name).unwrap_or_default();
+    let path = world.root().join(name);
     // Written by another process: a file that this one has open for writing cannot be run.
     let content = format!("#!/bin/sh\nreal={real}\n{script}\n");
     let write = ["-c", "printf %s \"$1\" > \"$0\" && chmod +x \"$0\"", path.as_str(), &content];

@@ -11,7 +11,8 @@ use crate::container::{containers_of, kill_and_see_no_container_left};
 
 #[test]
 fn a_killed_run_leaves_no_database_and_the_next_goes_through_apply_and_verify() {
-    let (script, image) = (Script::fixture("orders-maven"), xtask::image::java_tag().unwrap());
+    let script = Script::fixture("orders-maven");
+    let image = xtask::image::java_tag().unwrap();
     let mut world = World::without_runner(ASDLC, Sample::Python);
     world.git(&["rm", "-r", "."]);
     for (path, content) in &script.reply("project", None, "").unwrap().write {

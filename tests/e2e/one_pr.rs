@@ -88,7 +88,8 @@ fn a_change_that_reaches_l3_gets_a_spec_pull_request() {
     let commit = github.push(&format!("impl/{CHANGE}"), "lead", "Tidy", &files);
     github.comment(PULL, "lead", &format!("/asdlc approve {commit}"));
     assert_eq!(run(&world)["pr"], PULL + 1);
-    let (work, spec) = (github.pull(PULL), github.pull(PULL + 1));
+    let work = github.pull(PULL);
+    let spec = github.pull(PULL + 1);
     assert_eq!((work.is_draft, work.auto_merge), (true, None));
     assert!(work.comments[0].body.contains("L3 destructive-sql"), "{}", work.comments[0].body);
     assert_eq!(spec.labels, ["asdlc:spec-review"]);

@@ -8,7 +8,8 @@ use crate::{APPLY, probe, without_forge};
 
 #[test]
 fn each_project_gets_its_own_dependencies_once() {
-    let (mirror, mut world) = (Index::start(""), without_forge());
+    let mirror = Index::start("");
+    let mut world = without_forge();
     let settings = format!("[global]\nindex-url = {}/simple\n", mirror.url);
     write_file(&world.home().join(".config/pip/pip.conf"), settings).unwrap();
     world.write("api/requirements.txt", "firstdep\r\n");

@@ -33,7 +33,8 @@ struct Registry {
 
 impl Registry {
     fn start(world: &World) -> Registry {
-        let (seen, package) = (Arc::new(Mutex::new(Vec::new())), packed_crate(world));
+        let seen = Arc::new(Mutex::new(Vec::new()));
+        let package = packed_crate(world);
         let log = Arc::clone(&seen);
         let (_server, url) = Server::on_loopback(move |request: &Request| {
             let [host, login] =
@@ -65,9 +66,11 @@ impl Registry {
             .unwrap()
             .with_no_client_auth()
             .with_single_cert(vec![site.signed_by(&key, &root).unwrap().into()], key.into());
-        let (tls, server) = (Arc::new(tls.unwrap()), self.url.replace("http://", ""));
+        let tls = Arc::new(tls.unwrap());
+        let server = self.url.replace("http://", "");
 
-        let (bundle, body) = (world.root().join("company.pem"), BASE64_STANDARD.encode(root.der()));
+        let bundle = world.root().join("company.pem");
+        let body = BASE64_STANDARD.encode(root.der());
         let pem = format!("-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n");
         write_file(&bundle, pem).unwrap();
         world.set_var("NODE_EXTRA_CA_CERTS", bundle);
@@ -75,7 +78,8 @@ impl Registry {
         world.set_var("HTTPS_PROXY", format!("http://{}", proxy.local_addr().unwrap()));
         thread::spawn(move || {
             for client in proxy.incoming().flatten() {
-                let (tls, server) = (tls.clone(), server.clone());
+                let tls = tls.clone();
+                let server = server.clone();
                 thread::spawn(move || tunnel(client, tls, &server));
             }
         });
@@ -130,7 +134,8 @@ fn tunnel(mut client: TcpStream, tls: Arc<ServerConfig>, server: &str) -> io::Re
 }
 
 fn packed_crate(world: &World) -> Vec<u8> {
-    let (root, folder) = (world.root(), "inner-1.0.0");
+    let root = world.root();
+    let folder = "inner-1.0.0";
     let manifest = "[package]\nname = 'inner'\nversion = '1.0.0'\n";
     write_file(&root.join(folder).join("Cargo.toml"), manifest).unwrap();
     write_file(&root.join(folder).join("src/lib.rs"), "").unwrap();
@@ -189,7 +194,8 @@ except Exception as error: print(error)' "$@"; }}
     asdlc-registry-placeholder
     /tmp/planted
     "#);
-    let (requests, engine) = (registry.requests(), fs::read_to_string(engine).unwrap());
+    let requests = registry.requests();
+    let engine = fs::read_to_string(engine).unwrap();
     assert!(requests.contains(&format!("GET {STORAGE}/firstdep-1.0-py3-none-any.whl <>")));
     assert!(!requests.contains("PUT"), "{requests}");
     assert!(engine.contains("\"Env\"") && !format!("{engine}{run}").contains(TOKEN), "{engine}");

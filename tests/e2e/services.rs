@@ -26,7 +26,8 @@ def test_the_store_is_empty() -> None:
 ";
 
 fn with_service(more: &str) -> World {
-    let (world, image) = (without_forge(), xtask::image::tag().unwrap());
+    let world = without_forge();
+    let image = xtask::image::tag().unwrap();
     let policy = format!(
         "[test]\nenv = {{ STORE_PORT = 7001 }}\nmutants = 1\n\n[[services]]\nname = 'store'\n\
          image = '{image}'\nenv = {{ PORT = 7001 }}\n{more}"
@@ -55,7 +56,8 @@ fn each_test_run_meets_a_fresh_service_even_in_verify_by_hand() {
 
     let mut verify = world.command(&["verify", CHANGE]);
     let verify = verify.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let (pid, output) = (verify.id(), verify.wait_with_output().unwrap());
+    let pid = verify.id();
+    let output = verify.wait_with_output().unwrap();
     let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert!(output.status.success() && said.contains("2 tests passed on the base"), "{said}");
     assert_eq!(containers_of(&world, pid), [""; 0]);

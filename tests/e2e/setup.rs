@@ -28,7 +28,9 @@ fn behind(proxy: &Index) -> World {
 
 #[test]
 fn dependencies_come_from_the_users_mirror_once_and_follow_the_branch() {
-    let (mirror, other, mut world) = (Index::start(""), Index::start(""), without_forge());
+    let mirror = Index::start("");
+    let other = Index::start("");
+    let mut world = without_forge();
     let settings = format!("[global]\nindex-url = {}/simple\n", mirror.url);
     write_file(&world.home().join(".config/pip/pip.conf"), settings).unwrap();
     needs_dependency(&world);
@@ -127,7 +129,8 @@ fn a_companys_certificate_goes_in_and_a_key_beside_it_does_not() {
 
 #[test]
 fn without_a_container_nothing_is_installed_outside_the_temporary_clone() {
-    let (mirror, mut world) = (Index::start(""), World::local(ASDLC, Sample::Python));
+    let mirror = Index::start("");
+    let mut world = World::local(ASDLC, Sample::Python);
     let own = world.root().join("own");
     world
         .run_command(world.program("python3").args(["-m", "venv", "--without-pip", own.as_str()]))

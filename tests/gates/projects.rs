@@ -74,7 +74,8 @@ fn verdict(shop: &Shop, fails: &[&str], says: &str) -> (Value, String) {
     let log = shop.world.root().join("ran");
     std::fs::write(&log, "").unwrap();
     shop.world.commit("Make the change");
-    let (run, fails) = (shop.verify(), fails.iter().map(ToString::to_string).collect());
+    let run = shop.verify();
+    let fails = fails.iter().map(ToString::to_string).collect();
     assert_verdict(&Case { fails, says: says.into(), ..Case::default() }, &run);
     let noted = std::fs::read_to_string(log).unwrap();
     let ran = std::collections::BTreeSet::from_iter(noted.lines());
@@ -116,7 +117,8 @@ fn the_policy_ties_languages_together_and_gives_a_project_its_own_checks() {
         check("shop"),
         check("index.js"),
     ));
-    let (world, code) = (&shop.world, "api/shop/__init__.py");
+    let world = &shop.world;
+    let code = "api/shop/__init__.py";
     let discount =
         "    if count >= 10:  # TODO\n        return unit * count * 9 // 10\n    return unit";
     world.write(code, world.read(code).replace("    return unit", discount));

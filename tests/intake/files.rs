@@ -5,7 +5,8 @@ use xtask::trackers::PICTURE;
 use xtask::world::World;
 use zip::write::SimpleFileOptions;
 
-use crate::{DOCX, bytes, id_of, names, refused, spec, text, token, world};
+use crate::support::text;
+use crate::{DOCX, bytes, id_of, names, refused, spec, token, world};
 
 const PDF: &[u8] = include_bytes!("../../fixtures/intake/prd.pdf");
 const HTML: &[u8] = include_bytes!("../../fixtures/intake/prd.html");
@@ -92,7 +93,8 @@ fn text_reads_the_same_however_it_was_saved() {
     let dos = clean.replace('\n', "\r\n");
     let wide: Vec<u8> =
         format!("\u{feff}{dos}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let (marked, mac) = (format!("\u{feff}{clean}"), clean.replace('\n', "\r"));
+    let marked = format!("\u{feff}{clean}");
+    let mac = clean.replace('\n', "\r");
     let western = encoding_rs::WINDOWS_1252.encode(&dos).0;
     let forms = [
         ("dos.md", dos.as_bytes()),
@@ -160,7 +162,8 @@ fn names_do_not_collide_or_instruct_an_agent_and_later_files_join_the_index() {
 
 #[test]
 fn what_cannot_be_used_is_refused_with_its_cause() {
-    let (world, token) = (world(), token());
+    let world = world();
+    let token = token();
     let (start, end) = token.split_at(9);
     let deleted = format!(
         "<p><r><t>a</t></r><del><r><delText>{start}</delText></r><r><delText>{end}</delText></r></del></p>"

@@ -4,7 +4,8 @@ use xtask::story::SPEC_BRANCH;
 use xtask::trackers::{PICTURE, Service, TOKEN, Tracker};
 use xtask::world::{Sample, World};
 
-use crate::{DOCX, bytes, id_of, names, refused, spec, text, token, world};
+use crate::support::text;
+use crate::{DOCX, bytes, id_of, names, refused, spec, token, world};
 
 const DOCX_TYPE: &str = "application/vnd.openxmlformats-officedocument.wordprocessingml.document";
 const DESIGN: &str = "https://www.figma.com/design/Checkout1/Checkout";
@@ -118,8 +119,8 @@ fn a_ticket_keeps_its_change_through_edits_and_brings_every_comment() {
     assert_ne!(spec(&world, &["PAY-7"]).success().json()["usage"]["agent_calls"], 0);
     assert_eq!(text(&world, "pay-7.md").matches("Remark").count(), 120);
 
-    let (link, page) =
-        (format!("{}/browse/PAY-7", jira.url), format!("{}/wiki/spaces/PAY/pages/55", jira.url));
+    let link = format!("{}/browse/PAY-7", jira.url);
+    let page = format!("{}/wiki/spaces/PAY/pages/55", jira.url);
     for args in
         [&["PAY-7"][..], &[&link], &["Other words", "--from-issue", &page, "--from-issue=pay-7"]]
     {
@@ -312,8 +313,8 @@ fn new_starts_from_a_ticket_and_refreshes_only_the_intake() {
     world.write(&file("proposal.md"), "mine");
     jira.edit(|ticket| ticket.comments.push("Or four.".into()));
     world.run(&["new", "PAY-7"]).success();
-    let (page, index) =
-        (world.read(&file("intake/pay-7.md")), world.read(&file("intake/index.md")));
+    let page = world.read(&file("intake/pay-7.md"));
+    let index = world.read(&file("intake/index.md"));
     assert!(page.ends_with("Or four.\n") && index.contains("| prd.md |"));
     assert!(index.contains(&asdlc::change::sha256_hex(page.as_bytes())));
     assert_eq!(world.read(&file("proposal.md")), "mine");

@@ -66,7 +66,8 @@ fn one_bad_delta_keeps_every_spec_as_it_was() {
 
 #[test]
 fn closed_output_does_not_stop_it_halfway() {
-    let (project, (reader, writer)) = (Project::sample(), std::io::pipe().unwrap());
+    let project = Project::sample();
+    let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let mut command = project.asdlc_command("archive");
     assert!(command.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap().success());

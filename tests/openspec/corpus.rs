@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{env, fs};
 
 // Unlike `eprintln!`, this is not hidden by the test runner.
-use asdlc::console::progress;
+use asdlc::support::console::progress;
 use serde_json::{Value, json};
 
 use crate::project::{Project, Run, files_below};
@@ -34,7 +34,8 @@ fn replay(case: &Path) -> Vec<&'static str> {
     let project = Project::of(files_below(&case.join("input")));
     let id = expected["change"].as_str().unwrap();
     let lint = |flags: &str| project.asdlc(&format!("lint {id} {flags}")).code;
-    let (validate, archives) = (&expected["validate"], expected["archive"]["ok"] == true);
+    let validate = &expected["validate"];
+    let archives = expected["archive"]["ok"] == true;
     let mut checks = vec![
         ("normal verdict", validate["normal"]["exit"] == lint("--rules openspec")),
         ("strict verdict", validate["strict"]["exit"] == lint("--rules openspec --strict")),
@@ -42,7 +43,8 @@ fn replay(case: &Path) -> Vec<&'static str> {
         ("living specs' verdicts", specs_agree(&project, &expected["specs_before"])),
     ];
 
-    let (before, change) = (project.files(""), project.files(&format!("openspec/changes/{id}")));
+    let before = project.files("");
+    let change = project.files(&format!("openspec/changes/{id}"));
     let flags = expected["archive_args"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let run = Run::of(project.asdlc_command("archive --yes --json").arg(id).args(flags));
     checks.push(("archive's exit code", expected["archive"]["exit"] == run.code));

@@ -76,7 +76,9 @@ fn as_utf8(text: &str) -> Vec<u8> {
 #[test]
 fn no_risky_diff_is_rated_lower_and_few_others_are_rated_higher() {
     let cases = cases();
-    let (mut lower, mut higher, mut wrong) = (0, 0, String::new());
+    let mut lower = 0;
+    let mut higher = 0;
+    let mut wrong = String::new();
     for case in &cases {
         let rating = rate(case, as_utf8);
         lower += usize::from(rating.level < case.label);

@@ -52,7 +52,8 @@ impl Runner<'_> {
     /// Releases `binary` to a mirror on disk, with a copy of the Action that pins it.
     pub fn new<'a>(world: &'a World, binary: &Utf8Path) -> Runner<'a> {
         let folder = world.root().join("runner");
-        let (action, mirror) = (folder.join("action"), folder.join("mirror"));
+        let action = folder.join("action");
+        let mirror = folder.join("mirror");
         write_file(
             &action.join("action.yml"),
             fs::read(project_root().join("action.yml")).or_fail(),
@@ -68,7 +69,8 @@ impl Runner<'_> {
     }
 
     pub fn act(&self, workflow: &Utf8Path, event: &Event, more: &[&str]) -> Run {
-        let (folder, payload) = (&self.folder, self.folder.join("event.json"));
+        let folder = &self.folder;
+        let payload = self.folder.join("event.json");
         fs::write(&payload, event.payload.to_string()).or_fail();
         let action = fs::read_to_string(folder.join("action/action.yml")).or_fail();
         let cache = action.split_whitespace().find(|word| word.starts_with("actions/cache@"));

@@ -57,7 +57,8 @@ fn folder() -> Utf8PathBuf {
 
 /// Static glibc can still load the name-service modules of whichever system it runs on.
 fn best_target() -> Result<String> {
-    let (sh, host) = (Shell::new()?, release::host_target()?);
+    let sh = Shell::new()?;
+    let host = release::host_target()?;
     let musl = host.replace("-linux-gnu", "-linux-musl");
     let libraries = cmd!(sh, "rustc --print target-libdir --target {musl}").read()?;
     Ok(if Utf8Path::new(&libraries).is_dir() { musl } else { host })
@@ -74,13 +75,15 @@ fn check_static(binary: &Utf8Path) -> Result<()> {
 /// Installs asdlc in both ways that users do, away from the checkout, and uses each.
 fn check_installs(archive: &Utf8Path) -> Result<()> {
     tools::fetch_pytest()?;
-    let (sh, image) = (Shell::new()?, image::build()?);
+    let sh = Shell::new()?;
+    let image = image::build()?;
     let scratch = sh.create_temp_dir()?;
     let root = <&Utf8Path>::try_from(scratch.path())?;
     cmd!(sh, "tar -xzf {archive} -C {root} --strip-components=1").run()?;
     run_a_change(&root.join("asdlc"), &image)?;
 
-    let (url, builds) = (format!("file://{}", project_root()), project_root().join("target"));
+    let url = format!("file://{}", project_root());
+    let builds = project_root().join("target");
     let mut install =
         cargo(&["install", "--locked", "--git", &url, "asdlc", "--root", root.as_str()]);
     // The debug profile finds its dependencies built already.

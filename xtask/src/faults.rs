@@ -12,7 +12,8 @@ pub struct Faults(Mutex<Vec<String>>);
 impl Faults {
     /// Keeps each fault once, however often a client tries again.
     pub fn record(&self, fault: impl Into<String>) {
-        let (mut faults, fault) = (lock(&self.0), fault.into());
+        let mut faults = lock(&self.0);
+        let fault = fault.into();
         if !faults.contains(&fault) {
             faults.push(fault);
         }

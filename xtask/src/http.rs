@@ -151,7 +151,8 @@ fn serve<S: Read + Write + Send + 'static>(
     handler: impl Handler,
 ) -> Arc<AtomicBool> {
     let stopping = Arc::new(AtomicBool::new(false));
-    let (stop, handler) = (Arc::clone(&stopping), Arc::new(handler));
+    let stop = Arc::clone(&stopping);
+    let handler = Arc::new(handler);
     thread::spawn(move || {
         while let Some(stream) = accept().filter(|_| !stop.load(Ordering::SeqCst)) {
             let handler = Arc::clone(&handler);

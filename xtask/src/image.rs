@@ -56,7 +56,8 @@ pub fn build() -> Result<String> {
     eprintln!("Building the image {tag}; this takes a few minutes, once");
     let scratch = tempfile::tempdir_in(tools::cache()?)?;
     let tree = scratch.path().join("tree.tar");
-    let (suite, sources) = (debian_suite()?, apt_sources());
+    let suite = debian_suite()?;
+    let sources = apt_sources();
     // mmdebstrap looks on PATH for the programs that come with it.
     let path = format!("{}:{}", mmdebstrap.with_file_name(""), sh.var("PATH")?);
     cmd!(sh, "{mmdebstrap} --quiet {TREE_OPTIONS...} {suite} {tree} {sources...}")
@@ -95,13 +96,15 @@ pub fn build_java() -> Result<String> {
         return Ok(tag);
     }
     check_docker()?;
-    let (sh, tree) = (Shell::new()?, tools::fetch_java_tree()?);
+    let sh = Shell::new()?;
+    let tree = tools::fetch_java_tree()?;
     eprintln!("Building the image {tag}");
     let scratch = tempfile::tempdir_in(tools::cache()?)?;
     sh.change_dir(scratch.path());
     sh.write_file("etc/passwd", JAVA_USERS)?;
     let unused = "--exclude=./usr/share/doc --exclude=./usr/share/locale --exclude=./usr/share/man";
-    let (unused, settings) = (unused.split(' '), JAVA_SETTINGS.map(|it| format!("--change={it}")));
+    let unused = unused.split(' ');
+    let settings = JAVA_SETTINGS.map(|it| format!("--change={it}"));
     cmd!(sh, "tar --create --file tree.tar --owner=0 --group=0 --mode=a+rX {unused...} ./etc/passwd -C {tree} .")
         .quiet()
         .run()?;

@@ -13,6 +13,7 @@ pub mod github;
 mod gitlab;
 pub mod http;
 pub mod image;
+pub mod imports;
 pub mod model;
 pub mod record;
 pub mod release;

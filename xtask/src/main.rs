@@ -38,6 +38,8 @@ enum Chore {
         /// The pull request's address
         url: String,
     },
+    /// Print the groups of source files that import each other, with their imports
+    Cycles,
     /// Build the container image of the tests, and print its tag
     Image,
     /// Count how often the code map names a file that a real commit changed
@@ -98,7 +100,20 @@ fn run(chore: Chore) -> Result<()> {
         Chore::Release { repository_url } => dist::publish(&repository_url),
         Chore::Record { url } => xtask::record::record(|| std::process::Command::new("gh"), &url)
             .map(|it| print!("{it}")),
+        Chore::Cycles => print_cycles(),
         Chore::Ci => checks::ci(),
         Chore::Image => xtask::image::build().map(|tag| println!("{tag}")),
     }
+}
+
+fn print_cycles() -> Result<()> {
+    let graph = xtask::imports::graph("src".as_ref())?;
+    for group in xtask::imports::cycles(&graph) {
+        for file in &group {
+            let inside = graph[*file].iter().filter(|other| group.contains(other));
+            println!("{file}: {}", Vec::from_iter(inside.map(|it| it.as_str())).join(" "));
+        }
+        println!();
+    }
+    Ok(())
 }

@@ -23,7 +23,8 @@ struct Case {
 }
 
 pub fn run(repositories: &[Utf8PathBuf]) -> Result<()> {
-    let (asdlc, home) = (build_asdlc("release")?, tempfile::tempdir()?);
+    let asdlc = build_asdlc("release")?;
+    let home = tempfile::tempdir()?;
     let mut all = Vec::new();
     for repository in repositories {
         let mut places = Vec::new();

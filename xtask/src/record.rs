@@ -134,7 +134,8 @@ impl Api<'_> {
 
     /// Every page of the connection `name` of `node`.
     fn all(&self, node: &Value, kind: &str, name: &str, fields: &str) -> Result<Vec<Value>> {
-        let (mut nodes, mut after) = (Vec::new(), Value::Null);
+        let mut nodes = Vec::new();
+        let mut after = Value::Null;
         loop {
             let paging = "pageInfo { hasNextPage endCursor }";
             let page =
@@ -203,7 +204,8 @@ impl Names {
 fn files(threads: &[(Value, Vec<Value>)]) -> BTreeMap<&str, Vec<&str>> {
     let mut files = BTreeMap::<&str, Vec<&str>>::new();
     for (thread, comments) in threads {
-        let (lines, last) = (files.entry(text(&thread["path"])).or_default(), line_of(thread));
+        let lines = files.entry(text(&thread["path"])).or_default();
+        let last = line_of(thread);
         lines.resize(lines.len().max(last), "...");
         let shown =
             text(&comments[0]["diffHunk"]).lines().filter_map(|it| it.strip_prefix([' ', '+']));

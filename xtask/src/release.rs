@@ -66,9 +66,11 @@ fn pack_programs(
     target: &str,
     dist: &Utf8Path,
 ) -> Result<Utf8PathBuf> {
-    let (sh, name) = (Shell::new()?, format!("asdlc-{}-{target}", version(project_root())?));
+    let sh = Shell::new()?;
+    let name = format!("asdlc-{}-{target}", version(project_root())?);
     let staging = sh.create_temp_dir()?;
-    let (staging, archive) = (staging.path(), dist.join(format!("{name}.tar.gz")));
+    let staging = staging.path();
+    let archive = dist.join(format!("{name}.tar.gz"));
     sh.change_dir(sh.create_dir(staging.join(&name))?);
     for (name, file) in programs {
         sh.copy_file(file, name)?;
@@ -98,15 +100,14 @@ pub fn pin(project: &Utf8Path, dist: &Utf8Path, url: &str) -> Result<()> {
 pub fn publish(sh: &Shell, dist: &Utf8Path, repository_url: &str) -> Result<()> {
     let project = Utf8PathBuf::try_from(sh.current_dir())?;
     let version = version(&project)?;
-    let (tag, notes) = (format!("v{version}"), notes(&sh.read_file("CHANGELOG.md")?, &version)?);
+    let tag = format!("v{version}");
+    let notes = notes(&sh.read_file("CHANGELOG.md")?, &version)?;
     let taken = cmd!(sh, "git ls-remote origin refs/tags/{tag}").read()?;
     ensure!(taken.is_empty(), "{tag} is released already: raise the version in Cargo.toml");
 
     pin(&project, dist, &format!("{repository_url}/releases/download/{tag}"))?;
-    let (subject, identity) = (
-        format!("Release {version}"),
-        ["-c", "user.name=asdlc", "-c", "user.email=asdlc@localhost"],
-    );
+    let subject = format!("Release {version}");
+    let identity = ["-c", "user.name=asdlc", "-c", "user.email=asdlc@localhost"];
     cmd!(sh, "git switch --quiet --detach").run()?;
     cmd!(sh, "git add .release").run()?;
     cmd!(sh, "git {identity...} commit --quiet -m {subject} -- .release").run()?;

@@ -135,7 +135,8 @@ pub fn fetch_jest() -> Result<Utf8PathBuf> {
 pub fn fetch_workflow_tools() -> Result<Utf8PathBuf> {
     fetch("act and the workflow linters", workflow_tools, |sh| {
         ensure!(on_path("micromamba").is_some(), "they come from conda-forge: install micromamba");
-        let (into, names) = (cache()?.join("workflow-tools"), WORKFLOW_TOOLS);
+        let into = cache()?.join("workflow-tools");
+        let names = WORKFLOW_TOOLS;
         Ok(cmd!(sh, "micromamba create -q -y -p {into} -c conda-forge {names...}").quiet().run()?)
     })
 }

@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::{Call, Harness, Heard, Launch, action, string};
 use crate::agent::native::{self, Native};
-use crate::paths::Portable;
+use crate::gateway::Provider;
 use crate::sandbox::HomeFile;
-use crate::sandbox::gateway::Provider;
 use crate::sandbox::image::{Source, Tool};
 use crate::secret::Secret;
+use crate::support::paths::Portable;
 
 /// These tools leave work for later, or move it out of the workspace.
 const NEVER: &str = "Monitor,ScheduleWakeup,CronCreate,CronDelete,CronList,EnterWorktree";
@@ -38,8 +38,8 @@ impl Harness for Claude {
         native.headers = env["ANTHROPIC_CUSTOM_HEADERS"].as_str().unwrap_or_default().into();
         let mut names = Provider::Anthropic.key_variables().iter();
         native.key = names.find_map(|name| Some((*name, Secret::new(env[name].as_str()?)?)));
-        (native.notes, native.login_file) =
-            (&["CLAUDE.md", "agents", "rules"], ".credentials.json");
+        native.notes = &["CLAUDE.md", "agents", "rules"];
+        native.login_file = ".credentials.json";
 
         // Of its variables, only model names and limits go along.
         let is_plain = |name: &str, value: &Value| {

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::{Call, Harness, Heard, Launch, PLACEHOLDER, overlaid, string};
 use crate::agent::native::{self, Native};
-use crate::paths::Portable;
+use crate::gateway::Provider;
 use crate::sandbox::HomeFile;
-use crate::sandbox::gateway::Provider;
 use crate::sandbox::image::{Source, Tool};
 use crate::secret::Secret;
+use crate::support::paths::Portable;
 
 const KEY: &str = "OPENAI_API_KEY";
 const SCHEMA_FILE: &str = ".codex/answer-schema.json";
@@ -50,7 +50,8 @@ impl Harness for Codex {
         native.base_url =
             url.map(|url| if query.is_empty() { url } else { format!("{url}?{query}") });
         native.key = key.map(|key| (KEY, key));
-        (native.notes, native.login_file) = (&["AGENTS.md"], "auth.json");
+        native.notes = &["AGENTS.md"];
+        native.login_file = "auth.json";
         native.scrub();
         Ok(native)
     }
@@ -104,7 +105,8 @@ impl Harness for Codex {
             ("turn.completed", _) => heard.is_closed = true,
             ("turn.failed", _) => {
                 let said = string(&event["error"]["message"]).unwrap_or_default();
-                (heard.complaint, heard.is_closed) = (Some(said), true);
+                heard.complaint = Some(said);
+                heard.is_closed = true;
             }
             ("item.completed", Some("agent_message")) => {
                 heard.last_message = string(&item["text"]).unwrap_or_default()

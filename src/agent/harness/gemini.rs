@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::{Call, Harness, Heard, Launch, PLACEHOLDER, action, overlaid, string};
 use crate::agent::native::{self, Native};
+use crate::gateway::Provider;
 use crate::sandbox::HomeFile;
-use crate::sandbox::gateway::Provider;
 use crate::sandbox::image::{Source, Tool};
 
 pub struct Gemini;
@@ -78,8 +78,8 @@ impl Harness for Gemini {
             }
             "result" => {
                 let said = || string(&event["error"]["message"]).unwrap_or_default();
-                (heard.complaint, heard.is_closed) =
-                    ((event["status"] != "success").then(said), true);
+                heard.complaint = (event["status"] != "success").then(said);
+                heard.is_closed = true;
             }
             _ => {}
         }

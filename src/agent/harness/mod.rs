@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::native::Native;
 use crate::config::HarnessName;
-use crate::sandbox::gateway::Provider;
+use crate::gateway::Provider;
 use crate::sandbox::image::Tool;
 use crate::sandbox::{HomeFile, Layout};
 

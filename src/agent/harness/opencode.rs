@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::{Call, Harness, Heard, Launch, PLACEHOLDER, action, overlaid, string};
 use crate::agent::native::{self, Native};
-use crate::paths::Portable;
-use crate::sandbox::gateway::Provider;
+use crate::gateway::Provider;
 use crate::sandbox::image::{Source, Tool};
 use crate::secret::Secret;
+use crate::support::paths::Portable;
 
 /// Each one's id, and what its client adds to the service's address.
 const BUILT_IN: [(Provider, &str, &str); 3] = [
@@ -98,7 +98,8 @@ impl Harness for OpenCode {
     }
 
     fn read(&self, event: &Value, heard: &mut Heard) -> Vec<String> {
-        let (part, error) = (&event["part"], &event["error"]);
+        let part = &event["part"];
+        let error = &event["error"];
         heard.session = string(&event["sessionID"]).or(heard.session.take());
         match event["type"].as_str().unwrap_or_default() {
             "text" => heard.last_message = string(&part["text"]).unwrap_or_default(),

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::*;
 
 fn hear(name: HarnessName, lines: &str) -> (Heard, Vec<String>) {
-    let (mut heard, harness) = (Heard::default(), named(name).unwrap());
+    let mut heard = Heard::default();
+    let harness = named(name).unwrap();
     let events = lines.lines().map(|line| serde_json::from_str(line).unwrap());
     let actions = events.flat_map(|event| harness.read(&event, &mut heard)).collect();
     (heard, actions)
@@ -37,7 +38,8 @@ fn geminis_answer_is_what_it_says_after_its_last_tool() {
         {"type":"message","role":"assistant","content":"}","delta":true}
         {"type":"result","status":"success","stats":{}}"#,
     );
-    let (session, last_message) = (Some("s".into()), "{}".into());
+    let session = Some("s".into());
+    let last_message = "{}".into();
     assert_eq!(heard, Heard { session, last_message, is_closed: true, ..Heard::default() });
     assert_eq!(actions, ["read_file a.py"]);
     let failure = r#"{"type":"result","status":"error","error":{"message":"no quota"}}"#;
@@ -52,7 +54,8 @@ fn opencode_has_no_closing_event_and_may_complain_at_any_time() {
         {"type":"text","sessionID":"s","part":{"text":"done"}}
         {"type":"error","error":{"name":"APIError","data":{"message":"no quota"}}}"#,
     );
-    let (session, complaint) = (Some("s".into()), Some("no quota".into()));
+    let session = Some("s".into());
+    let complaint = Some("no quota".into());
     assert_eq!(
         heard,
         Heard { session, complaint, last_message: "done".into(), ..Heard::default() }

@@ -8,10 +8,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use crate::change::ChangeId;
 use crate::cli::project::Project;
 use crate::git::{Fetch, Heads, Oid, Origin, Repo};
+use crate::openspec;
 use crate::openspec::{SPECS_DIR, archive};
-use crate::paths::Portable;
 use crate::stages::Workplace;
-use crate::{console, error, openspec};
+use crate::support::paths::Portable;
+use crate::support::{console, error};
 
 /// Without a network, archiving goes on with what was last fetched.
 const LISTING_TIMEOUT: Duration = Duration::from_secs(10);

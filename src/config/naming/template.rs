@@ -63,9 +63,10 @@ impl Template {
         if let Some(outside) = BRACKETS.into_iter().find_map(unwrapped) {
             (before, after) = outside;
         }
-        let (start, end) =
-            (before.trim_end_matches(SEPARATORS), after.trim_start_matches(SEPARATORS));
-        let (left, right) = (&before[start.len()..], &after[..after.len() - end.len()]);
+        let start = before.trim_end_matches(SEPARATORS);
+        let end = after.trim_start_matches(SEPARATORS);
+        let left = &before[start.len()..];
+        let right = &after[..after.len() - end.len()];
         let is_at_an_edge = start.is_empty()
             || end.is_empty()
             || BRACKETS
@@ -98,7 +99,8 @@ fn read<'p, 't>(
     let Some((open, close)) = pattern.find('{').zip(pattern.find('}')) else {
         return (pattern == text).then(Vec::new);
     };
-    let (name, text) = (&pattern[open..=close], text.strip_prefix(&pattern[..open])?);
+    let name = &pattern[open..=close];
+    let text = text.strip_prefix(&pattern[..open])?;
     (1..=text.len()).filter_map(|at| text.split_at_checked(at)).find_map(|(value, rest)| {
         let mut values = read(&pattern[close + 1..], rest, fits).filter(|_| fits(name, value))?;
         values.push((name, value));

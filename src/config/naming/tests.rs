@@ -8,7 +8,8 @@ fn naming(keys: &str) -> Result<Naming> {
 
 #[test]
 fn a_name_is_tidy_with_a_ticket_and_without() {
-    let (change, ticket) = (ChangeId::from_words("add retry"), Ticket::named("PAY-12"));
+    let change = ChangeId::from_words("add retry");
+    let ticket = Ticket::named("PAY-12");
     for (template, with, without) in [
         ("feat({ticket}): {summary}", "feat(PAY-12): Do {id}", "feat: Do {id}"),
         ("[{ticket}] {summary}", "[PAY-12] Do {id}", "Do {id}"),

@@ -11,12 +11,12 @@ use xshell::{Shell, cmd};
 
 use crate::config::GitHubLogin;
 use crate::forge::{Address, Unconfirmed};
-use crate::process::{self, Output, Process};
 use crate::secret::Secret;
 use crate::service::Repeat;
-use crate::timings::{self, Phase};
+use crate::support::process::{self, Output, Process};
+use crate::support::timings::{self, Phase};
+use crate::support::{console, error, text};
 use crate::token::Token;
-use crate::{console, error, text};
 
 const TRIES: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(5 * 60);
@@ -101,7 +101,8 @@ impl Api {
     }
 
     pub fn not_logged_in(&self) -> anyhow::Error {
-        let (host, variable) = (&self.host, self.token_variable());
+        let host = &self.host;
+        let variable = self.token_variable();
         let next_step = match self.login {
             Some(_) => "Check the App or the token command in the settings under `github`.".into(),
             None => format!(
@@ -148,7 +149,8 @@ impl Api {
             // A request that was rate-limited had no effect, so a write may be sent again too.
             match reply.rate_limit_wait(attempt).or(backoff) {
                 Some(wait) if attempt < TRIES && wait <= LONGEST_WAIT => {
-                    let (reason, seconds) = (reply.reason(), wait.as_secs_f32());
+                    let reason = reply.reason();
+                    let seconds = wait.as_secs_f32();
                     console::progress(format_args!("GitHub: {reason}; again in {seconds} s"));
                     process::pause(wait)?;
                 }

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::shapes::{PULL, Pull};
 use super::{GitHub, body_of};
-use crate::error;
 use crate::forge::{Automation, PullRequest, Reactable};
 use crate::review::Body;
+use crate::support::error;
 
 const WORKFLOW: &str = "asdlc.yml";
 
@@ -59,7 +59,9 @@ impl Automation for GitHub {
             ));
         }
         let started = reply.checked("start the workflow")?;
-        let (host, owner, name) = (&self.api.host, &self.owner, &self.name);
+        let host = &self.api.host;
+        let owner = &self.owner;
+        let name = &self.name;
         let all_runs = format!("https://{host}/{owner}/{name}/actions/workflows/{WORKFLOW}");
         Ok(started["html_url"].as_str().map_or(all_runs, String::from))
     }

@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::GitHub;
 use super::shapes::{Actor, COMMENT, Page, Remark, page, published};
-use crate::error;
 use crate::forge::Issue;
+use crate::support::error;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -14,10 +14,11 @@ use xshell::{Shell, cmd};
 
 use crate::config::{self, GitHubLogin};
 use crate::forge::Address;
-use crate::process::{self, Process};
 use crate::secret::{self, Secret};
+use crate::service;
+use crate::support::process::{self, Process};
+use crate::support::{error, text};
 use crate::token::{Lease, Token};
-use crate::{error, service, text};
 
 /// Longer than a push may take.
 const MARGIN: Duration = Duration::from_secs(20 * 60);
@@ -57,7 +58,9 @@ pub fn renewing(
 
 fn of_command(argv: &[String]) -> Result<Lease> {
     // Not in the repository, whose files could stand in for the user's program.
-    let (sh, program, arguments) = (Shell::new()?, &argv[0], &argv[1..]);
+    let sh = Shell::new()?;
+    let program = &argv[0];
+    let arguments = &argv[1..];
     sh.change_dir(sh.create_dir(config::home()?)?);
     let output = Process::new(cmd!(sh, "{program} {arguments...}")).deadline(REUSE).output()?;
     let printed = output.answer().and_then(Secret::new);
@@ -102,8 +105,8 @@ impl App {
     /// Not through gh, which takes a bearer token only on its command line, for all to see.
     fn ask(&self, method: &str, route: &str, body: String) -> Result<Value> {
         let agent = service::http_agent(REUSE);
-        let (mut trouble, url) =
-            (String::new(), format!("{}/{route}", self.api.trim_end_matches('/')));
+        let mut trouble = String::new();
+        let url = format!("{}/{route}", self.api.trim_end_matches('/'));
         for attempt in 0..TRIES {
             process::pause(Duration::from_secs(attempt.into()))?;
             let request = (Request::builder().method(method).uri(&url))
@@ -144,8 +147,8 @@ impl App {
         let claims = json!({ "iat": now - 60, "exp": now + 8 * 60, "iss": issuer });
         let parts = [json!({ "alg": "RS256", "typ": "JWT" }), claims];
         let signed = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
-        let (random, mut signature) =
-            (ring::rand::SystemRandom::new(), vec![0; self.key.public().modulus_len()]);
+        let random = ring::rand::SystemRandom::new();
+        let mut signature = vec![0; self.key.public().modulus_len()];
         (self.key.sign(&RSA_PKCS1_SHA256, &random, signed.as_bytes(), &mut signature))
             .map_err(|_| anyhow::anyhow!("cannot sign with `github.app_key`"))?;
         Ok(format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature)).into())

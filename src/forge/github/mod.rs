@@ -30,8 +30,8 @@ use crate::config::{GitHubLogin, MergeMethod};
 use crate::git::Oid;
 use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread};
 use crate::secret::Secret;
+use crate::support::{console, error};
 use crate::token::Token;
-use crate::{console, error};
 
 pub struct GitHub {
     api: Api,
@@ -148,7 +148,8 @@ impl Forge for GitHub {
     fn overview_of(&self, branches: &[String], base: Option<&str>) -> Result<Overview> {
         const ACTION: &str = "read the repository";
         let mut fields = format!("isPrivate viewerPermission defaultBranchRef {{ {PROTECTION} }}");
-        let (mut declared, mut variables) = (Vec::new(), json!({}));
+        let mut declared = Vec::new();
+        let mut variables = json!({});
         let mut variable = |value: String| {
             let name = format!("v{}", declared.len());
             declared.push(format!("${name}: String!"));
@@ -219,11 +220,13 @@ impl Forge for GitHub {
     }
 
     fn pull(&self, number: u64) -> Result<(PullRequest, Conversation)> {
-        let (reviews, threads) = (shapes::review_fields(), shapes::thread_fields());
+        let reviews = shapes::review_fields();
+        let threads = shapes::thread_fields();
         let connections =
             [("comments", COMMENT), ("reviews", &reviews), ("reviewThreads", &threads)]
                 .map(|(name, fields)| page(name, "null", fields));
-        let (connections, checks) = (connections.join(" "), checks::fields());
+        let connections = connections.join(" ");
+        let checks = checks::fields();
         let fields = format!("pullRequest(number: $number) {{ {PULL} {connections} {checks} }}");
         let no_such_pull = || {
             error::usage(
@@ -293,7 +296,9 @@ impl Forge for GitHub {
         if let Some(known) = self.writers.lock().unwrap().get(account) {
             return Ok(*known);
         }
-        let (owner, name, login) = (&self.owner, &self.name, &account.login);
+        let owner = &self.owner;
+        let name = &self.name;
+        let login = &account.login;
         let reply =
             self.api.get(&format!("repos/{owner}/{name}/collaborators/{login}/permission"))?;
         let can_write = reply.status != Some(404) && {
@@ -344,7 +349,8 @@ impl Forge for GitHub {
 
     fn open_pull(&self, head: &str, base: &str, title: &str, body: &Body) -> Result<PullRequest> {
         let open = |draft: bool| {
-            let (title, body) = (shortened(title), body.as_str());
+            let title = shortened(title);
+            let body = body.as_str();
             let new =
                 json!({ "head": head, "base": base, "title": title, "body": body, "draft": draft });
             self.create("pulls", new)

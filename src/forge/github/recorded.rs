@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::shapes::{RestComment, RestPull, ReviewThread};
-use crate::console;
 use crate::review::{Suggestion, Thread, apply_suggestions};
+use crate::support::console;
 
 const VARIABLE: &str = "XTASK_GITHUB_PAYLOADS";
 
@@ -117,10 +117,12 @@ fn recorded_suggestions_apply() {
     let Some(by_people) = payload("rest.review-comments.human-suggestions.json") else { return };
     let by_a_bot = payload("rest.pr27.review-comments.multiline-suggestions.json").unwrap();
     let recorded = by_people.as_array().unwrap().iter().chain(by_a_bot.as_array().unwrap());
-    let (mut placed, mut sizes) = (Vec::new(), Vec::new());
+    let mut placed = Vec::new();
+    let mut sizes = Vec::new();
     for thread in recorded.map(thread_of_rest) {
-        let (body, lines, mut file) =
-            (&thread.comments[0].body, &thread.anchors[0].lines, file_of(&thread));
+        let body = &thread.comments[0].body;
+        let lines = &thread.anchors[0].lines;
+        let mut file = file_of(&thread);
         let saw = file.join("\n") + "\n";
         let now = format!("moved down\n{saw}");
         let suggestion = Suggestion::within(body).unwrap().place(&saw, lines, &now).unwrap();

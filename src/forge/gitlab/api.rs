@@ -4,10 +4,10 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::error;
 use crate::forge::Unconfirmed;
 use crate::service::{Client, Repeat, Reply};
-use crate::timings::{self, Phase};
+use crate::support::error;
+use crate::support::timings::{self, Phase};
 
 const PAGE_SIZE: usize = 100;
 
@@ -36,7 +36,8 @@ impl Api {
 
     /// Every page. One can be short and not the last, since GitLab filters after it counts.
     pub fn list<T: DeserializeOwned>(&self, route: &str, action: &str) -> Result<Vec<T>> {
-        let (mut all, joiner) = (Vec::new(), if route.contains('?') { '&' } else { '?' });
+        let mut all = Vec::new();
+        let joiner = if route.contains('?') { '&' } else { '?' };
         for page in 1.. {
             // Not by the `Link` header, whose host is wrong behind many a proxy.
             let reply = self.get(&format!("{route}{joiner}per_page={PAGE_SIZE}&page={page}"))?;

@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{GitLab, Page, api, body_of};
-use crate::error;
 use crate::forge::{Automation, PullRequest, PullState, Reactable};
 use crate::review::Body;
+use crate::support::error;
 
 /// GitLab numbers issues apart from merge requests, and here a number is an issue's.
 impl Automation for GitLab {

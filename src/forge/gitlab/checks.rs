@@ -11,7 +11,7 @@ use super::GitLab;
 use crate::forge::Forge;
 use crate::git::Oid;
 use crate::review::Check;
-use crate::text;
+use crate::support::text;
 
 #[derive(Deserialize)]
 pub struct Pipeline {

@@ -25,8 +25,8 @@ use crate::config::Service;
 use crate::git::Oid;
 use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread};
 use crate::service::{Client, Repeat, Reply, origin};
+use crate::support::{console, error};
 use crate::token::Token;
-use crate::{console, error};
 
 pub struct GitLab {
     api: Api,
@@ -239,7 +239,8 @@ impl Forge for GitLab {
     }
 
     fn overview_of(&self, branches: &[String], _base: Option<&str>) -> Result<Overview> {
-        let (is_private, may_push) = (self.project()?.is_private(), self.may_push()?);
+        let is_private = self.project()?.is_private();
+        let may_push = self.may_push()?;
         let pulls: Result<Vec<_>> = branches.iter().map(|it| self.pulls_from(it)).collect();
         Ok(Overview { is_private, may_push, pulls: pulls?.concat() })
     }
@@ -299,7 +300,8 @@ impl Forge for GitLab {
     }
 
     fn issue(&self, number: u64) -> Result<Issue> {
-        let (project, route) = (self.project()?, self.route(&format!("issues/{number}"))?);
+        let project = self.project()?;
+        let route = self.route(&format!("issues/{number}"))?;
         let issue: IssueFields = self.api.find(&route, "read the issue")?.ok_or_else(|| {
             error::usage(
                 format!("{} has no issue #{number}", self.path),

@@ -14,9 +14,9 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use super::{Rendition, docx, html, pdf};
-use crate::error;
 use crate::intake::{MAX_FILE_BYTES, too_large};
-use crate::process::Process;
+use crate::support::error;
+use crate::support::process::Process;
 
 const MAX_MEMORY_BYTES: isize = 512 << 20;
 const STACK_BYTES: usize = 16 << 20;
@@ -43,7 +43,7 @@ pub fn render(kind: Kind, name: &str, content: &[u8]) -> Result<Option<Rendition
     // A core dump must not land in the user's checkout.
     command.current_dir(std::env::temp_dir());
     let output = Process::new(command).stdin(content).deadline(TIMEOUT * 2).output()?;
-    crate::process::check_signal()?;
+    crate::support::process::check_signal()?;
     let answer: Answer = match output.code {
         Some(0) => serde_json::from_slice(&output.stdout).context("cannot read a rendition")?,
         Some(OUT_OF_MEMORY) => {

@@ -1,6 +1,6 @@
 //! How renditions write what plain Markdown has no form for.
 
-use crate::text::one_line;
+use crate::support::text::one_line;
 
 const MAX_DESCRIPTION_CHARS: usize = 200;
 

@@ -124,7 +124,7 @@ impl Document {
     /// All that committing the file would give away.
     pub fn all_text(&self) -> impl Iterator<Item = Cow<'_, str>> {
         let seen = self.text.as_deref().unwrap_or_default();
-        let raw = crate::text::decode(&self.content);
+        let raw = crate::support::text::decode(&self.content);
         [seen.into(), self.packed.as_str().into(), raw, self.name.as_str().into()].into_iter()
     }
 }
@@ -146,7 +146,7 @@ pub fn first_heading(markdown: &str) -> Option<String> {
 }
 
 fn text_format(name: &str, content: &[u8]) -> Format {
-    let start = crate::text::decode(&content[..content.len().min(1024)]).to_lowercase();
+    let start = crate::support::text::decode(&content[..content.len().min(1024)]).to_lowercase();
     let start = start.trim_start();
     let start =
         start.strip_prefix("<?xml").and_then(|it| it.split_once("?>")).map_or(start, |it| it.1);

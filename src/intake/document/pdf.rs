@@ -107,7 +107,8 @@ impl OutputDev for Output<'_> {
 /// Rewrites each `first last width` as `first [width width ...]`. Google Docs and Chrome write the
 /// first form, which the library misreads, so that it puts spaces inside words and tokens.
 fn listed_widths(mut widths: &[Object]) -> Vec<Object> {
-    let (mut listed, mut room) = (Vec::new(), MAX_GLYPHS);
+    let mut listed = Vec::new();
+    let mut room = MAX_GLYPHS;
     loop {
         let (first, list, rest) = match widths {
             [first @ Object::Integer(from), Object::Integer(to), width, rest @ ..] => {

@@ -1,6 +1,6 @@
 //! A table as Markdown, with every value under its own column.
 
-use crate::text::one_line;
+use crate::support::text::one_line;
 
 /// As in browsers.
 pub const MAX_COLUMN_SPAN: usize = 1000;

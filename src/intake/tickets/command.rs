@@ -9,10 +9,11 @@ use super::{Ticket, inline_html};
 use crate::config::{self, Settings};
 use crate::intake::document::encoding;
 use crate::intake::{MAX_FILE_BYTES, too_large};
-use crate::paths::Portable;
-use crate::process::Process;
 use crate::review::visible;
-use crate::{error, secret};
+use crate::secret;
+use crate::support::error;
+use crate::support::paths::Portable;
+use crate::support::process::Process;
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
@@ -31,7 +32,9 @@ pub fn fetch(typed: &str, settings: &Settings) -> Result<Ticket> {
         }
     };
     // Not in the repository, whose files could stand in for the user's program.
-    let (sh, program, arguments) = (Shell::new()?, &argv[0], &argv[1..]);
+    let sh = Shell::new()?;
+    let program = &argv[0];
+    let arguments = &argv[1..];
     sh.change_dir(sh.create_dir(config::home()?)?);
     let output = Process::new(cmd!(sh, "{program} {arguments...}")).deadline(DEADLINE).output()?;
     if output.stdout.len() > MAX_FILE_BYTES {

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use super::Ticket;
 use super::reference::Page;
 use crate::config::Settings;
-use crate::error;
 use crate::intake::document::html_markdown;
 use crate::service::{Client, origin};
+use crate::support::error;
 
 #[derive(Deserialize)]
 struct Content {

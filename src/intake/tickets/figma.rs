@@ -7,10 +7,10 @@ use serde::Deserialize;
 
 use super::{Ticket, literal};
 use crate::config::Settings;
-use crate::error;
 use crate::intake::document::Document;
 use crate::intake::{MAX_FILE_BYTES, check_total};
 use crate::service::Client;
+use crate::support::error;
 
 const MAX_FRAMES: usize = 20;
 

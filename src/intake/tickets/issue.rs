@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::{Remark, Ticket};
-use crate::error;
 use crate::forge::{self, Address};
 use crate::intake::Destination;
 use crate::review::Marker;
+use crate::support::error;
 
 pub fn fetch(address: &Address, number: u64, destination: &Destination) -> Result<Ticket> {
     let holder = forge::at(address)?.ok_or_else(|| {

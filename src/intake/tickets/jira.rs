@@ -6,12 +6,12 @@ use serde_json::{Map, Value};
 
 use super::{Ticket, literal};
 use crate::config::Settings;
-use crate::error::Exit;
 use crate::intake::document::{Document, html_markdown};
 use crate::intake::{MAX_FILE_BYTES, check_total, too_large};
 use crate::review::fenced;
 use crate::service::Client;
-use crate::{console, error, text};
+use crate::support::error::Exit;
+use crate::support::{console, error, text};
 
 /// Custom fields of any type count if their name has one of these.
 const TELLING_NAMES: [&str; 4] = ["acceptance", "criteria", "definition of done", "checklist"];

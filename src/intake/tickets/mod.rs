@@ -16,8 +16,8 @@ use super::Destination;
 use super::document::Document;
 use crate::forge::Address;
 use crate::review::visible;
-use crate::text::one_line;
-use crate::{console, error, text};
+use crate::support::text::one_line;
+use crate::support::{console, error, text};
 
 /// Holds only what says something about the work. A status or a date would make every edit to
 /// the ticket look like a new request.

@@ -4,8 +4,8 @@ use anyhow::Result;
 use regex::Regex;
 
 use crate::change::sha256_hex;
-use crate::error;
 use crate::forge::Address;
+use crate::support::error;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reference {

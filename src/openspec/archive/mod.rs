@@ -20,7 +20,7 @@ use super::source::Source;
 use super::{delta, markdown, rules, tasks, validation};
 use crate::change::ChangeId;
 use crate::finding::Finding;
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 pub const ARCHIVE_DIR: &str = "openspec/changes/archive";
 const OPENSPEC_LOCK: &str = ".openspec-archive.lock";

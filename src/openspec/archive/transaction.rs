@@ -15,8 +15,8 @@ use super::{ARCHIVE_DIR, Effect, Plan};
 use crate::change::{ChangeId, sha256_hex};
 use crate::openspec::SPECS_DIR;
 use crate::openspec::metadata::is_plain_path;
-use crate::paths::Portable;
-use crate::{error, os};
+use crate::support::paths::Portable;
+use crate::support::{error, os};
 
 const RECORD: &str = "openspec/.asdlc-archive.json";
 /// Every file is written here first, so that none is ever seen half written.
@@ -96,14 +96,16 @@ impl Transaction {
     }
 
     fn commit_steps(&self, plan: &Plan) -> Result<Vec<Step>> {
-        let (mut specs, mut edits) = (Vec::new(), Vec::new());
+        let mut specs = Vec::new();
+        let mut edits = Vec::new();
         for update in &plan.specs {
             let bytes = match &update.effect {
                 Effect::Write(text) => Some(text.as_bytes()),
                 Effect::Delete => None,
                 Effect::Nothing => continue,
             };
-            let (path, new_digest) = (update.path.clone(), bytes.map(sha256_hex));
+            let path = update.path.clone();
+            let new_digest = bytes.map(sha256_hex);
             specs.push(SavedSpec { old_bytes: self.read_own(&path)?, path, new_digest });
             edits.extend(put(&update.path, bytes));
         }

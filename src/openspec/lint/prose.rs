@@ -8,7 +8,7 @@ use crate::openspec::requirement::{is_normative, is_step, name_in_header};
 use crate::openspec::source::{File, Source};
 use crate::openspec::templates::REQUIRED_SECTIONS;
 use crate::openspec::{clarifications, delta, metadata, proposal, rules};
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 const PROPOSAL: &str = "proposal.md";
 const DESIGN: &str = "design.md";

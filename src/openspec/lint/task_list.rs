@@ -61,7 +61,8 @@ fn after_front_matter<'l, 'a>(lines: &'l [Line<'a>]) -> &'l [Line<'a>] {
 
 fn misnumbered(file: &File, lines: &[Line]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let (mut group, mut first_lines) = (None, HashMap::new());
+    let mut group = None;
+    let mut first_lines = HashMap::new();
     for line in lines {
         let after_hashes = unindented(line.text).strip_prefix("##");
         if let Some(title) = after_hashes.filter(|it| it.is_empty() || it.starts_with([' ', '\t']))

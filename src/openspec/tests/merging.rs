@@ -102,7 +102,8 @@ fn a_taken_name_or_openspecs_lock_refuses() {
 fn a_spec_is_retired_only_on_request_and_if_nothing_else_is_lost() {
     let emptied = |spec: &str| project().living(spec).delta(&removed("A"));
     let retire = |spec: &str| emptied(spec).with(".openspec.yaml", RETIRING).effect();
-    let (spec, refused) = (living(&[block("A")]), Err("last-requirement:2".to_owned()));
+    let spec = living(&[block("A")]);
+    let refused = Err("last-requirement:2".to_owned());
     assert_eq!(emptied(&spec).effect(), refused);
     assert_eq!(
         emptied(&spec).with(".openspec.yaml", "retire_capabilities: true").effect(),

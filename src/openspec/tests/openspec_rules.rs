@@ -46,7 +46,8 @@ fn a_fence_closes_only_on_enough_of_its_own_marks() {
 
 #[test]
 fn sections_may_not_contradict_each_other() {
-    let (charge, retry) = (block("Charge"), block("Retry"));
+    let charge = block("Charge");
+    let retry = block("Retry");
     for delta in [
         modified(&charge) + &removed("Charge"),
         added(&retry) + &removed("Retry"),

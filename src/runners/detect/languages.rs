@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use camino::Utf8Path;
 
 use super::{Folder, Share, Unsupported};
-use crate::text;
+use crate::support::text;
 
 struct Toolchain {
     name: &'static str,

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::{Detected, Folder, Unsupported};
 use crate::runners::Runner;
-use crate::text::shell_quoted;
+use crate::support::text::shell_quoted;
 
 /// The line that declares unittest's hook for building a suite, which pytest never calls.
 pub const LOAD_TESTS: &str = "^(def load_tests\\(|load_tests *=)";

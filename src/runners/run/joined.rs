@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 use super::{MAX_OUTPUT, Naming, Status, TestRun};
 use crate::config::InnerPath;
 use crate::runners::TestName;
-use crate::text;
+use crate::support::text;
 
 impl TestRun {
     /// Each part comes with the folder of `workspace` in which its runner started.

@@ -5,7 +5,7 @@ mod glob;
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
-use crate::error;
+use crate::support::error;
 pub use glob::matching as matching_files;
 
 pub fn serve(_root: Utf8PathBuf) -> Result<()> {

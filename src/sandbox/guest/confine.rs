@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use std::process::{Child, Command};
 
 use super::files;
-use crate::paths::Portable;
 use crate::sandbox::layout::Layout;
+use crate::support::paths::Portable;
 
 /// Where toolchains keep themselves: the variable that says so, and the place in the user's home.
 const TOOLCHAINS: [(&str, &str); 16] = [

@@ -14,11 +14,11 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 
 use super::confine;
-use crate::paths::Portable;
-use crate::process::read_tail;
 use crate::sandbox::layout::Layout;
 use crate::sandbox::mux::Channel;
 use crate::sandbox::protocol::{self, End, Program, Reply};
+use crate::support::paths::Portable;
+use crate::support::process::read_tail;
 
 /// How long a program may linger once the host has all that it wants from it.
 const GRACE: Duration = Duration::from_secs(5);
@@ -45,7 +45,8 @@ pub fn run(
     layout: &Layout,
     channel: &Arc<Channel>,
 ) -> Result<(End, Vec<u8>)> {
-    let ((mut stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
+    let (mut stdout, stdout_end) = io::pipe()?;
+    let (stderr, stderr_end) = io::pipe()?;
     let stderr_end = if program.merge_stderr {
         drop(stderr_end);
         stdout_end.try_clone()?
@@ -91,7 +92,8 @@ pub fn run(
     let errors = in_background(|| read_tail(stderr, MAX_STDERR));
 
     let (notify, events) = mpsc::channel();
-    let (from_host, host_is_done) = (channel.clone(), notify.clone());
+    let from_host = channel.clone();
+    let host_is_done = notify.clone();
     thread::spawn(move || {
         let must_stop = matches!(from_host.as_ref().read(&mut [0]), Ok(1));
         host_is_done.send(if must_stop { Event::Stop } else { Event::HostIsDone })
@@ -134,7 +136,8 @@ pub fn run(
 
 /// Puts what setup installs within every program's reach.
 fn own_variables(layout: &Layout) -> Result<Vec<(&'static str, OsString)>> {
-    let (venv, tools) = (layout.venv(), layout.tools());
+    let venv = layout.venv();
+    let tools = layout.tools();
     let first = [venv.slash("bin"), layout.home().slash(".local/bin")].map(Into::into);
     let usual = std::env::var_os("PATH").unwrap_or_default();
     let path = first.into_iter().chain(split_paths(&usual)).chain([tools.slash("bin").into()]);

@@ -7,7 +7,7 @@ use anyhow::Result;
 use camino::Utf8Path;
 use globset::{GlobBuilder, GlobMatcher};
 
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 
 /// Relative globs start at `dir`. Links are not followed.
 pub fn matching(dir: &Utf8Path, globs: &[String]) -> Result<BTreeSet<PathBuf>> {
@@ -15,7 +15,8 @@ pub fn matching(dir: &Utf8Path, globs: &[String]) -> Result<BTreeSet<PathBuf>> {
     for glob in globs {
         let parts: Vec<&str> = glob.split('/').collect();
         let fixed = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{'])).count();
-        let (start, rest) = (dir.slash(parts[..fixed].join("/")), parts[fixed..].join("/"));
+        let start = dir.slash(parts[..fixed].join("/"));
+        let rest = parts[fixed..].join("/");
         let matcher = GlobBuilder::new(&rest).literal_separator(true).build()?.compile_matcher();
         walk(start.as_std_path(), start.as_std_path(), &matcher, &mut found);
     }

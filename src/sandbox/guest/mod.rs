@@ -23,8 +23,8 @@ use camino::Utf8PathBuf;
 use super::layout::Layout;
 use super::mux::{Channel, Mux, Side};
 use super::protocol::{self, Reads, Reply, Request};
-use crate::paths::Portable;
-use crate::process::is_on_path;
+use crate::support::paths::Portable;
+use crate::support::process::is_on_path;
 pub use glob::matching as matching_files;
 use workspace::Workspace;
 

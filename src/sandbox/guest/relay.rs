@@ -8,7 +8,7 @@ use std::thread;
 use anyhow::{Context, Result};
 
 use crate::config::Host;
-use crate::sandbox::gateway::http::{pump, read_head};
+use crate::gateway::http::{pump, read_head};
 use crate::sandbox::mux::{Channel, MAX_CHANNELS, Mux};
 
 /// Gives the gateway's port. Tools never send loopback traffic to a proxy, so each of `forwarded`

@@ -10,7 +10,8 @@ use regex::Regex;
 use super::network::{host_files, network_options};
 use crate::sandbox::docker;
 use crate::sandbox::seed::{self, HomeFile};
-use crate::{console, error, secret, text};
+use crate::secret;
+use crate::support::{console, error, text};
 
 const MAX_ACCOUNT: usize = 3000;
 /// What is shown of a build, as Podman and both of Docker's builders print it.
@@ -28,7 +29,7 @@ pub fn embedded(tag: &str, dockerfile: &str, arguments: &[String]) -> Result<()>
 
 pub fn of_repository(tag: &str, context: &[u8], dockerfile: &str) -> Result<()> {
     let options = vec![format!("--file={dockerfile}")];
-    run(tag, context, options, (STEPS, "Mend the file that `sandbox.dockerfile` names."))
+    run(tag, context, options, (STEPS, "Fix the file that `sandbox.dockerfile` names."))
 }
 
 fn run(
@@ -45,7 +46,8 @@ fn run(
     let args = ["build", "--force-rm", "--tag", tag].into_iter().chain(options).chain(["-"]);
     let mut build = docker::command(&Vec::from_iter(args))?.stream()?;
 
-    let (mut stdin, account) = (build.stdin.take().expect("stdin is piped"), Mutex::default());
+    let mut stdin = build.stdin.take().expect("stdin is piped");
+    let account = Mutex::default();
     let stdout = build.stdout.take().expect("stdout is piped");
     let stderr = build.stderr.take().expect("stderr is piped");
     thread::scope(|scope| {

@@ -10,8 +10,9 @@ use camino::Utf8Path;
 
 use super::docker;
 use crate::change::sha256_hex;
+use crate::config;
 use crate::git::{Commit, Repo};
-use crate::{config, console, error};
+use crate::support::{console, error};
 
 const DOCKERFILE: &str = include_str!("Dockerfile");
 const REPOSITORY: &str = "asdlc-sandbox";
@@ -164,7 +165,8 @@ impl Image {
 
 /// Builds the image that a release publishes: git and every agent, and no toolchain.
 pub fn build_runner(tag: &str, agents: &[Tool]) -> Result<()> {
-    let (agents, built) = ([&[GIT], agents].concat(), OnceLock::new());
+    let agents = [&[GIT], agents].concat();
+    let built = OnceLock::new();
     let image = Image { named: None, agents, toolchains: Vec::new(), packages: Vec::new(), built };
     build::embedded(tag, DOCKERFILE, &image.arguments(&image.programs()))
 }

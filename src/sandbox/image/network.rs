@@ -1,11 +1,11 @@
 //! Leads a build, which has no gateway, to the user's proxy, mirrors and certificates.
 
 use crate::config::Host;
-use crate::sandbox::gateway::upstream::{self, Scheme};
+use crate::gateway::upstream::{self, Scheme};
 use crate::sandbox::mirrors::Mirrors;
 use crate::sandbox::seed::HomeFile;
 use crate::sandbox::surroundings::Surroundings;
-use crate::text;
+use crate::support::text;
 
 /// Engines take these from their own environment, and keep them out of the image.
 const PROXY_ARGUMENTS: [&str; 6] =

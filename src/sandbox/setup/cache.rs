@@ -5,8 +5,8 @@ use anyhow::Result;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 
 use crate::change::sha256_hex;
+use crate::gateway::Learned;
 use crate::sandbox::docker::{self, Container};
-use crate::sandbox::gateway::Learned;
 
 const REPOSITORY: &str = "asdlc-setup";
 const HOSTS_LABEL: &str = "asdlc.hosts";

@@ -9,8 +9,8 @@ use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{FileChange, Mode, Oid};
-use crate::patterns::Patterns;
 use crate::sandbox::protocol::{Reads, SetupOutputs};
+use crate::support::patterns::Patterns;
 
 /// Installers copy these into a package's metadata.
 static PROSE: LazyLock<Patterns> = LazyLock::new(|| {

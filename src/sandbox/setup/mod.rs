@@ -17,8 +17,8 @@ use super::Isolation;
 use super::image::Tool;
 use crate::config::Settings;
 use crate::git::{Blob, FileChange, Mode, Oid, Repo};
-use crate::patterns::Patterns;
 use crate::projects::{Projects, in_folder, with_own_python};
+use crate::support::patterns::Patterns;
 use ecosystem::Ecosystem;
 pub use installation::{Builds, Command, Installation, Step, outputs_of};
 pub use project::Project;
@@ -42,7 +42,8 @@ impl Recipe {
     pub fn new(settings: &Settings, isolation: Isolation, base: &Project) -> Recipe {
         let given = settings.sandbox.setup.clone();
         let projects = Projects::of(base.repo, settings, &base.tree).ok();
-        let (mut ecosystems, mut toolchains) = (Vec::new(), Vec::new());
+        let mut ecosystems = Vec::new();
+        let mut toolchains = Vec::new();
         for folder in folders(projects.as_ref()) {
             let files = base.within(&folder);
             for ecosystem in used_by(&files) {
@@ -104,7 +105,8 @@ impl Recipe {
     }
 
     fn detected(&self, tree: &Project, folder: &Utf8Path) -> Result<Vec<Command>> {
-        let (files, mut commands) = (tree.within(folder), Vec::new());
+        let files = tree.within(folder);
+        let mut commands = Vec::new();
         for ecosystem in self.ecosystems.iter().filter(|it| it.is_used_by(&files)) {
             let wrap = match ecosystem {
                 // The root's `uv sync` installs the members of its workspace.
@@ -149,7 +151,8 @@ impl Recipe {
 
     /// The files on which the result of setup depends. Where that is unknown, it is all of them.
     pub fn inputs(&self, tree: &Project) -> Result<String> {
-        let (mut reads_any, folders) = (self.has_own_commands, folders(self.projects.as_ref()));
+        let mut reads_any = self.has_own_commands;
+        let folders = folders(self.projects.as_ref());
         for files in folders.iter().map(|folder| tree.within(folder)) {
             for ecosystem in self.ecosystems.iter().filter(|it| it.is_used_by(&files)) {
                 reads_any |= ecosystem.builds_sources(&files)?;

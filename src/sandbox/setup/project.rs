@@ -40,6 +40,6 @@ impl<'a> Project<'a> {
     pub fn text(&self, path: &str) -> Result<String> {
         let id = self.files.get(Utf8Path::new(path)).map(|blob| &blob.id);
         let content = self.repo.read_all(id)?.pop().flatten().unwrap_or_default();
-        Ok(crate::text::decode(&content).into_owned())
+        Ok(crate::support::text::decode(&content).into_owned())
     }
 }

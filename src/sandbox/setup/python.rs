@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::Project;
-use crate::text::shell_quoted;
+use crate::support::text::shell_quoted;
 
 /// What projects call the extra, group or file that their tests need.
 const FOR_TESTS: [&str; 5] = ["test", "tests", "testing", "dev", "development"];
@@ -72,7 +72,8 @@ fn requirement_files<'a>(project: &'a Project) -> impl Iterator<Item = String> +
 
 /// A project that is no package, or needs no installing, gets only what it depends on.
 fn own_requirements(project: &Project, manifest: &Value) -> Option<String> {
-    let (own, mut wanted) = (&manifest["project"], Vec::new());
+    let own = &manifest["project"];
+    let mut wanted = Vec::new();
     let mut add = |list: &Value| {
         let items = list.as_array().into_iter().flatten().filter_map(Value::as_str);
         wanted.extend(items.filter(|it| !it.starts_with('-')).map(shell_quoted));

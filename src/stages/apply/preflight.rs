@@ -3,13 +3,15 @@
 use anyhow::Result;
 
 use crate::config::POLICY_PATH;
+use crate::evidence::Lab;
 use crate::finding::Finding;
-use crate::gates::{self, Lab};
+use crate::gates;
 use crate::git::Oid;
+use crate::openspec;
 use crate::projects::{Listing, Scope};
 use crate::sandbox::End;
 use crate::stages::{Job, spec_state};
-use crate::{error, openspec, text};
+use crate::support::{error, text};
 
 /// Fails if `spec-lint` would refuse `tree` for something that the author may not edit.
 pub fn check_spec(job: &Job, tree: &Oid) -> Result<()> {

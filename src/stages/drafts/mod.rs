@@ -22,7 +22,7 @@ use crate::agent::{Prompt, Session};
 use crate::change::{Track, sha256_hex};
 use crate::git::{Commit, FileChange, Oid};
 use crate::sandbox::Sandbox;
-use crate::{console, text};
+use crate::support::{console, text};
 
 const INTERRUPTED: &str = "An earlier try at this step reached no commit. The workspace holds its \
     edits: check them against this job, undo what does not belong, and finish the step.";

@@ -5,10 +5,10 @@ use anyhow::Result;
 
 use super::replay::Edits;
 use super::step::{Kind, Step};
-use crate::console;
 use crate::finding::Finding;
 use crate::git::{Commit, FileChange, Message, Oid};
 use crate::stages::{Job, backup, withheld};
+use crate::support::console;
 
 /// The gate whose findings keep a whole draft on the host.
 const SECRETS_GATE: &str = "secrets";

@@ -51,10 +51,13 @@ pub struct Open {
 
 impl Agenda {
     pub fn read(job: &Job, branch: &Branch) -> Result<Agenda> {
-        let (ledger, head) = (Ledger::read(job, branch)?, &branch.start(job).id);
-        let (heard, is_asking) = (ledger.heard(), awaits_answers(job, branch)?);
+        let ledger = Ledger::read(job, branch)?;
+        let head = &branch.start(job).id;
+        let heard = ledger.heard();
+        let is_asking = awaits_answers(job, branch)?;
         let mut is_unfinished = ledger.open_commits().next().is_some();
-        let (mut items, mut needs_a_person) = (Vec::new(), false);
+        let mut items = Vec::new();
+        let mut needs_a_person = false;
         let summarised = ledger.summarised();
         for thread in &branch.conversation.threads {
             let replies = Reply::all_in(job, branch, thread)?;
@@ -127,18 +130,23 @@ impl Open {
         if thread.is_resolved && !resolved_by_us {
             return Ok(None);
         }
-        let (mut shown, mut last) = (Vec::new(), None);
-        let (mut rounds, mut state) = (0, None);
+        let mut shown = Vec::new();
+        let mut last = None;
+        let mut rounds = 0;
+        let mut state = None;
         for comment in &thread.comments {
             if let Some((reply, _)) = replies.iter().find(|(_, it)| it.id == comment.id) {
-                (rounds, state) = (rounds + 1, Some(reply.handling));
+                rounds = rounds + 1;
+                state = Some(reply.handling);
             } else if !branch.counts(job, comment)? {
                 continue;
             } else if comment.is_command()
                 && !comment.is_by_bot()
                 && state.is_some_and(Handling::needs_a_person)
             {
-                (rounds, state, last) = (0, None, Some(comment));
+                rounds = 0;
+                state = None;
+                last = Some(comment);
             } else if state != Some(Handling::Escalated)
                 && asks_for_something(comment, !thread.is_general())
                 && !(thread.is_resolved && comment.is_by_bot())
@@ -179,7 +187,8 @@ fn unthreaded(
     heard: &HashSet<String>,
     is_asking: bool,
 ) -> Result<Vec<Item>> {
-    let (conversation, head) = (&branch.conversation, &branch.start(job).id);
+    let conversation = &branch.conversation;
+    let head = &branch.start(job).id;
     let mut items = Vec::new();
     for comment in conversation.reviews.iter().chain(&conversation.comments).filter(|_| !is_asking)
     {

@@ -15,7 +15,7 @@ use crate::git::{Commit, Message, Oid};
 use crate::projects::Projects;
 use crate::stages::repair::{self, Author};
 use crate::stages::{Branch, Job, plan};
-use crate::{console, text};
+use crate::support::{console, text};
 
 type Fix<'a> = (&'a Item, &'a Plan);
 pub struct Workshop<'a> {
@@ -53,8 +53,12 @@ struct Draft<'c> {
 impl<'a> Workshop<'a> {
     /// Merges the base first, since that decides which suggestions still fit.
     pub fn new(job: &'a Job<'a>, branch: &Branch, agenda: &Agenda) -> Result<Workshop<'a>> {
-        let (track, head, round) = (branch.track, branch.start(job).clone(), agenda.ledger.round());
-        let (mut author, mut failures, mut merge) = (Author::of(track), HashMap::new(), None);
+        let track = branch.track;
+        let head = branch.start(job).clone();
+        let round = agenda.ledger.round();
+        let mut author = Author::of(track);
+        let mut failures = HashMap::new();
+        let mut merge = None;
         if let Some(item) = agenda.items.iter().find(|item| matches!(item.source, Source::Base)) {
             let message =
                 ledger::with_record(repair::merge_message(job), round, [&*item.key].into_iter());
@@ -90,11 +94,11 @@ impl<'a> Workshop<'a> {
             let Err(faults) = self.attempt(batch, self.tries_for(batch))? else { continue };
             match self.judge.check(&self.head)? {
                 Ok(()) => self.split(batch, faults)?,
-                // No part can pass on a branch that fails by itself, unless the agent mends that too.
+                // No part can pass on a branch that fails by itself, unless the agent fixes that too.
                 Err(own) => {
                     let more = self.job.tries() - self.tries_for(batch);
-                    let may_mend = more > 0 && batch.iter().any(|fix| brief(fix).is_some());
-                    if !may_mend || self.attempt(batch, more)?.is_err() {
+                    let may_fix = more > 0 && batch.iter().any(|fix| brief(fix).is_some());
+                    if !may_fix || self.attempt(batch, more)?.is_err() {
                         self.fail(batch, &words::fails_by_itself(&own));
                     }
                 }
@@ -106,11 +110,11 @@ impl<'a> Workshop<'a> {
     /// Finds which of `fixes` cause `faults`, and keeps the others.
     fn split(&mut self, fixes: &[Fix], faults: String) -> Result<()> {
         if let [(item, Plan::Merge)] = fixes {
-            let (brief, note) =
-                (words::mend_merge(self.job, &faults), "Mend what the merge broke.".into());
-            let mend = Plan::Fix { brief, note, is_bug: false };
-            let mended = self.attempt(&[fixes[0], (item, &mend)], self.job.tries())?;
-            if let Err(faults) = mended {
+            let brief = words::fix_merge(self.job, &faults);
+            let note = "Fix what the merge broke.".into();
+            let fix = Plan::Fix { brief, note, is_bug: false };
+            let fixed = self.attempt(&[fixes[0], (item, &fix)], self.job.tries())?;
+            if let Err(faults) = fixed {
                 self.fail(fixes, &faults);
             }
             return Ok(());
@@ -317,7 +321,8 @@ impl<'a> Workshop<'a> {
     }
 
     fn prompt(&self, briefs: &str) -> Result<Prompt> {
-        let (job, track) = (self.job, self.judge.track);
+        let job = self.job;
+        let track = self.judge.track;
         let prompt = job.prompt(Role::Fix)?.with("pull-request", words::kind(track));
         let prompt = match track {
             Track::Spec => {

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use crate::change::Track;
-use crate::console;
+use crate::evidence::{Lab, Sides};
 use crate::finding::Finding;
-use crate::gates::{self, Lab, Report, Sides};
+use crate::gates::{self, Report};
 use crate::git::{Commit, Oid};
 use crate::runners::Selection;
 use crate::stages::{Job, spec, verify, wording};
+use crate::support::console;
 use crate::syntax::Classifier;
 
 /// Passed, or the account of what stands in the way.
@@ -60,7 +61,8 @@ impl<'a> Judge<'a> {
         if sides.tests.is_empty() {
             return Ok(false);
         }
-        let (unfixed, lab) = (sides.tests_over(repo, &before.tree)?, self.lab(fix)?);
+        let unfixed = sides.tests_over(repo, &before.tree)?;
+        let lab = self.lab(fix)?;
         let new = lab.test(&unfixed, &Selection::All)?;
         let old = lab.test_within(&before.tree, &Selection::All, lab.timeout)?;
         Ok(!gates::regressions(&old, &new).is_empty())

@@ -97,7 +97,8 @@ fn show_new_head(job: &Job, branch: &mut Branch, judge: &mut Judge) -> Result<()
         }
         return Ok(());
     }
-    let (head, shown) = (branch.start(job).clone(), branch.status_key(job)?);
+    let head = branch.start(job).clone();
+    let shown = branch.status_key(job)?;
     let was_verified = ledger.before_the_fixes().any(|id| verify::verified_key(job, id) == shown);
     if !was_verified || !branch.has_label(Label::ImplReview) {
         return Ok(());

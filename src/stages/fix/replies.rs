@@ -10,10 +10,10 @@ use super::ledger::{Handling, Ledger, Reply, Summary};
 use super::triage::{self, Plan};
 use super::words;
 use crate::config::Resolve;
-use crate::error;
 use crate::forge::{self, Forge, PullRequest};
 use crate::review::{Body, Marker, Thread};
 use crate::stages::{Branch, Ending, Job, Outcome};
+use crate::support::error;
 
 /// Of replies to remarks. A summary that has more goes on in another comment.
 const MAX_PAGE_BYTES: usize = 30_000;
@@ -36,12 +36,14 @@ pub fn finish_round(
     branch.read_again(job)?;
     let now = Agenda::read(job, branch)?;
     let (forge, pull) = branch.on_forge(job).expect("a round needs a pull request");
-    let (ledger, summarised) = (&now.ledger, now.ledger.summarised());
+    let ledger = &now.ledger;
+    let summarised = now.ledger.summarised();
     let still_open: HashSet<&str> = now.items.iter().map(|item| item.key.as_str()).collect();
 
     let landings = landed::check(job, branch, ledger, &agenda.items)?;
 
-    let (mut entries, mut replied) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut replied = Vec::new();
     for (item, plan) in agenda.items.iter().zip(plans) {
         let key = item.key.as_str();
         if summarised.contains(key) || item.thread().is_some() && !still_open.contains(key) {

@@ -29,7 +29,8 @@ impl Suggested {
         // After a rebase, the commit that it was written on may be gone.
         for anchor in &thread.anchors {
             if let Some(saw) = exact_text(repo, &anchor.commit, &thread.path)? {
-                let (path, lines) = (thread.path.clone(), anchor.lines.clone());
+                let path = thread.path.clone();
+                let lines = anchor.lines.clone();
                 return Ok(Some(Suggested { path, by, suggestion, saw, lines }));
             }
         }

@@ -10,7 +10,7 @@ use crate::agent::{Role, Tier, Triage, Triaged};
 use crate::change::Track;
 use crate::git::Commit;
 use crate::stages::{Branch, Job, repair};
-use crate::{console, text};
+use crate::support::{console, text};
 
 /// What one prompt may hold of the items, with room to spare in its section.
 const MAX_BATCH_BYTES: usize = 100_000;
@@ -88,7 +88,7 @@ fn without_a_model(job: &Job, branch: &Branch, item: &Item) -> Result<Option<Pla
             let log = job.place.forge().map(|forge| forge.check_log(check)).transpose();
             // An expired or unreadable log leaves the agent the check's name and summary.
             let log = log.unwrap_or_else(|cause| Some(format!("{cause:#}"))).unwrap_or_default();
-            let note = format!("Mend what `{}` found.", check.name);
+            let note = format!("Fix what `{}` found.", check.name);
             Some(Plan::Fix { brief: words::check(item, check, &log), note, is_bug: false })
         }
         Source::Remark(_) | Source::Base => None,
@@ -143,12 +143,15 @@ pub fn batches<T>(items: &[T], size: impl Fn(&T) -> usize) -> Vec<&[T]> {
 }
 
 pub fn split_by_size<T>(items: &[T], limit: usize, size: impl Fn(&T) -> usize) -> Vec<&[T]> {
-    let (mut runs, mut start, mut total) = (Vec::new(), 0, 0);
+    let mut runs = Vec::new();
+    let mut start = 0;
+    let mut total = 0;
     for (at, item) in items.iter().enumerate() {
         total += size(item);
         if total > limit && at > start {
             runs.push(&items[start..at]);
-            (start, total) = (at, size(item));
+            start = at;
+            total = size(item);
         }
     }
     runs.push(&items[start..]);

@@ -12,8 +12,9 @@ use crate::forge::PullRequest;
 use crate::git::{Message, Oid};
 use crate::review::{Check, Comment, Thread, fenced, visible, with_links};
 use crate::stages::{Branch, Job, repair, wording};
-use crate::text::one_line;
-use crate::{runners, secret, text};
+use crate::support::text;
+use crate::support::text::one_line;
+use crate::{runners, secret};
 
 pub const NOTHING_OPEN: &str = "No review thread is open.";
 pub const WAITS: &str = "Nothing is new. What asdlc could not settle still waits for a person.";
@@ -69,14 +70,15 @@ pub fn brief(item: &str, agreed: &str, is_bug: bool) -> String {
 pub fn check(item: &Item, check: &Check, log: &str) -> String {
     let said = format!("{}\n{}", text::head(&visible(&check.summary), 2000), runners::plain(log));
     let said = secret::redact(said.trim(), &secret::of_host());
-    let (id, name) = (item.id(), one_line(&check.name));
+    let id = item.id();
+    let name = one_line(&check.name);
     format!(
         "## Check {id}\nThe CI check `{name}` failed.\n{}",
         fenced(&text::tail(&said, MAX_LOG_BYTES))
     )
 }
 
-pub fn mend_merge(job: &Job, faults: &str) -> String {
+pub fn fix_merge(job: &Job, faults: &str) -> String {
     format!("## Merge\nWith {} merged in, the gates fail.\n{faults}", job.base.branch)
 }
 
@@ -87,7 +89,7 @@ pub fn fix_message(made: &[(&Item, &Plan)]) -> Message {
         Some(format!("- {} ({})\n", one_line(note), item.key))
     };
     let is_review = made.iter().any(|(item, _)| item.comment().is_some());
-    Message::new(if is_review { "Address review comments" } else { "Mend what the checks found" })
+    Message::new(if is_review { "Address review comments" } else { "Fix what the checks found" })
         .with_body(String::from_iter(made.iter().filter_map(line)))
 }
 

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
+use crate::adoption;
 use crate::change::ChangeId;
 use crate::finding::Severity;
 use crate::git::{Edit, Oid};
 use crate::openspec::{self, archive};
 use crate::stages::{Branch, Job, wording};
-use crate::{adoption, console};
+use crate::support::console;
 
 /// Other changes' branches that are fetched and read, at most.
 const MAX_OPEN_BRANCHES: usize = 50;

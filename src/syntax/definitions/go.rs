@@ -8,7 +8,8 @@ use super::{Collector, Declaration, Role, Scope, Source, children};
 pub(super) fn visit<'a>(collector: &mut Collector<'a>, node: Node<'a>, scope: Scope<'a>) {
     let source = collector.source;
     let declared = |name, role| Declaration::new(node, name, role, is_exported(name));
-    let (name, body) = (source.field(node, "name"), node.child_by_field_name("body"));
+    let name = source.field(node, "name");
+    let body = node.child_by_field_name("body");
     match node.kind() {
         "function_declaration" => collector.add(declared(name, Role::Function).until(body), scope),
         "method_declaration" => {

@@ -11,7 +11,8 @@ pub(super) fn visit<'a>(collector: &mut Collector<'a>, node: Node<'a>, scope: Sc
         modifiers.is_some_and(|list| list.children(&mut list.walk()).any(|it| it.kind() == word))
     };
     let public = says("public") || says("protected") || scope.open && !says("private");
-    let (name, body) = (source.field(node, "name"), node.child_by_field_name("body"));
+    let name = source.field(node, "name");
+    let body = node.child_by_field_name("body");
     let declared = |role| Declaration::new(node, name, role, public).until(body);
     match node.kind() {
         "class_declaration" | "enum_declaration" | "record_declaration" => {

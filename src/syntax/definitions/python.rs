@@ -7,7 +7,8 @@ use super::{Collector, Declaration, Role, Scope};
 pub(super) fn visit<'a>(collector: &mut Collector<'a>, node: Node<'a>, scope: Scope<'a>) {
     let source = collector.source;
     let declared = |name, role| Declaration::new(node, name, role, !is_private(name));
-    let (name, body) = (source.field(node, "name"), node.child_by_field_name("body"));
+    let name = source.field(node, "name");
+    let body = node.child_by_field_name("body");
     match node.kind() {
         "function_definition" => {
             let is_abstract = |it: &Node| source.text_of(*it).contains("abstractmethod");
@@ -21,7 +22,8 @@ pub(super) fn visit<'a>(collector: &mut Collector<'a>, node: Node<'a>, scope: Sc
             collector.add(declared(source.field(node, "left"), Role::Type), scope);
         }
         "assignment" => {
-            let (name, value) = (source.field(node, "left"), node.child_by_field_name("right"));
+            let name = source.field(node, "left");
+            let value = node.child_by_field_name("right");
             if name == "__all__" {
                 collector.add(declared(name, Role::Link), scope);
             } else if name.chars().all(|c| c.is_alphanumeric() || c == '_') {

@@ -6,7 +6,8 @@ use super::{Collector, Declaration, Role, Scope, children};
 
 pub(super) fn visit<'a>(collector: &mut Collector<'a>, node: Node<'a>, scope: Scope<'a>) {
     let source = collector.source;
-    let (name, body) = (source.field(node, "name"), node.child_by_field_name("body"));
+    let name = source.field(node, "name");
+    let body = node.child_by_field_name("body");
     let is_pub =
         |part: &Node| part.kind() == "visibility_modifier" && source.text_of(*part) == "pub";
     let public = scope.open || children(node).iter().any(is_pub);

@@ -9,7 +9,7 @@ use super::folders::{Facts, Name, Role};
 use super::tree::Tree;
 use super::{Kind, imports, names};
 use crate::git::{Oid, Repo};
-use crate::paths::Portable;
+use crate::support::paths::Portable;
 use crate::syntax::{Language, Purpose, Routine, routines};
 
 /// How many of a folder's files are read to see whether it holds tests.

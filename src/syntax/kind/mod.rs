@@ -18,7 +18,7 @@ use self::layout::Layout;
 use super::Language;
 use crate::config::Settings;
 use crate::git::{Oid, Repo};
-use crate::patterns::Patterns;
+use crate::support::patterns::Patterns;
 
 const MAX_REMEMBERED_TREES: usize = 4;
 

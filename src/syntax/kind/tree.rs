@@ -6,7 +6,7 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::git::{Oid, Repo};
-use crate::text;
+use crate::support::text;
 
 /// How many files are in memory at a time.
 const BATCH: usize = 256;

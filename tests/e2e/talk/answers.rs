@@ -44,7 +44,8 @@ fn some_answers_come_now_and_some_later_and_each_has_its_source() {
 #[test]
 fn the_author_cannot_change_a_plain_answer_but_reads_prose_that_takes_one_back() {
     let scene = Scene::asked("");
-    let (github, asked) = (scene.github(), scene.snapshot());
+    let github = scene.github();
+    let asked = scene.snapshot();
     let plain = github.comment(SPEC_PR, "lead", "1. yes\n2. five");
     scene.asdlc(START).success();
     assert_eq!(answers(&scene), ["yes", "five"].map(|it| format!("{it} {}", by("lead", plain))));

@@ -236,7 +236,8 @@ fn edits_of_workflows_wait_as_a_patch_and_then_meet_the_gates() {
     assert_eq!(scene.origin_git(&["log", IMPL_BRANCH, "--", ".github"]), "");
     assert!(scene.read_origin(IMPL_BRANCH, &format!("{FOLDER}/tasks.md")).contains("[x] 1.1"));
     assert_eq!(scene.roles(), "plan red green");
-    let (pull, writes) = (scene.github().pull(IMPL_PR), scene.github().writes().len());
+    let pull = scene.github().pull(IMPL_PR);
+    let writes = scene.github().writes().len();
     assert!(pull.is_draft && scene.github().statuses().pop().unwrap().state == "failure");
     for args in [&[CHANGE][..], &[CHANGE, "--stage", "verify"]] {
         assert_eq!(scene.outcome(args), "needs-clarification");

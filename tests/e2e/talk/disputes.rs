@@ -18,7 +18,8 @@ fn a_reopened_thread_stays_open_and_gets_no_second_reply() {
 #[test]
 fn a_disputed_thread_is_never_resolved_again_and_goes_to_a_person_after_three_rounds() {
     let scene = Scene::implemented(&triage(&[("PRRT_1", "defer", "Out of scope.")]));
-    let (github, thread) = (scene.github(), scene.remark(18, "Wait between tries."));
+    let github = scene.github();
+    let thread = scene.remark(18, "Wait between tries.");
     scene.asdlc(FIX).success();
     assert!(scene.state(&thread).0);
     for objection in ["It is in scope.", "It really is."] {

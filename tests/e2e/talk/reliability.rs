@@ -79,7 +79,8 @@ fn a_token_that_cannot_push_pays_for_no_model() {
 #[test]
 fn a_forge_that_refuses_pull_requests_or_drafts_loses_no_work() {
     let scene = Scene::new("");
-    let (github, open) = (scene.github(), "POST /repos/acme/payments/pulls");
+    let github = scene.github();
+    let open = "POST /repos/acme/payments/pulls";
     github.answer_next(
         open,
         refusal(403, "GitHub Actions is not permitted to create or approve pull requests."),
@@ -111,8 +112,8 @@ fn a_reply_that_nobody_can_see_resolves_nothing() {
 #[test]
 fn a_refused_resolve_is_reported_and_the_status_keeps_what_it_said() {
     let scene = Scene::implemented(&triage(&[("PRRT_1", "answer", "Three.")]));
-    let (thread, status) =
-        (scene.remark(18, "How many?"), || scene.github().pull(IMPL_PR).comments.remove(0).body);
+    let thread = scene.remark(18, "How many?");
+    let status = || scene.github().pull(IMPL_PR).comments.remove(0).body;
     let forbidden =
         json!({ "errors": [{ "type": "FORBIDDEN", "message": "Resource not accessible" }] });
     scene.github().answer_next("resolveReviewThread", Response::json(200, &forbidden));
@@ -164,7 +165,8 @@ fn a_persons_push_during_a_run_is_kept_and_so_is_the_runs_work() {
 #[test]
 fn kept_work_that_no_longer_fits_is_set_aside() {
     let scene = Scene::implemented("");
-    let (before, thread) = (scene.code(), scene.suggest(13, "    pass"));
+    let before = scene.code();
+    let thread = scene.suggest(13, "    pass");
     scene.github().fail_next(PUSH, 500);
     scene.asdlc(FIX).exits_with(3);
     let theirs = before.replace("The bank said no", "Refused");
@@ -217,7 +219,8 @@ fn a_signal_saves_the_agents_edits_and_leaves_nothing_behind() {
     );
     let scene = Scene::new(&script);
     scene.merge_spec(Sample::Python);
-    let (approved, apply) = (scene.snapshot(), [CHANGE, "--stage", "apply"]);
+    let approved = scene.snapshot();
+    let apply = [CHANGE, "--stage", "apply"];
     for (signal, code) in [("-INT", 130), ("-TERM", 143)] {
         scene.restore(&approved);
         let run = start_held(&scene, &apply);

@@ -99,7 +99,8 @@ fn one_bad_fix_does_not_sink_the_others() {
         fixer("Say debits", &format!("sed -i '1s/Charges/Debits/' {CODE}")),
     ];
     let scene = Scene::implemented(&script.concat());
-    let (good, bad) = (scene.remark(1, "Say debits"), scene.remark(18, "Try nine times"));
+    let good = scene.remark(1, "Say debits");
+    let bad = scene.remark(18, "Try nine times");
     let suggested = scene.suggest(13, r#"    """The bank refused.""""#);
     assert_eq!(scene.asdlc(FIX).exits_with(1).json()["outcome"], "failed");
 
@@ -118,13 +119,13 @@ fn one_bad_fix_does_not_sink_the_others() {
 
 #[test]
 fn a_reported_bug_needs_a_test_that_fails_without_the_fix() {
-    let mend = format!("sed -i '18s/^/    assert cents > 0\\n/' {CODE}");
+    let fix = format!("sed -i '18s/^/    assert cents > 0\\n/' {CODE}");
     let test = "printf 'import pytest\\nfrom payments import pay\\n\\n\\ndef test_nothing_is_refused():\\n    \
                 with pytest.raises(AssertionError):\\n        pay(None, 0)\\n' > tests/test_zero.py";
     let script = [
         triage(&[("PRRT_1", "bug", "Zero is refused.")]),
         fixer("no new or changed test fails", test),
-        fixer("This is a bug", &mend),
+        fixer("This is a bug", &fix),
     ];
     let scene = Scene::implemented(&script.concat());
     let thread = scene.remark(18, "This charges zero cents.");
@@ -142,7 +143,8 @@ fn what_the_fixer_leaves_alone_is_not_called_done() {
         fixer("Say debits", &format!("sed -i '1s/Charges/Debits/' {CODE}")) + left,
     ];
     let scene = Scene::implemented(&script.concat());
-    let (made, left) = (scene.remark(1, "Say debits"), scene.remark(4, "Remove this"));
+    let made = scene.remark(1, "Say debits");
+    let left = scene.remark(4, "Remove this");
     scene.asdlc(FIX).exits_with(1);
     assert!(scene.state(&made).0);
     assert!(matches!(scene.state(&left), (false, reply) if reply.contains("It is needed.")));
@@ -150,8 +152,8 @@ fn what_the_fixer_leaves_alone_is_not_called_done() {
 
 #[test]
 fn a_spec_is_reviewed_the_same_way_and_must_pass_lint() {
-    let (design, spec) =
-        (format!("{FOLDER}/design.md"), format!("{FOLDER}/specs/payment-retry/spec.md"));
+    let design = format!("{FOLDER}/design.md");
+    let spec = format!("{FOLDER}/specs/payment-retry/spec.md");
     let script = [
         triage(&[("PRRT_3", "fix", "It names the risk.")]),
         fixer("<spec-format>", &format!("echo 'Risk: none.' >> {design}; echo x > {CODE}")),

@@ -83,7 +83,8 @@ fn overlapping_stale_and_debated_suggestions_go_to_the_agent() {
 #[test]
 fn a_suggestion_for_the_locked_spec_is_pointed_to_an_amendment() {
     let scene = Scene::implemented("");
-    let (head, proposal) = (scene.github().pull(IMPL_PR).head_oid, format!("{FOLDER}/proposal.md"));
+    let head = scene.github().pull(IMPL_PR).head_oid;
+    let proposal = format!("{FOLDER}/proposal.md");
     let thread =
         scene.github().open_thread(IMPL_PR, "lead", &proposal, 1, "```suggestion\n# No\n```");
     assert_eq!(scene.outcome(FIX), "done");

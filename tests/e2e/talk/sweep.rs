@@ -66,7 +66,9 @@ fn sweep(scene: &Scene, args: &[&str], writes: usize) {
     scene.restore(&start);
     scene.prompts();
     scene.asdlc(args).success();
-    let (made, expected, work) = (scene.github().writes(), final_state(scene), edits(scene));
+    let made = scene.github().writes();
+    let expected = final_state(scene);
+    let work = edits(scene);
     assert_eq!(made.len(), writes, "{made:#?}");
     scene.asdlc(args).success();
     assert_eq!((final_state(scene), edits(scene)), (expected.clone(), Vec::new()));
@@ -93,7 +95,8 @@ fn sweep(scene: &Scene, args: &[&str], writes: usize) {
 
 /// Runs the command with `fault` at its write number `at`, and gives its exit code.
 fn run_into(scene: &Scene, args: &[&str], at: usize, fault: Fault) -> Option<i32> {
-    let ((reached, on_reached), (go_on, on_go_on)) = (mpsc::channel(), mpsc::channel::<()>());
+    let (reached, on_reached) = mpsc::channel();
+    let (go_on, on_go_on) = mpsc::channel::<()>();
     let mut count = 0..;
     scene.github().intercept(
         move |request| request.is_write() && count.next() == Some(at),
@@ -124,9 +127,11 @@ fn edits(scene: &Scene) -> Vec<String> {
 
 /// All that a person can see on the forge, but for hashes and what the run cost.
 fn final_state(scene: &Scene) -> String {
-    let (github, mut state) = (scene.github(), String::new());
+    let github = scene.github();
+    let mut state = String::new();
     for pull in github.pulls() {
-        let (description, labels) = (pull.body.split("### Cost").next().unwrap(), &pull.labels);
+        let description = pull.body.split("### Cost").next().unwrap();
+        let labels = &pull.labels;
         let status = github.statuses().into_iter().rfind(|status| status.sha == pull.head_oid);
         let log = scene.origin_git(&["log", "--format=%s", "--shortstat", &pull.head_oid]);
         let tree = scene.origin_git(&["rev-parse", &format!("{}^{{tree}}", pull.head_oid)]);

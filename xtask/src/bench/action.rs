@@ -44,7 +44,8 @@ fn until_first_request(asdlc: &Utf8Path, image: &str, files: usize) -> Result<Du
     generated::grow(&world, files, 1)?;
     let runner = Runner::new(&world, asdlc);
     let inputs = json!({ "target": "Add payment retry", "id": CHANGE });
-    let (event, started) = (world.github().dispatch_event("lead", inputs), Instant::now());
+    let event = world.github().dispatch_event("lead", inputs);
+    let started = Instant::now();
     thread::scope(|scope| {
         let jobs = scope.spawn(|| runner.outputs(".github/workflows/asdlc.yml".as_ref(), &event));
         while world.model().calls().is_empty() {

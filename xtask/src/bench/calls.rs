@@ -18,7 +18,8 @@ pub fn run(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
     world.log_prompts();
     let count = |what: &str, target: &str, stage: &str| {
         let ran = world.run(&["run", target, "--stage", stage, "--no-container", "--json"]);
-        let (usage, prompts) = (&ran.success().json()["usage"], world.prompts());
+        let usage = &ran.success().json()["usage"];
+        let prompts = world.prompts();
         let roles = Vec::from_iter(prompts.iter().map(|(role, _)| role.as_str())).join(", ");
         let fixed = prompts.iter().filter_map(|(_, prompt)| prompt.find("# This job"));
         println!(

@@ -26,7 +26,8 @@ const COMMANDS: [&str; 11] = [
 
 pub fn run(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
     tools::fetch_pytest()?;
-    let (small, large) = (under_way(asdlc, 1_000, 1)?, under_way(asdlc, 10_000, 20_000)?);
+    let small = under_way(asdlc, 1_000, 1)?;
+    let large = under_way(asdlc, 10_000, 20_000)?;
     let figure = |what| {
         let [small, large] = medians(7, [&mut || once(&small, what), &mut || once(&large, what)])?;
         Ok(Figure::new(what, large, "its time on 1,000 files", small, 10.0))

@@ -30,6 +30,7 @@ pub fn run(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
         201,
         [&mut || time(&mut event), &mut || time(Command::new("git").arg("--version"))],
     )?;
-    let (what, against) = ("event, one that is not for asdlc", "`git --version`");
+    let what = "event, one that is not for asdlc";
+    let against = "`git --version`";
     Ok(vec![Figure { what, time: elapsed, against, baseline: git, limit: 8.0 }])
 }

@@ -13,7 +13,8 @@ use super::{Figure, medians, time};
 const CHANGES_PER_SPEC: usize = 10;
 
 pub fn run(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
-    let (small, large) = (Project::of(1_000, asdlc)?, Project::of(10_000, asdlc)?);
+    let small = Project::of(1_000, asdlc)?;
+    let large = Project::of(10_000, asdlc)?;
     let lint = |project: &Project, what| time(project.command(asdlc).args(["lint", what]));
     let [one, git] = medians(
         201,

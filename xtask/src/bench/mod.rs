@@ -146,7 +146,8 @@ impl Figure {
 impl fmt::Display for Figure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { what, time, against, baseline, limit } = self;
-        let (ratio, verdict) = (self.ratio(), if self.is_met() { "met" } else { "MISSED" });
+        let ratio = self.ratio();
+        let verdict = if self.is_met() { "met" } else { "MISSED" };
         write!(out, "{what}: {ratio:.2}x {against} ({time:.2?} against {baseline:.2?})")?;
         if *limit == NO_TARGET { Ok(()) } else { write!(out, "; at most {limit}x: {verdict}") }
     }

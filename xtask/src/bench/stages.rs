@@ -32,8 +32,8 @@ echo '- [OPEN] Q1: How often?' >clarifications.md
 
 pub fn run(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
     tools::fetch_gh()?;
-    let (mut hundred, mut thousand) =
-        (Bench::local(asdlc, 100, 1)?, Bench::local(asdlc, 1_000, 1)?);
+    let mut hundred = Bench::local(asdlc, 100, 1)?;
+    let mut thousand = Bench::local(asdlc, 1_000, 1)?;
     let mut on_github = Bench::new(World::on_github(asdlc, Sample::Python), 1_000, 1)?;
     let image = image::tag()?;
     let mut bare = || time(Command::new("docker").args(["run", "--rm", &image, "true"]));
@@ -60,8 +60,8 @@ pub fn run(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
 }
 
 pub fn scale(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
-    let (mut small, mut long) =
-        (Bench::local(asdlc, 1_000, 1)?, Bench::local(asdlc, 10_000, 20_000)?);
+    let mut small = Bench::local(asdlc, 1_000, 1)?;
+    let mut long = Bench::local(asdlc, 10_000, 20_000)?;
     let mut huge = Bench::local(asdlc, 100_000, 1)?;
     let [small, medium, large] =
         medians(3, [&mut || small.spec(), &mut || long.spec(), &mut || huge.spec()])?;
@@ -120,7 +120,8 @@ impl Bench {
     /// What one would write without asdlc: copy the checkout in, commit there, and fetch a bundle.
     fn round_trip_by_script(&mut self, image: &str) -> Result<Duration> {
         self.changes += 1;
-        let (branch, bundle) = (format!("spec/{}", self.changes), self.world.root().join("bundle"));
+        let branch = format!("spec/{}", self.changes);
+        let bundle = self.world.root().join("bundle");
         let commit = format!(
             "ASDLC_CHANGE=retry; mkdir -p openspec/changes/retry; ({AUTHOR}) && git add --all && \
              git -c user.name=agent -c user.email=agent@localhost commit -qm Spec && \

@@ -33,10 +33,8 @@ run = 'echo "DONE: bool = True" >payments/step_${ASDLC_TASK#*.}.py'
 pub fn run(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
     tools::fetch_pytest()?;
     let world = |files, more_tasks| planned(asdlc, files, more_tasks);
-    let (small, large) = (
-        [world(100, 0)?, world(100, MORE_TASKS)?],
-        [world(10_000, 0)?, world(10_000, MORE_TASKS)?],
-    );
+    let small = [world(100, 0)?, world(100, MORE_TASKS)?];
+    let large = [world(10_000, 0)?, world(10_000, MORE_TASKS)?];
     let mut probed = world(10_000, 0)?;
     let [small, large, status] = medians(
         3,

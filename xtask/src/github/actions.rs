@@ -162,7 +162,8 @@ impl Forge {
 
     pub fn edit_comment(&mut self, login: &str, id: u64, body: &str) -> Outcome<Comment> {
         check_text("body", body, MAX_BODY)?;
-        let (now, may_edit_any) = (self.now(), self.require(login, Permission::Write).is_ok());
+        let now = self.now();
+        let may_edit_any = self.require(login, Permission::Write).is_ok();
         let (number, comment) = self.comment_mut(id)?;
         if comment.author != login && !may_edit_any {
             return Err(Refusal::Forbidden);

@@ -105,7 +105,8 @@ impl Forge {
         let mut threads = self.pull(number)?.threads.clone();
         let mut diffs = BTreeMap::new();
         for thread in &mut threads {
-            let (from, path) = (thread.original_commit.clone(), thread.path.clone());
+            let from = thread.original_commit.clone();
+            let path = thread.path.clone();
             let diff = match diffs.entry((from.clone(), path.clone())) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {
@@ -227,7 +228,8 @@ fn line_after(diff: &str, line: u32) -> Option<u32> {
     let mut moved = line;
     for header in diff.lines().filter_map(|text| text.strip_prefix("@@ -")) {
         let (old, new) = header.split_once(" @@")?.0.split_once(" +")?;
-        let ((start, removed), (_, added)) = (range(old)?, range(new)?);
+        let (start, removed) = range(old)?;
+        let (_, added) = range(new)?;
         if (start..start + removed).contains(&line) {
             return None;
         }

@@ -267,7 +267,8 @@ impl Forge {
 
     /// The clock moves a minute with each event, and not otherwise.
     pub fn now(&self) -> String {
-        let (hours, minute) = (self.minutes_passed / 60, self.minutes_passed % 60);
+        let hours = self.minutes_passed / 60;
+        let minute = self.minutes_passed % 60;
         format!("2026-01-{:02}T{:02}:{minute:02}:00Z", 1 + hours / 24, hours % 24)
     }
 

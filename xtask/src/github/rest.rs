@@ -256,7 +256,8 @@ fn page(request: &Request, items: Vec<Value>) -> Response {
     let parameter =
         |name| request.parameter(name)?.parse::<usize>().ok().filter(|value| *value > 0);
     let size = parameter("per_page").unwrap_or(DEFAULT_PAGE).min(MAX_PAGE);
-    let (page, last) = (parameter("page").unwrap_or(1), items.len().div_ceil(size));
+    let page = parameter("page").unwrap_or(1);
+    let last = items.len().div_ceil(size);
     let response =
         Response::json(200, &items.into_iter().skip((page - 1) * size).take(size).collect());
     if page >= last {

@@ -104,7 +104,8 @@ impl GitHub {
     /// Ends a job of GitHub Actions on the PR's head. It failed if it has a log.
     #[track_caller]
     pub fn finish_check(&self, pull: u64, name: &str, failure_log: Option<&str>) {
-        let (sha, failure_log) = (self.pull(pull).head_oid, failure_log.map(String::from));
+        let sha = self.pull(pull).head_oid;
+        let failure_log = failure_log.map(String::from);
         self.forge().checks.push(CheckRun { sha, name: name.to_owned(), failure_log });
     }
 
@@ -214,7 +215,8 @@ impl GitHub {
         takes_effect: bool,
         answer: impl FnOnce() -> Response + Send + 'static,
     ) {
-        let (applies, answer) = (Box::new(applies), Box::new(answer));
+        let applies = Box::new(applies);
+        let answer = Box::new(answer);
         lock(&self.shared.traffic).planned.push(PlannedFailure { applies, takes_effect, answer });
     }
 }

@@ -118,7 +118,9 @@ fn write(forge: &mut Forge, request: &Request, route: &[&str]) -> Outcome<Respon
     let (status, answer) = match (request.method.as_str(), route) {
         ("POST", ["merge_requests"]) => {
             let OpenPull { source_branch, target_branch, title, description } = &body(request)?;
-            let ((title, is_draft), head, base) = (undrafted(title), source_branch, target_branch);
+            let (title, is_draft) = undrafted(title);
+            let head = source_branch;
+            let base = target_branch;
             let new = NewPull { title, body: description, head, base, is_draft };
             let number = forge.open_pull(viewer, &new)?;
             // The first diff is prepared after the answer.

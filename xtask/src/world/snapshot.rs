@@ -18,14 +18,18 @@ pub struct Snapshot {
 impl World {
     #[track_caller]
     pub fn snapshot(&self) -> Snapshot {
-        let (sh, root, folders) = (Shell::new().or_fail(), self.root(), self.stateful_folders());
+        let sh = Shell::new().or_fail();
+        let root = self.root();
+        let folders = self.stateful_folders();
         let archive = cmd!(sh, "tar -cf - -C {root} {folders...}").output().or_fail().stdout;
         Snapshot { forge: self.github().memory(), archive }
     }
 
     #[track_caller]
     pub fn restore(&self, snapshot: &Snapshot) {
-        let (sh, root, folders) = (Shell::new().or_fail(), self.root(), self.stateful_folders());
+        let sh = Shell::new().or_fail();
+        let root = self.root();
+        let folders = self.stateful_folders();
         self.github().restore(&snapshot.forge, || {
             folders.iter().for_each(|folder| fs::remove_dir_all(root.join(folder)).or_fail());
             cmd!(sh, "tar -xpf - -C {root}").stdin(&snapshot.archive).quiet().run().or_fail();

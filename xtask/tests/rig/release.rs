@@ -46,7 +46,8 @@ fn each_archive_has_its_own_binary_and_the_guests_that_it_is_not() {
     let scratch = sh.create_temp_dir().unwrap();
     let root = <&Utf8Path>::try_from(scratch.path()).unwrap();
     sh.change_dir(root);
-    let (intel, arm) = ("x86_64-unknown-linux-musl", "aarch64-unknown-linux-musl");
+    let intel = "x86_64-unknown-linux-musl";
+    let arm = "aarch64-unknown-linux-musl";
     let windows = "x86_64-pc-windows-msvc";
     for (target, name) in [(intel, "asdlc"), (arm, "asdlc"), (windows, "asdlc.exe")] {
         // Written by another process: a file that this one has open for writing cannot be run.

@@ -6,7 +6,8 @@ use xtask::{
 };
 
 fn play(world: &World, script: &Script, role: &str, task: &str, prompt: &str) -> Run {
-    let (argv, prompt_file) = (script.argv(), world.root().join("prompt"));
+    let argv = script.argv();
+    let prompt_file = world.root().join("prompt");
     fs::write(&prompt_file, prompt).unwrap();
     let mut agent = world.program(&argv[0]);
     agent.args(&argv[1..]).stdin(fs::File::open(prompt_file).unwrap());

@@ -1,7 +1,8 @@
 use super::*;
 
 fn reply(status: u16, headers: &str, body: Value) -> Reply {
-    let (head, text) = (headers.to_owned(), body.to_string());
+    let head = headers.to_owned();
+    let text = body.to_string();
     Reply { status: Some(status), head, body, text, stderr: String::new() }
 }
 

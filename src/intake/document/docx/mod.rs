@@ -19,7 +19,7 @@ use self::writer::Writer;
 use self::xml::{Node, attribute, by_attribute, tag};
 use super::{Rendition, encoding, image_endings};
 use crate::intake::MAX_FILE_BYTES;
-use crate::text::one_line;
+use crate::support::text::one_line;
 
 const MAX_UNPACKED_BYTES: u64 = 64 << 20;
 const MAX_NODES: u32 = 3_000_000;

@@ -14,7 +14,7 @@ use htmd::options::{BulletListMarker, NestingDepthLimit, Options};
 use super::markup::{placeholder, subscript, superscript};
 use super::table::{MAX_COLUMN_SPAN, Table};
 use crate::review;
-use crate::text::one_line;
+use crate::support::text::one_line;
 
 const MAX_DEPTH: usize = 100;
 

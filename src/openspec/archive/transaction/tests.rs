@@ -71,7 +71,8 @@ impl Project {
     }
 
     fn tree(&self) -> Tree {
-        let (mut tree, mut folders) = (Tree::new(), vec![self.root.clone()]);
+        let mut tree = Tree::new();
+        let mut folders = vec![self.root.clone()];
         while let Some(folder) = folders.pop() {
             for entry in folder.read_dir_utf8().unwrap() {
                 let path = entry.unwrap().into_path();
@@ -90,7 +91,8 @@ fn steps_before_the_move() -> usize {
 
 #[test]
 fn a_run_killed_after_any_step_recovers_to_all_or_nothing() {
-    let (before, after) = (Project::new().tree(), Project::new().archived());
+    let before = Project::new().tree();
+    let after = Project::new().archived();
     assert_ne!(before, after);
     for taken in 0..=Project::new().steps().len() {
         let project = Project::killed_after(taken);

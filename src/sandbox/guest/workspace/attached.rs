@@ -8,9 +8,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Workspace, records};
 use crate::change::sha256_hex;
-use crate::paths::Portable;
-use crate::process::Process;
 use crate::sandbox::protocol::Attachment;
+use crate::support::paths::Portable;
+use crate::support::process::Process;
 
 /// An LFS file's content in the work tree, as it was written.
 pub struct LargeFile {

@@ -20,11 +20,11 @@ use xshell::{Shell, cmd};
 
 use super::files;
 use crate::git::Oid;
-use crate::paths::Portable;
-use crate::process::Process;
 use crate::sandbox::layout::Layout;
 use crate::sandbox::protocol::{Checkout, SetupOutputs};
-use crate::text;
+use crate::support::paths::Portable;
+use crate::support::process::Process;
+use crate::support::text;
 use attached::LargeFile;
 
 const GIT_SETTINGS: [&str; 3] =

@@ -10,9 +10,9 @@ use camino::Utf8PathBuf;
 
 use super::{Workspace, records};
 use crate::git::{MAX_PACK_BYTES, Oid};
-use crate::paths::Portable;
 use crate::sandbox::guest::files;
 use crate::sandbox::protocol::{Obstacle, Omission, Snapshot};
+use crate::support::paths::Portable;
 
 /// Leaves room in the pack for trees, and for content that does not compress.
 const MAX_CONTENT_BYTES: u64 = MAX_PACK_BYTES - (4 << 20);

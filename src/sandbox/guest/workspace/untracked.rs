@@ -8,9 +8,9 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use super::Workspace;
-use crate::paths::Portable;
 use crate::sandbox::guest::files;
 use crate::sandbox::protocol::{Leftovers, SetupOutputs};
+use crate::support::paths::Portable;
 
 /// What running the tests leaves behind, even in a project that forgot to ignore it.
 const BY_PRODUCTS: &str =

@@ -30,7 +30,8 @@ struct Query {
 pub fn answer(forge: &mut Forge, body: &[u8]) -> Outcome<Response> {
     let Query { query, variables, operation_name } = serde_json::from_slice(body)
         .map_err(|error| Refusal::Fault(format!("unexpected body: {error}")))?;
-    let (variables, name) = (variables.unwrap_or_default(), operation_name.as_deref());
+    let variables = variables.unwrap_or_default();
+    let name = operation_name.as_deref();
     if forge.rules.knows_no_rulesets && query.contains("rulesets(") {
         let message = "Field 'rulesets' doesn't exist on type 'Repository'";
         return Ok(Response::json(200, &json!({ "errors": [{ "message": message }] })));

@@ -248,8 +248,10 @@ enum Direction {
 }
 
 fn pulls(forge: &Forge, arguments: &mut Arguments) -> Outcome<Resolved> {
-    let (head, base) = (arguments.list("headRefName")?, arguments.list("baseRefName")?);
-    let (states, labels) = (arguments.list("states")?, arguments.list("labels")?);
+    let head = arguments.list("headRefName")?;
+    let base = arguments.list("baseRefName")?;
+    let states = arguments.list("states")?;
+    let labels = arguments.list("labels")?;
     let mut pulls: Vec<&Pull> = forge.pulls.iter().collect();
     pulls.retain(|pull| allows(&head, &pull.head) && allows(&base, &pull.base));
     pulls

@@ -1,0 +1,1 @@
+//! The part of asdlc that runs inside its sandbox.

@@ -1,0 +1,187 @@
+//! Whether a run on the base can vouch for anything. A suite that is mostly dead would let any
+//! change pass, since a test that already fails cannot be broken.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use camino::Utf8Path;
+use regex::Regex;
+
+use crate::config::POLICY_PATH;
+use crate::finding::Finding;
+use crate::runners::{Outcome, Runner, Status, TestRun};
+use crate::secret;
+use crate::support::text;
+
+/// The rule of the errors that no edit of the change can fix.
+pub const RULE: &str = "baseline";
+/// "Far fewer" tests ran if the files hold more than this many times as many.
+const FAR_FEWER: usize = 3;
+
+/// `held` is the number of tests in the files. `accepted` is the policy's `test.known_failures`.
+pub fn fault(
+    run: &TestRun,
+    held: usize,
+    runner: &Runner,
+    folder: &Utf8Path,
+    accepted: &[String],
+) -> Option<Finding> {
+    let prefix = if folder == "" { String::new() } else { format!("{folder}/") };
+    let counts = |id: &&str| !is_accepted(&format!("{prefix}{id}"), accepted);
+    let passed: Vec<&str> = run.ids_with(Outcome::Passed).collect();
+    let broken: Vec<&str> = run.broken().filter(counts).collect();
+    let ran = passed.iter().copied().chain(run.ids_with(Outcome::Failed));
+    let ran = BTreeSet::from_iter(ran.map(|id| run.family_of(id))).len();
+    let skipped = run.ids_with(Outcome::Skipped).count();
+    let has_no_tests = held == 0 && run.results.keys().all(|id| !id.contains("::"));
+
+    let (what, remedy) = match run.status {
+        Status::TimedOut => ("the suite timed out".to_owned(), Remedy::Timeout),
+        _ if has_no_tests => return None,
+        Status::CouldNotStart => ("the suite could not start".to_owned(), Remedy::Environment),
+        Status::DidNotBuild if run.results.is_empty() => {
+            ("the suite did not build".to_owned(), Remedy::Environment)
+        }
+        _ if passed.is_empty() && !broken.is_empty() => {
+            ("no test passes".to_owned(), Remedy::Environment)
+        }
+        _ if broken.len() > passed.len() => {
+            let all = broken.len() + passed.len();
+            (format!("{} of {all} tests fail", broken.len()), Remedy::Environment)
+        }
+        _ if held > FAR_FEWER * ran => {
+            let skips =
+                if skipped > 0 { format!(", and {skipped} were skipped") } else { "".into() };
+            let what =
+                format!("its files hold {}, but {ran} ran{skips}", text::count(held, "test"));
+            let is_blocked = skipped > 0 || !broken.is_empty();
+            (what, if is_blocked { Remedy::Environment } else { Remedy::Runner })
+        }
+        _ => return None,
+    };
+    let place = if folder == "" { String::new() } else { format!(" in {folder}") };
+    let cause = match commonest_error(run, &broken) {
+        Some(error) => format!("The commonest error is: {error}"),
+        None => format!("The runner said:\n{}", text::tail(run.output.trim(), 1500)),
+    };
+    let message =
+        format!("the baseline is unsound: on the base, with `{runner}`{place}, {what}. {cause}");
+    Some(Finding::error(RULE, secret::redact(&message, &secret::of_host()), remedy.words()))
+}
+
+/// Whether `id`, a test or a path, is one of `accepted` or lies inside one.
+pub fn is_accepted(id: &str, accepted: &[String]) -> bool {
+    accepted.iter().any(|entry| {
+        let entry = entry.trim_start_matches("./").trim_end_matches('/');
+        let rest = id.strip_prefix(entry).filter(|_| !entry.is_empty());
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', ':', '[', '.', ' ']))
+    })
+}
+
+enum Remedy {
+    Timeout,
+    Environment,
+    Runner,
+}
+
+impl Remedy {
+    fn words(self) -> String {
+        let setting = match self {
+            Remedy::Timeout => "raise `test.timeout`",
+            Remedy::Environment => {
+                "give the tests what they lack: `sandbox.setup` for dependencies, \
+                 `sandbox.packages` or `sandbox.image` for tools, `[[services]]` and `test.env` for \
+                 servers and settings, or `test.command` with `test.junit` for another runner"
+            }
+            Remedy::Runner => {
+                "set `test.runner`, or `test.command` with `test.junit`, to what the project's CI runs"
+            }
+        };
+        format!(
+            "In {POLICY_PATH} on the base branch, {setting}. Tests, files or folders that are not \
+             expected to pass go in `test.known_failures`. If the base branch has a fix already, \
+             merge it."
+        )
+    }
+}
+
+/// Each failed test has its own words. What did not build has only the runner's output.
+fn commonest_error(run: &TestRun, broken: &[&str]) -> Option<String> {
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        let named = r"[\w.]*(?:Error|Exception|Refused|NotFound|Configured)(?: \[\w+\])?: .*";
+        Regex::new(&format!(r#"(?m)(?:^E? *|")({named}|error(?:\[\w+\])?: .*)"#)).unwrap()
+    });
+    let errors_in = |said| ERROR.captures_iter(said).filter_map(|it| Some(it.get(1)?.as_str()));
+    let own_words = broken.iter().filter_map(|id| run.failures.get(*id));
+    let mut errors: Vec<&str> =
+        own_words.filter_map(|said| errors_in(said).next().or_else(|| first_words(said))).collect();
+    if errors.len() < broken.len() || broken.is_empty() {
+        errors.extend(errors_in(&run.output));
+    }
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    errors.iter().for_each(|error| *counts.entry(error).or_default() += 1);
+    // Of equally common ones, the first is the likeliest cause of the others.
+    let commonest = errors.iter().rev().max_by_key(|error| counts[**error])?;
+    Some(text::head(commonest.trim(), 500).into_owned())
+}
+
+/// A panic in Rust first names its thread and place, and gives the cause on the next line.
+fn first_words(said: &str) -> Option<&str> {
+    let from_panic = said.split_once("panicked at ").and_then(|(_, rest)| rest.lines().nth(1));
+    from_panic.or_else(|| said.lines().next())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runners::Finished;
+
+    const PASSES: &str = "";
+    const FAILS: &str = r#"<failure message="ConnectionRefusedError: no database"/>"#;
+    const SKIPS: &str = "<skipped/>";
+
+    /// The fault of a pytest run with so many tests of each outcome.
+    fn judged(outcomes: &[(&str, usize)], held: usize, accepted: &[&str]) -> Option<String> {
+        let mut cases = String::new();
+        for (file, (outcome, count)) in outcomes.iter().enumerate() {
+            for number in 0..*count {
+                cases += &format!(
+                    r#"<testcase classname="t{file}" file="t{file}.py" name="test_{number}">{outcome}</testcase>"#
+                );
+            }
+        }
+        let run = Runner::Pytest.parse(Finished {
+            code: Some(i32::from(cases.contains("failure"))),
+            timed_out: false,
+            output: "",
+            reports: &[format!("<testsuite>{cases}</testsuite>")],
+            workspace: "/workspace".as_ref(),
+        });
+        let accepted: Vec<String> = accepted.iter().map(ToString::to_string).collect();
+        fault(&run, held, &Runner::Pytest, "".as_ref(), &accepted)
+            .map(|finding| finding.to_string())
+    }
+
+    #[test]
+    fn a_suite_that_mostly_runs_and_passes_is_sound() {
+        assert_eq!(judged(&[(PASSES, 5), (FAILS, 5), (SKIPS, 5)], 15, &[]), None);
+        assert_eq!(judged(&[], 0, &[]), None);
+    }
+
+    #[test]
+    fn a_suite_that_mostly_fails_is_unsound_unless_the_policy_accepts_that() {
+        let outcomes = [(PASSES, 2), (FAILS, 3)];
+        let said = judged(&outcomes, 5, &[]).unwrap();
+        assert!(said.contains("3 of 5 tests fail"), "{said}");
+        assert!(said.contains("is: ConnectionRefusedError: no database"), "{said}");
+        assert_eq!(judged(&outcomes, 2, &["t1.py"]), None);
+        assert!(judged(&outcomes, 5, &["t", ""]).is_some());
+    }
+
+    #[test]
+    fn a_suite_that_is_mostly_skipped_or_not_found_is_unsound() {
+        assert!(judged(&[(SKIPS, 4)], 4, &[]).unwrap().contains("4 were skipped"));
+        assert!(judged(&[], 1, &[]).unwrap().contains("`test.runner`"));
+        assert!(judged(&[(PASSES, 2)], 20, &[]).unwrap().contains("hold 20 tests, but 2 ran"));
+    }
+}

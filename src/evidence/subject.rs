@@ -1,0 +1,96 @@
+//! What the gates judge: one commit, where it forked from the base branch, and the approved spec.
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use crate::approval::{Approval, Candidate, Demand};
+use crate::change::{ChangeId, Track};
+use crate::config::Settings;
+use crate::git::{Commit, FileChange, Oid, Repo};
+use crate::openspec::archive::ARCHIVE_DIR;
+use crate::openspec::tasks::{self, Task};
+use crate::openspec::{Memory, Source};
+use crate::risk::Rating;
+use crate::support::text;
+use crate::syntax::Classifier;
+
+pub struct Subject<'a> {
+    pub repo: &'a Repo,
+    /// With the policy of the base branch.
+    pub settings: &'a Settings,
+    pub change: &'a ChangeId,
+    /// A spec branch has no approval yet, and meets only the gates that run before a push.
+    pub track: Track,
+    pub approval: &'a Approval,
+    /// The merge base, so that what the base branch gained since is not taken for the author's.
+    pub base: Commit,
+    /// The base branch as it is now, which says what is allowed.
+    pub base_tip: Oid,
+    pub head: Commit,
+    /// From `base` to `head`.
+    pub changes: Vec<FileChange>,
+    /// What `head` has under `openspec/`.
+    pub files: Memory,
+    /// Tells tests from product code, by the policy and by what `base` holds.
+    pub classifier: Classifier,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(
+        repo: &'a Repo,
+        settings: &'a Settings,
+        (change, track): (&'a ChangeId, Track),
+        approval: &'a Approval,
+        base_tip: &Oid,
+        head: &Commit,
+    ) -> Result<Subject<'a>> {
+        let base = repo.merge_base(base_tip, &head.id)?;
+        let changes = repo.changes(&base.tree, &head.tree)?;
+        let files = openspec_files(repo, &head.tree, change)?;
+        let classifier = Classifier::of(repo, settings, &base.tree)?;
+        Ok(Subject {
+            repo,
+            settings,
+            change,
+            track,
+            approval,
+            base,
+            base_tip: base_tip.clone(),
+            head: head.clone(),
+            changes,
+            files,
+            classifier,
+        })
+    }
+
+    pub fn tasks(&self) -> Vec<Task> {
+        let bytes = self.files.read(&self.change.file("tasks.md")).unwrap_or_default();
+        tasks::parse(&text::decode(&bytes))
+    }
+
+    /// `None` unless the change is on the one-PR track.
+    pub fn one_pr_risk(&self) -> Result<Option<(Rating, Demand)>> {
+        let Approval::Own(own) = self.approval else { return Ok(None) };
+        let Subject { repo, settings, base, head, .. } = self;
+        own.judge(&Candidate { repo, settings, base_tip: &base.id, head }).map(Some)
+    }
+
+    pub fn is_locked(&self, path: &Utf8Path) -> bool {
+        self.change.locked_paths().iter().any(|locked| path.starts_with(locked))
+    }
+}
+
+/// What lint needs of a tree. Of intake and of the archive, only the names are read.
+pub fn openspec_files(repo: &Repo, tree: &Oid, change: &ChangeId) -> Result<Memory> {
+    let is_read = |path: &Utf8Path| {
+        let is_text = matches!(
+            path.extension().map(str::to_lowercase).as_deref(),
+            Some("md" | "yaml" | "yml")
+        );
+        is_text && !path.starts_with(ARCHIVE_DIR) && !path.starts_with(change.file("intake"))
+    };
+    let listed = repo.files(tree, &["openspec".as_ref()])?;
+    let (read, named): (Vec<_>, Vec<_>) = listed.into_iter().partition(|(path, _)| is_read(path));
+    let named = named.into_iter().map(|(path, _)| (path, Vec::new()));
+    Ok(repo.contents(read)?.into_iter().chain(named).collect())
+}

@@ -1,0 +1,10 @@
+//! What every layer uses, and that knows nothing of changes or pull requests.
+
+pub mod console;
+pub mod error;
+pub mod os;
+pub mod paths;
+pub mod patterns;
+pub mod process;
+pub mod text;
+pub mod timings;
