@@ -5,7 +5,7 @@ use xtask::story::{CHANGE, SPEC_BRANCH, SPEC_PR};
 use xtask::world::{Sample, World};
 
 use crate::ASDLC;
-use crate::action::{deliver, finish_change};
+use crate::event::{deliver, finish_change};
 
 /// No world here has an agent, so any call of one fails.
 fn world() -> World {

@@ -4,7 +4,7 @@ use xtask::story::{CHANGE, FOLDER};
 use xtask::world::{Sample, World};
 
 use crate::ASDLC;
-use crate::action::{deliver, finish_change};
+use crate::event::{deliver, finish_change};
 
 /// Opens what `edit` does to `main` as a pull request from a fork. Gives its purpose, then the
 /// gates that fail.

@@ -4,7 +4,7 @@ use xtask::github::{Event, MergeMethod};
 use xtask::story::{CHANGE, IMPL_PR, SPEC_PR};
 use xtask::world::{Sample, World};
 
-use crate::action::deliver;
+use crate::event::deliver;
 use crate::talk::{POLICY, gh_calls};
 
 const NAMING: &str = r#"
@@ -21,7 +21,7 @@ const TEMPLATE: &str =
 fn events_follow_the_teams_branches_and_a_tick_outlasts_the_evidence() {
     let world = crate::on_github(&Sample::Python.script().answered());
     world.write(".asdlc/policy.toml", [POLICY, NAMING].concat());
-    world.write("pytest.py", include_str!("talk/pytest.py"));
+    world.write_quick_pytest();
     world.write("Docs/Pull_Request_Template.txt", TEMPLATE);
     world.commit("Set house rules");
     world.git(&["push"]);

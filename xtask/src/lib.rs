@@ -6,6 +6,7 @@
 //! Methods meant for tests panic when misused, with a message that says what to change.
 
 pub mod act;
+pub mod compat;
 pub mod faults;
 pub mod fixtures;
 pub mod git;

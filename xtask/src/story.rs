@@ -1,8 +1,9 @@
 //! Shortcuts through the samples' change, for tests that are about a later step.
 
 use crate::{
-    github::MergeMethod,
-    world::{Sample, World},
+    faults::OrFail,
+    github::{Event, MergeMethod},
+    world::{Run, Sample, World},
 };
 
 pub const CHANGE: &str = "add-payment-retry";
@@ -12,7 +13,20 @@ pub const IMPL_BRANCH: &str = "impl/add-payment-retry";
 pub const SPEC_PR: u64 = 34;
 pub const IMPL_PR: u64 = 35;
 
+/// A policy that runs the Python sample's tests with what [`World::write_quick_pytest`] writes.
+pub const QUICK_PYTEST_POLICY: &str = r#"
+[test]
+command = "python3 -S pytest.py"
+junit = "junit.xml"
+"#;
+
 impl World {
+    /// Adds a stand-in for pytest to the checkout, for tests that start the runner many times.
+    #[track_caller]
+    pub fn write_quick_pytest(&self) {
+        self.write("pytest.py", include_str!("quick_pytest.py"));
+    }
+
     /// Writes, as a person would, the files that the sample's script writes for one step.
     #[track_caller]
     pub fn write_by_hand(&self, sample: Sample, role: &str, task: Option<&str>) {
@@ -59,6 +73,26 @@ impl World {
         self.write(".asdlc/policy.toml", policy);
         self.commit("Add labels");
         self.push_main();
+    }
+
+    /// Runs `asdlc event` as a workflow's step does: outside any checkout, with the runner's
+    /// variables. It uses no container.
+    #[track_caller]
+    pub fn deliver(&self, event: &Event, args: &[&str]) -> Run {
+        let payload = self.root().join("event.json");
+        let summary = self.root().join("summary.md");
+        std::fs::write(&payload, event.payload.to_string()).or_fail();
+        let mut command = self.command(&[&["event", "--json", "--no-container"], args].concat());
+        command.current_dir(self.home()).envs([
+            ("GITHUB_ACTIONS", "true"),
+            ("GITHUB_EVENT_NAME", event.name),
+            ("GITHUB_EVENT_PATH", payload.as_str()),
+            ("GITHUB_STEP_SUMMARY", summary.as_str()),
+            ("GITHUB_SERVER_URL", "https://github.com"),
+            ("GITHUB_REPOSITORY", "acme/payments"),
+            ("GITHUB_RUN_ID", "7"),
+        ]);
+        self.run_command(&mut command)
     }
 
     /// Makes the `command` harness log its prompts, for [`Self::prompts`]. Not in a container.

@@ -43,7 +43,7 @@ impl Scene {
         static FRESH: LazyLock<Snapshot> = LazyLock::new(|| {
             let world = World::on_github(crate::ASDLC, Sample::Python);
             world.write(".asdlc/policy.toml", POLICY);
-            world.write("pytest.py", include_str!("pytest.py"));
+            world.write_quick_pytest();
             world.commit("Run the tests quickly");
             world.git(&["push"]);
             world.snapshot()

@@ -11,6 +11,7 @@ mod graphql;
 pub(crate) mod model;
 pub(crate) mod rest;
 mod rules;
+pub(crate) mod saved;
 mod smart_http;
 mod traffic;
 mod verbs;

@@ -1,9 +1,11 @@
 //! What the stand-in GitHub remembers.
+//!
+//! The recordings under `fixtures/releases/` hold these types, so a new field needs a default.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Not};
 
 use camino::Utf8PathBuf;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// The login of a deleted account, whose comments have no author.
 pub const GHOST: &str = "ghost";
@@ -48,7 +50,7 @@ pub enum Permission {
     Admin,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Pull {
     pub number: u64,
     pub title: String,
@@ -56,6 +58,7 @@ pub struct Pull {
     pub author: String,
     pub state: PullState,
     pub is_draft: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub is_cross_repository: bool,
     pub head: String,
     pub base: String,
@@ -71,7 +74,7 @@ pub struct Pull {
     pub threads: Vec<Thread>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq)]
 pub enum PullState {
     Open,
     Closed,
@@ -85,7 +88,7 @@ pub enum MergeMethod {
     Rebase,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Merged {
     pub by: String,
     pub at: String,
@@ -95,7 +98,7 @@ pub struct Merged {
     pub commits: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Comment {
     pub id: u64,
     pub url: String,
@@ -104,18 +107,20 @@ pub struct Comment {
     pub created_at: String,
     pub edited_at: Option<String>,
     pub editor: Option<String>,
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub is_minimized: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub is_pending: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Review {
     pub state: ReviewState,
     pub commit: String,
     pub summary: Comment,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ReviewState {
     Approved,
@@ -123,7 +128,7 @@ pub enum ReviewState {
     Commented,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Thread {
     pub id: String,
     pub path: String,
@@ -138,7 +143,7 @@ pub struct Thread {
     pub comments: Vec<Comment>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Issue {
     pub number: u64,
     pub title: String,
@@ -148,7 +153,7 @@ pub struct Issue {
     pub comments: Vec<Comment>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Status {
     pub sha: String,
     pub state: String,
