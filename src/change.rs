@@ -3,9 +3,9 @@
 use std::fmt;
 
 use anyhow::Result;
+use aws_lc_rs::digest::{SHA256, digest};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use crate::support::error;
 use crate::support::paths::Portable;
@@ -187,8 +187,9 @@ impl fmt::Display for Ticket {
     }
 }
 
+/// The SHA-256 digest of `bytes`, in lower-case hexadecimal.
 pub fn sha256_hex(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    digest(&SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

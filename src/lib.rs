@@ -34,7 +34,6 @@ pub mod run;
 pub mod runners;
 pub mod sandbox;
 pub mod secret;
-pub mod service;
 pub mod stages;
 pub mod state;
 pub mod support;

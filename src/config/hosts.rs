@@ -5,6 +5,8 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::support::url::{Url, default_port};
+
 /// A name that means the same to us and to any resolver, or an address, with a port.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Host {
@@ -29,14 +31,10 @@ impl Host {
 
     /// The host of an HTTP or HTTPS address, and what follows it.
     pub fn of_url(url: &str) -> Option<(Host, &str)> {
-        let (scheme, rest) = url.split_once("://")?;
-        let port = match scheme.rsplit('+').next()?.to_lowercase().as_str() {
-            "http" => 80,
-            "https" => 443,
-            _ => return None,
-        };
-        let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-        Some((Host::parse(authority.rsplit('@').next()?, port)?, path))
+        let url = Url::parse(url)?;
+        // Package managers write `sparse+https` and `git+https`.
+        let port = default_port(url.scheme.rsplit('+').next()?)?;
+        Some((Host::parse(&url.host_and_port(), port)?, url.rest))
     }
 
     /// Its address, if that is known without a resolver.

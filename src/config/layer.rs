@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Map, Value};
 
 use super::{KEYS, Key, POLICY_PATH, Scope};
-use crate::support::{error, text};
+use crate::support::{error, text, url};
 
 #[derive(Clone, Default)]
 pub struct Layer {
@@ -56,8 +56,7 @@ impl Layer {
             .find_map(|name| Some((name, std::env::var(name).ok().filter(|it| !it.is_empty())?)));
         let entry = self.entries.iter_mut().find(|entry| entry.key.name == "gitlab.url");
         if let (Some((variable, host)), Some(entry)) = (named, entry) {
-            let scheme = if host.contains("://") { "" } else { "https://" };
-            entry.value = format!("{scheme}{host}").into();
+            entry.value = url::with_scheme(&host).into();
             entry.source = Source::Variable(variable.to_owned());
         }
         self

@@ -26,6 +26,7 @@ pub use services::*;
 
 use crate::secret::Secret;
 use crate::support::error;
+use crate::support::http::Service;
 use crate::support::paths::Portable;
 use crate::support::patterns::Patterns;
 
@@ -217,13 +218,6 @@ pub struct Risk {
 pub struct Intake {
     pub publish_private: bool,
     pub command: Vec<String>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct Service {
-    pub url: Option<String>,
-    pub user: Option<String>,
-    pub token_env: String,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

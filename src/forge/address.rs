@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use crate::support::url::{Url, replace_logins};
+
+/// A repository's host, and its path there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address {
     /// In lower case. It has a port only if the URL was HTTP's.
@@ -13,19 +16,20 @@ pub struct Address {
 impl Address {
     /// Reads `https://host/path`, `ssh://user@host:22/path` and `user@host:path`.
     pub fn of_url(url: &str) -> Option<Address> {
-        let (authority, path, keeps_port) = match url.split_once("://") {
-            Some((scheme, rest)) => {
-                let (authority, path) = rest.split_once('/')?;
-                (authority, path, scheme.starts_with("http"))
-            }
-            None => {
-                let (authority, path) = url.split_once(':').filter(|(it, _)| !it.contains('/'))?;
-                (authority, path, false)
-            }
-        };
-        let host = authority.rsplit('@').next()?;
-        let host = if keeps_port { host } else { host.split(':').next()? };
-        Address::new(host, path)
+        if !url.contains("://") {
+            return Address::of_scp_form(url);
+        }
+        // Git takes passwords that no URL may hold.
+        let url = replace_logins(url, "");
+        let url = Url::parse(&url)?;
+        let host = if url.scheme.starts_with("http") { url.host_and_port() } else { url.host };
+        Address::new(&host, url.rest)
+    }
+
+    /// Reads git's short form for SSH, `user@host:path`, which is no URL.
+    fn of_scp_form(remote: &str) -> Option<Address> {
+        let (login_and_host, path) = remote.split_once(':').filter(|(it, _)| !it.contains('/'))?;
+        Address::new(login_and_host.rsplit('@').next()?, path)
     }
 
     /// Reads `OWNER/NAME` and `HOST/OWNER/NAME`.
@@ -51,12 +55,10 @@ impl Address {
             let is_plain = |b: u8| b.is_ascii_alphanumeric() || b"-_.".contains(&b);
             !["", ".", ".."].contains(&part) && part.bytes().all(is_plain)
         };
-        let host = match host.to_lowercase() {
-            alias if ["www.github.com", "ssh.github.com"].contains(&&*alias) => "github.com".into(),
-            alias if ["www.gitlab.com", "altssh.gitlab.com"].contains(&&*alias) => {
-                "gitlab.com".into()
-            }
-            host => host,
+        let host = match host.to_lowercase().as_str() {
+            "www.github.com" | "ssh.github.com" => "github.com".to_owned(),
+            "www.gitlab.com" | "altssh.gitlab.com" => "gitlab.com".to_owned(),
+            other => other.to_owned(),
         };
         let is_host = host.starts_with(char::is_alphanumeric) && host.split(':').all(is_name);
         let is_path = path.contains('/') && path.split('/').all(is_name);
@@ -105,7 +107,7 @@ mod tests {
         fn every_spelling_gives_the_same_address(
             start in prop::sample::select(vec![
                 "https://GitHub.com/", "https://me:hush@github.com/", "git@github.com:",
-                "ssh://git@ssh.github.com:443/",
+                "ssh://git@ssh.github.com:443/", "https://me:h^é#sh@github.com/",
             ]),
             path in "[a-z][a-z0-9-]{0,8}/[a-z][a-z_]{0,8}",
             end in "(\\.git)?/?",

@@ -10,7 +10,7 @@ use crate::review::Body;
 pub trait Automation {
     fn open_pull_from(&self, branch: &str) -> Result<Option<PullRequest>>;
 
-    /// Shows that asdlc has seen it. Doing so twice shows it once.
+    /// Adds a reaction which shows that asdlc has seen a command. Doing so twice shows it once.
     fn react(&self, to: Reactable) -> Result<()>;
     /// Comments on an issue or a pull request, or rewrites the comment `replacing`.
     fn put_comment(&self, number: u64, replacing: Option<u64>, body: &Body) -> Result<()>;
@@ -18,9 +18,10 @@ pub trait Automation {
     fn start_workflow(&self, branch: &str, inputs: &BTreeMap<String, String>) -> Result<String>;
 }
 
+/// Something that can take a reaction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reactable {
-    /// Or a pull request, by its number.
+    /// An issue or a pull request, by its number.
     Issue(u64),
     Comment(u64),
     ThreadComment(u64),

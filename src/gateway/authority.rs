@@ -10,7 +10,7 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair, KeyUsagePurpose,
 };
-use rustls::crypto::ring;
+use rustls::crypto::aws_lc_rs;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 /// Before and after now, since the engine may have a clock of its own.
@@ -29,13 +29,12 @@ impl Authority {
         root.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         let root = CertifiedIssuer::self_signed(root, KeyPair::generate()?)?;
 
-        let mut site = described("asdlc gateway", names)?;
+        let mut leaf = described("asdlc gateway", names)?;
         let key = KeyPair::generate()?;
-        site.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-        site.use_authority_key_identifier_extension = true;
-        let chain = vec![site.signed_by(&key, &root)?.into()];
-        #[allow(deprecated, reason = "no post-quantum keys, on a connection inside this machine")]
-        let server = ServerConfig::builder_with_provider(ring::default_provider().into())
+        leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        leaf.use_authority_key_identifier_extension = true;
+        let chain = vec![leaf.signed_by(&key, &root)?.into()];
+        let server = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(chain, key.into())?;

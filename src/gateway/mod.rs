@@ -22,6 +22,7 @@ pub use provider::Provider;
 pub(super) use proxy::Egress;
 pub(super) use registry::Registries;
 pub use registry::check_registries;
+pub use upstream::certificate_pem;
 
 use crate::sandbox::mux::Channel;
 use http::Request;

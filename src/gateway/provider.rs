@@ -1,5 +1,8 @@
 //! The three protocols in which models are served.
 
+use crate::support::url::split_query;
+
+/// The protocol of a model service, by the company that defined it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Provider {
     Anthropic,
@@ -57,9 +60,9 @@ impl Provider {
     /// Where `target` goes, if it asks for inference. The same key also opens file uploads and
     /// account settings.
     pub(super) fn inference_url(self, base_url: &str, target: &str) -> Option<String> {
-        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let (path, query) = split_query(target);
         let path = path.strip_prefix(self.base_path()).filter(|path| self.is_inference(path))?;
-        let (base, own) = base_url.split_once('?').unwrap_or((base_url, ""));
+        let (base, own) = split_query(base_url);
         let known = query.split('&').filter(|it| KNOWN_PARAMETERS.contains(it));
         let query: Vec<&str> = own.split_terminator('&').chain(known).collect();
         let mark = if query.is_empty() { "" } else { "?" };

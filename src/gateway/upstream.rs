@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use ureq::config::Config;
 use ureq::http::Uri;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::tls::{Certificate, RootCerts};
 use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 use ureq::{Agent, Proxy, ProxyProtocol};
 
 use crate::config::Host;
 use crate::sandbox::mirrors::Mirrors;
+use crate::support::http::tls_config;
+use crate::support::url::Url;
 
 /// Each names a file of certificates that one of the user's tools trusts.
 const BUNDLE_VARIABLES: [&str; 7] = [
@@ -34,7 +36,8 @@ pub enum Scheme {
 
 impl Scheme {
     pub fn of_url(url: &str) -> Scheme {
-        if url.starts_with("http:") { Scheme::Http } else { Scheme::Https }
+        let is_plain = Url::parse(url).is_some_and(|url| url.scheme == "http");
+        if is_plain { Scheme::Http } else { Scheme::Https }
     }
 }
 
@@ -48,7 +51,7 @@ pub fn client_for(url: &str, addresses: Option<Vec<SocketAddr>>) -> Agent {
         .proxy(Host::of_url(url).and_then(|(host, _)| proxy_for(&host, Scheme::of_url(url))))
         .timeout_connect(Some(Duration::from_secs(30)))
         .timeout_global(Some(Duration::from_secs(60 * 60)))
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::from(roots)).build())
+        .tls_config(tls_config(RootCerts::from(roots)))
         .build();
     match addresses {
         Some(all) => Agent::with_parts(config, DefaultConnector::new(), Resolved(all)),
@@ -66,9 +69,9 @@ impl Resolver for Resolved {
         _: &Config,
         _: NextTimeout,
     ) -> Result<ResolvedSocketAddrs, ureq::Error> {
-        const ROOM: usize = 16;
+        const MAX_ADDRESSES: usize = 16;
         let mut all = self.empty();
-        self.0.iter().take(ROOM).for_each(|address| all.push(*address));
+        self.0.iter().take(MAX_ADDRESSES).for_each(|address| all.push(*address));
         if all.is_empty() { Err(ureq::Error::HostNotFound) } else { Ok(all) }
     }
 }
@@ -88,6 +91,12 @@ pub fn proxy_for(host: &Host, scheme: Scheme) -> Option<Proxy> {
     let uri = format!("http://{host}").parse().ok()?;
     let is_exempt = Proxy::try_from_env().is_some_and(|any| any.is_no_proxy(&uri));
     company_proxy(scheme).filter(|_| !is_exempt && !host.is_loopback())
+}
+
+/// A certificate as PEM, the form in which tools read the authorities that they trust.
+pub fn certificate_pem(der: impl AsRef<[u8]>) -> String {
+    let with_lf = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+    pem::encode_config(&pem::Pem::new("CERTIFICATE", der.as_ref()), with_lf)
 }
 
 /// The authorities that this machine trusts, as DER. A key in the same file is never read.

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use memchr::memmem;
 
 use super::Secret;
+use crate::support::url;
 
 /// A shorter value would also be found, and spoiled, in packages that never echo it.
 const MIN_LENGTH: usize = 8;
@@ -26,11 +27,7 @@ impl Mask {
     pub fn of<'a>(secrets: impl IntoIterator<Item = &'a Secret>) -> Mask {
         let mut forms = Vec::new();
         for value in secrets.into_iter().map(Secret::expose).filter(|it| it.len() >= MIN_LENGTH) {
-            let escaped = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-                true => char::from(byte).to_string(),
-                false => format!("%{byte:02X}"),
-            };
-            forms.extend([value.into(), value.bytes().map(escaped).collect()]);
+            forms.extend([value.into(), url::encode(value)]);
             forms.extend([value.replace('/', "\\/"), BASE64_STANDARD.encode(value)]);
         }
         forms.sort();
@@ -86,7 +83,7 @@ mod tests {
 
         #[test]
         fn no_cut_lets_a_value_through(text in r"(one/two3|one%2Ftwo3|one\\/two3|one|/two|é){0,9}", cut in 0..90usize) {
-            let mask = Mask::of([&Secret("one/two3".into()), &Secret("one".into())]);
+            let mask = Mask::of([&Secret::untracked("one/two3"), &Secret::untracked("one")]);
             let (start, end) = text.as_bytes().split_at(cut.min(text.len()));
             let expected = ["one/two3", "one%2Ftwo3", r"one\/two3"]
                 .iter()

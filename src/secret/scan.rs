@@ -166,7 +166,7 @@ mod tests {
 
     #[test]
     fn a_known_value_needs_no_shape() {
-        let known = [Secret("plain words only".into())];
+        let known = [Secret::untracked("plain words only")];
         let found = find("a\nplain words only\n\nb plain words only", &known);
         assert_eq!(found.iter().map(|it| it.line).collect::<Vec<_>>(), [2, 4]);
     }

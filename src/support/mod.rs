@@ -2,9 +2,13 @@
 
 pub mod console;
 pub mod error;
+pub mod http;
 pub mod os;
 pub mod paths;
 pub mod patterns;
 pub mod process;
+pub mod retry;
+pub mod secret;
 pub mod text;
 pub mod timings;
+pub mod url;

@@ -13,10 +13,15 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    /// For the product's own lists, whose patterns are separated by spaces.
-    pub fn built_in(list: &str) -> Patterns {
-        let patterns = Vec::from_iter(list.split_whitespace().map(str::to_owned));
+    /// One of the product's own lists of patterns, which must be valid.
+    pub fn of(list: &[&str]) -> Patterns {
+        let patterns = Vec::from_iter(list.iter().map(|pattern| pattern.to_string()));
         patterns.try_into().expect("the built-in patterns are valid")
+    }
+
+    // SHIM: callers pass arrays to `Patterns::of`.
+    pub fn built_in(list: &str) -> Patterns {
+        Patterns::of(&Vec::from_iter(list.split_whitespace()))
     }
 
     /// The first pattern that covers `path`.
@@ -65,10 +70,10 @@ mod tests {
     fn a_pattern_covers_what_its_writer_expects() {
         for pattern in ["src/core", "src/core/", "/src/core/**", "./SRC/*", "core/", "*.rs", "a.rs"]
         {
-            assert!(Patterns::built_in(pattern).cover("src/Core/deep/a.rs".into()), "{pattern}");
+            assert!(Patterns::of(&[pattern]).cover("src/Core/deep/a.rs".into()), "{pattern}");
         }
         for pattern in ["/core", "core/deep", "src/cor", "src/*.rs"] {
-            assert!(!Patterns::built_in(pattern).cover("src/core/deep/a.rs".into()), "{pattern}");
+            assert!(!Patterns::of(&[pattern]).cover("src/core/deep/a.rs".into()), "{pattern}");
         }
     }
 

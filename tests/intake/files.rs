@@ -5,8 +5,7 @@ use xtask::trackers::PICTURE;
 use xtask::world::World;
 use zip::write::SimpleFileOptions;
 
-use crate::support::text;
-use crate::{DOCX, bytes, id_of, names, refused, spec, token, world};
+use crate::{DOCX, bytes, id_of, names, refused, spec, text, token, world};
 
 const PDF: &[u8] = include_bytes!("../../fixtures/intake/prd.pdf");
 const HTML: &[u8] = include_bytes!("../../fixtures/intake/prd.html");

@@ -4,8 +4,7 @@ use xtask::story::SPEC_BRANCH;
 use xtask::trackers::{PICTURE, Service, TOKEN, Tracker};
 use xtask::world::{Sample, World};
 
-use crate::support::text;
-use crate::{DOCX, bytes, id_of, names, refused, spec, token, world};
+use crate::{DOCX, bytes, id_of, names, refused, spec, text, token, world};
 
 const DOCX_TYPE: &str = "application/vnd.openxmlformats-officedocument.wordprocessingml.document";
 const DESIGN: &str = "https://www.figma.com/design/Checkout1/Checkout";

@@ -9,30 +9,37 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use xshell::{Shell, cmd};
 
+use super::host::is_cloud;
+use super::login;
 use crate::config::GitHubLogin;
 use crate::forge::{Address, Unconfirmed};
 use crate::secret::Secret;
-use crate::service::Repeat;
-use crate::support::process::{self, Output, Process};
+use crate::support::process::{Output, Process};
+use crate::support::retry::{Policy, RequestKind, Transient, retry};
 use crate::support::timings::{self, Phase};
-use crate::support::{console, error, text};
+use crate::support::{error, text};
 use crate::token::Token;
 
-const TRIES: u32 = 4;
-const LONGEST_WAIT: Duration = Duration::from_secs(5 * 60);
+const RETRIES: Policy = Policy {
+    pauses: &[Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(8)],
+    longest_pause: Duration::from_secs(5 * 60),
+    announcement: "again",
+};
 const GH_NOT_LOGGED_IN: i32 = 4;
 
+/// The API of one host.
 pub struct Api {
     pub host: String,
-    /// In place of gh's own login.
+    /// The token to use in place of gh's own login.
     login: Option<Token>,
     lacks_workflows: Arc<AtomicBool>,
 }
 
+/// What gh printed for one request.
 pub struct Reply {
     /// `None` if no answer came.
     pub status: Option<u16>,
-    /// In lower case.
+    /// The status line and the headers, in lower case.
     head: String,
     pub body: Value,
     text: String,
@@ -42,11 +49,12 @@ pub struct Reply {
 impl Api {
     pub fn new(address: &Address, settings: &GitHubLogin) -> Result<Api> {
         let lacks_workflows = Arc::default();
-        let login = super::login::renewing(address, settings, &lacks_workflows)?;
+        let login = login::renewing(address, settings, &lacks_workflows)?;
         Ok(Api { host: address.host.clone(), login, lacks_workflows })
     }
 
-    /// Only classic tokens and those that asdlc had issued say so.
+    /// Whether the token is known to lack the permission for workflows. Only classic tokens and
+    /// those that asdlc had issued tell.
     pub fn lacks_workflows(&self) -> bool {
         self.lacks_workflows.load(Ordering::Relaxed)
     }
@@ -56,7 +64,7 @@ impl Api {
             return Ok(self.login.clone());
         }
         // Starting gh only to have it print this variable takes as long as a request.
-        if let Some(token) = Secret::from_env("GH_TOKEN").filter(|_| super::is_cloud(&self.host)) {
+        if let Some(token) = Secret::from_env("GH_TOKEN").filter(|_| is_cloud(&self.host)) {
             return Ok(Some(Token::fixed(token)));
         }
         let asked = self.gh(&["auth", "token", "--hostname", &self.host], &[])?;
@@ -64,16 +72,16 @@ impl Api {
     }
 
     pub fn get(&self, path: &str) -> Result<Reply> {
-        self.request(&["GET", path], &Value::Null, Repeat::Harmless)
+        self.request(&["GET", path], &Value::Null, RequestKind::Idempotent)
     }
 
-    /// A text that may hold a terminal's escape sequences.
+    /// Downloads a text that may hold a terminal's escape sequences.
     pub fn download(&self, path: &str, action: &str) -> Result<String> {
-        // New versions of gh demand this flag, and old ones refuse it.
+        // Today's gh demands this flag, and Debian 12's refuses it.
         const FLAG: &str = "--allow-escape-sequences";
         let mut reply = self.get(path)?;
         if reply.stderr.contains(FLAG) {
-            reply = self.request(&["GET", path, FLAG], &Value::Null, Repeat::Harmless)?;
+            reply = self.request(&["GET", path, FLAG], &Value::Null, RequestKind::Idempotent)?;
         }
         if reply.status == Some(200) {
             return Ok(reply.text);
@@ -82,12 +90,12 @@ impl Api {
     }
 
     pub fn create(&self, path: &str, body: Value) -> Result<Reply> {
-        self.request(&["POST", path], &body, Repeat::Duplicates)
+        self.request(&["POST", path], &body, RequestKind::Creating)
     }
 
     /// A write that brings something to a state.
     pub fn set(&self, method: &str, path: &str, body: Value) -> Result<Reply> {
-        self.request(&[method, path], &body, Repeat::Harmless)
+        self.request(&[method, path], &body, RequestKind::Idempotent)
     }
 
     pub fn query(&self, query: &str, variables: Value) -> Result<Reply> {
@@ -114,12 +122,11 @@ impl Api {
     }
 
     fn token_variable(&self) -> &'static str {
-        if super::is_cloud(&self.host) { "GH_TOKEN" } else { "GH_ENTERPRISE_TOKEN" }
+        if is_cloud(&self.host) { "GH_TOKEN" } else { "GH_ENTERPRISE_TOKEN" }
     }
 
     /// `what` is the method, the path and any flags.
-    fn request(&self, what: &[&str], body: &Value, repeat: Repeat) -> Result<Reply> {
-        process::check_signal()?;
+    fn request(&self, what: &[&str], body: &Value, kind: RequestKind) -> Result<Reply> {
         let mut args = [&["api", "--include", "-X"], what].concat();
         // gh refuses a port here, and takes it from GH_HOST.
         if !self.host.contains(':') {
@@ -130,34 +137,35 @@ impl Api {
             args.extend(["--input", "-"]);
         }
 
-        for attempt in 1.. {
-            let send = || anyhow::Ok(Reply::parse(&self.gh(&args, input.as_bytes())?));
-            let mut reply = send()?;
-            // A request with a dead token had no effect, so a write may be sent again too.
-            if reply.status == Some(401) && self.login.as_ref().is_some_and(Token::discard) {
-                reply = send()?;
-            }
-            if reply.status == Some(401) {
-                return Err(self.not_logged_in());
-            }
-            if let Some(scopes) = reply.header("x-oauth-scopes:").filter(|it| !it.is_empty()) {
-                let lacks = !scopes.split(',').any(|scope| scope.trim() == "workflow");
-                self.lacks_workflows.store(lacks, Ordering::Relaxed);
-            }
-            let is_passing = repeat == Repeat::Harmless && reply.is_unclear();
-            let backoff = is_passing.then(|| Duration::from_millis(125 << (2 * attempt)));
-            // A request that was rate-limited had no effect, so a write may be sent again too.
-            match reply.rate_limit_wait(attempt).or(backoff) {
-                Some(wait) if attempt < TRIES && wait <= LONGEST_WAIT => {
-                    let reason = reply.reason();
-                    let seconds = wait.as_secs_f32();
-                    console::progress(format_args!("GitHub: {reason}; again in {seconds} s"));
-                    process::pause(wait)?;
-                }
-                _ => return Ok(reply),
-            }
+        retry(
+            &RETRIES,
+            || self.send(&args, input.as_bytes()),
+            |reply, next| {
+                // A request that was rate-limited had no effect, so a write may be sent again too.
+                let pause = reply.rate_limit_wait(next.number);
+                let may_pass = kind == RequestKind::Idempotent && reply.is_unclear();
+                let transient =
+                    || Transient { cause: format!("GitHub: {}", reply.reason()), pause };
+                (pause.is_some() || may_pass).then(transient)
+            },
+        )
+    }
+
+    /// Makes one attempt, with a new token if the one in use has died.
+    fn send(&self, args: &[&str], input: &[u8]) -> Result<Reply> {
+        let mut reply = Reply::parse(&self.gh(args, input)?);
+        // A request with a dead token had no effect, so a write may be sent again too.
+        if reply.status == Some(401) && self.login.as_ref().is_some_and(Token::discard) {
+            reply = Reply::parse(&self.gh(args, input)?);
         }
-        unreachable!("the last try returns")
+        if reply.status == Some(401) {
+            return Err(self.not_logged_in());
+        }
+        if let Some(scopes) = reply.header("x-oauth-scopes:").filter(|it| !it.is_empty()) {
+            let lacks = !scopes.split(',').any(|scope| scope.trim() == "workflow");
+            self.lacks_workflows.store(lacks, Ordering::Relaxed);
+        }
+        Ok(reply)
     }
 
     fn gh(&self, args: &[&str], input: &[u8]) -> Result<Output> {
@@ -225,7 +233,7 @@ impl Reply {
         is_refused && self.rate_limit_wait(1).is_none()
     }
 
-    /// No answer, one that broke off, or a fault of the server's own.
+    /// Whether there was no answer, one that broke off, or a fault of the server's own.
     fn is_unclear(&self) -> bool {
         let broke_off =
             || self.body.is_null() && self.head.contains("content-type: application/json");
@@ -235,7 +243,7 @@ impl Reply {
     }
 
     /// Drops the errors about `field`, whose value is then null, and says whether there were any.
-    pub fn forgive(&mut self, field: &str) -> bool {
+    pub fn drop_errors_about(&mut self, field: &str) -> bool {
         let Some(Value::Array(errors)) = self.body.get_mut("errors") else { return false };
         let before = errors.len();
         errors

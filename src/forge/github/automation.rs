@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::json;
 
+use super::client::GitHub;
 use super::shapes::{PULL, Pull};
-use super::{GitHub, body_of};
+use crate::forge::fields::body_of;
 use crate::forge::{Automation, PullRequest, Reactable};
 use crate::review::Body;
 use crate::support::error;
@@ -18,7 +19,8 @@ impl Automation for GitHub {
         let fields = format!(
             "pullRequests(headRefName: $branch, states: OPEN, first: 100) {{ nodes {{ {PULL} }} }}"
         );
-        let reply = self.repository("$branch: String!", &fields, json!({ "branch": branch }))?;
+        let reply =
+            self.repository.query("$branch: String!", &fields, json!({ "branch": branch }))?;
         let pulls: Vec<Pull> =
             reply.read("list the pull requests", "/data/repository/pullRequests/nodes")?;
         Ok(pulls.into_iter().map(PullRequest::from).find(|pull| !pull.is_from_fork))
@@ -30,27 +32,29 @@ impl Automation for GitHub {
             Reactable::Comment(id) => format!("issues/comments/{id}/reactions"),
             Reactable::ThreadComment(id) => format!("pulls/comments/{id}/reactions"),
         };
-        let reply = self.set("POST", &route, json!({ "content": "eyes" }))?;
+        let reply = self.repository.set("POST", &route, json!({ "content": "eyes" }))?;
         reply.checked("add a reaction").map(drop)
     }
 
     fn put_comment(&self, number: u64, replacing: Option<u64>, body: &Body) -> Result<()> {
         let reply = match replacing {
-            Some(id) => self.set("PATCH", &format!("issues/comments/{id}"), body_of(body))?,
-            None => self.create(&format!("issues/{number}/comments"), body_of(body))?,
+            Some(id) => {
+                self.repository.set("PATCH", &format!("issues/comments/{id}"), body_of(body))?
+            }
+            None => self.repository.create(&format!("issues/{number}/comments"), body_of(body))?,
         };
         reply.checked("write the status comment").map(drop)
     }
 
     fn start_workflow(&self, branch: &str, inputs: &BTreeMap<String, String>) -> Result<String> {
         let route = format!("actions/workflows/{WORKFLOW}/dispatches");
-        let mut reply = self.create(
+        let mut reply = self.repository.create(
             &route,
             json!({ "ref": branch, "inputs": inputs, "return_run_details": true }),
         )?;
-        // Older Enterprise servers do not know that key.
+        // Enterprise Server refuses that key, as of 3.19.
         if reply.status == Some(422) && reply.reason().contains("return_run_details") {
-            reply = self.create(&route, json!({ "ref": branch, "inputs": inputs }))?;
+            reply = self.repository.create(&route, json!({ "ref": branch, "inputs": inputs }))?;
         }
         if let Some(403 | 404 | 422) = reply.status {
             return Err(error::usage(
@@ -59,10 +63,9 @@ impl Automation for GitHub {
             ));
         }
         let started = reply.checked("start the workflow")?;
-        let host = &self.api.host;
-        let owner = &self.owner;
-        let name = &self.name;
-        let all_runs = format!("https://{host}/{owner}/{name}/actions/workflows/{WORKFLOW}");
+        let host = &self.repository.api.host;
+        let repository = &self.repository;
+        let all_runs = format!("https://{host}/{repository}/actions/workflows/{WORKFLOW}");
         Ok(started["html_url"].as_str().map_or(all_runs, String::from))
     }
 }

@@ -4,14 +4,14 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::GitHub;
-use super::shapes::{Actor, COMMENT, Page, Remark, page, published};
+use super::repository::Repository;
+use super::shapes::{Actor, COMMENT, CommentNode, Page, page, published};
 use crate::forge::Issue;
 use crate::support::error;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Repository {
+struct Found {
     is_private: bool,
     issue: Fields,
 }
@@ -22,27 +22,26 @@ struct Fields {
     title: String,
     body: String,
     author: Option<Actor>,
-    comments: Page<Remark>,
+    comments: Page<CommentNode>,
 }
 
-pub fn read(github: &GitHub, number: u64) -> Result<Issue> {
+pub fn read(repository: &Repository, number: u64) -> Result<Issue> {
     let fields = format!(
         "isPrivate issue(number: $number) {{ url title body author {{ __typename login }} {} }}",
         page("comments", "$after", COMMENT)
     );
-    let from = |after: Option<&str>| -> Result<Repository> {
+    let from = |after: Option<&str>| -> Result<Found> {
         let variables = json!({ "number": number, "after": after });
-        let reply = github.repository("$number: Int!, $after: String", &fields, variables)?;
+        let reply = repository.query("$number: Int!, $after: String", &fields, variables)?;
         if reply.has_error("NOT_FOUND") {
             return Err(error::usage(
-                format!("{}/{} has no issue #{number}", github.owner, github.name),
+                format!("{repository} has no issue #{number}"),
                 "Check the number. For a pull request, leave --from-issue out.",
             ));
         }
         reply.read("read the issue", "/data/repository")
     };
-    let Repository { is_private, issue: Fields { url, title, body, author, comments } } =
-        from(None)?;
+    let Found { is_private, issue: Fields { url, title, body, author, comments } } = from(None)?;
     let comments = published(comments.whole(|after| Ok(from(Some(after))?.issue.comments))?)?;
     Ok(Issue { url, title, body, author: author.map(Into::into), comments, is_private })
 }

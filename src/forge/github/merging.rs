@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::GitHub;
+use super::repository::Repository;
 use super::shapes::{Actor, Page, page};
 use crate::config::MergeMethod;
 use crate::forge::PullRequest;
@@ -20,10 +20,15 @@ struct Review {
     commit: Option<Value>,
 }
 
-pub fn approvers(github: &GitHub, pull: &PullRequest, commit: &Oid) -> Result<Vec<Account>> {
-    let first: Page<Review> = field(github, pull, "reviews", &page("reviews", "null", REVIEW))?;
+pub fn approvers(
+    repository: &Repository,
+    pull: &PullRequest,
+    commit: &Oid,
+) -> Result<Vec<Account>> {
+    let node = repository.node("PullRequest", &pull.id);
+    let first: Page<Review> = node.field("reviews", &page("reviews", "null", REVIEW))?;
     let mut approvers = Vec::new();
-    for review in github.whole(first, ("PullRequest", &pull.id), "reviews", REVIEW)? {
+    for review in node.all_pages(first, "reviews", REVIEW)? {
         // A later remark leaves a verdict standing; any other review replaces it.
         let is_verdict = !["COMMENTED", "PENDING"].contains(&review.state.as_str());
         if let Some(author) = review.author.filter(|_| is_verdict).map(Account::from) {
@@ -35,33 +40,26 @@ pub fn approvers(github: &GitHub, pull: &PullRequest, commit: &Oid) -> Result<Ve
     Ok(approvers)
 }
 
-pub fn start(github: &GitHub, pull: &PullRequest, commit: &Oid, method: MergeMethod) -> Result<()> {
+pub fn start(
+    repository: &Repository,
+    pull: &PullRequest,
+    commit: &Oid,
+    method: MergeMethod,
+) -> Result<()> {
     let query = "mutation($input: EnablePullRequestAutoMergeInput!) \
                  { enablePullRequestAutoMerge(input: $input) { clientMutationId } }";
     let method = format!("{method:?}").to_uppercase();
     let input =
         json!({ "pullRequestId": pull.id, "expectedHeadOid": commit, "mergeMethod": method });
-    github.api.query(query, json!({ "input": input }))?.checked("turn on auto-merge").map(drop)
+    repository.api.query(query, json!({ "input": input }))?.checked("turn on auto-merge").map(drop)
 }
 
-pub fn stop(github: &GitHub, pull: &PullRequest) -> Result<()> {
-    let request: Value =
-        field(github, pull, "autoMergeRequest", "autoMergeRequest { mergeMethod }")?;
+pub fn stop(repository: &Repository, pull: &PullRequest) -> Result<()> {
+    let node = repository.node("PullRequest", &pull.id);
+    let request: Value = node.field("autoMergeRequest", "autoMergeRequest { mergeMethod }")?;
     if request.is_null() {
         return Ok(());
     }
-    let reply = github.api.mutate("disablePullRequestAutoMerge", "pullRequestId", &pull.id)?;
+    let reply = repository.api.mutate("disablePullRequestAutoMerge", "pullRequestId", &pull.id)?;
     reply.checked("turn off auto-merge").map(drop)
-}
-
-fn field<T: serde::de::DeserializeOwned>(
-    github: &GitHub,
-    pull: &PullRequest,
-    name: &str,
-    selection: &str,
-) -> Result<T> {
-    let query =
-        format!("query($id: ID!) {{ node(id: $id) {{ ... on PullRequest {{ {selection} }} }} }}");
-    let reply = github.api.query(&query, json!({ "id": pull.id }))?;
-    reply.read("read the pull request", &format!("/data/node/{name}"))
 }

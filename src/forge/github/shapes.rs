@@ -3,7 +3,6 @@
 use camino::Utf8PathBuf;
 use serde::Deserialize;
 
-use super::checks::Rollup;
 use crate::forge::{Merge, PullRequest, PullState};
 use crate::git::Oid;
 use crate::review::{Account, Anchor, Comment, Thread};
@@ -14,7 +13,7 @@ pub const PULL: &str = "id number url body state isDraft isCrossRepository headR
 pub const COMMENT: &str = "fullDatabaseId url body createdAt isMinimized viewerDidAuthor \
     author { __typename login } editor { __typename login }";
 
-/// One page of a connection, from `after`, which is GraphQL text.
+/// The selection for one page of a connection. `after` is GraphQL text.
 pub fn page(name: &str, after: &str, fields: &str) -> String {
     let paging = "pageInfo { hasNextPage endCursor }";
     format!("{name}(first: 100, after: {after}) {{ {paging} nodes {{ {fields} }} }}")
@@ -101,6 +100,28 @@ pub struct Commit {
     pub status_check_rollup: Option<Rollup>,
 }
 
+/// All checks of one commit.
+#[derive(Deserialize)]
+pub struct Rollup {
+    pub id: String,
+    pub contexts: Page<Option<CheckContext>>,
+}
+
+/// A check run, or a commit status.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckContext {
+    #[serde(alias = "context")]
+    pub name: String,
+    #[serde(alias = "state")]
+    pub conclusion: Option<String>,
+    #[serde(alias = "targetUrl")]
+    pub details_url: Option<String>,
+    #[serde(alias = "description")]
+    pub title: Option<String>,
+    pub summary: Option<String>,
+}
+
 #[derive(Deserialize)]
 pub struct PullCommit {
     pub commit: Commit,
@@ -116,8 +137,8 @@ struct Label {
 pub struct Discussion {
     #[serde(flatten)]
     pub pull: Pull,
-    pub comments: Page<Remark>,
-    pub reviews: Page<Remark>,
+    pub comments: Page<CommentNode>,
+    pub reviews: Page<CommentNode>,
     pub review_threads: Page<ReviewThread>,
     pub commits: Option<Page<Option<PullCommit>>>,
 }
@@ -125,7 +146,7 @@ pub struct Discussion {
 /// A comment of any kind, or a review.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Remark {
+pub struct CommentNode {
     full_database_id: String,
     url: String,
     body: String,
@@ -144,7 +165,7 @@ pub struct Remark {
 pub struct ReviewThread {
     #[serde(flatten)]
     pub head: ThreadHead,
-    pub comments: Page<Remark>,
+    pub comments: Page<CommentNode>,
 }
 
 #[derive(Deserialize)]
@@ -163,8 +184,8 @@ pub struct ThreadHead {
 
 impl ThreadHead {
     /// `head` is the pull request's commit, which `line` counts in.
-    pub fn with(self, remarks: Vec<Remark>, head: &Oid) -> anyhow::Result<Thread> {
-        let first = remarks.first();
+    pub fn with(self, nodes: Vec<CommentNode>, head: &Oid) -> anyhow::Result<Thread> {
+        let first = nodes.first();
         let written_on = first.and_then(|it| Some(&it.original_commit.as_ref()?.oid));
         let anchor = |commit: Option<&Oid>, start: Option<usize>, end: Option<usize>| {
             Some(Anchor { commit: commit?.clone(), lines: start.or(end)?..=end? })
@@ -174,12 +195,12 @@ impl ThreadHead {
             anchor(Some(head), self.start_line, self.line),
         ];
         // gh turns the text `\u001b` into `\^[`, so such a suggestion is not the reviewer's own.
-        let is_altered = |it: &Remark| it.body.contains(r"\^[") || it.body.contains(r"\^@");
-        let is_exact = self.diff_side == "RIGHT" && !remarks.iter().any(is_altered);
+        let is_altered = |it: &CommentNode| it.body.contains(r"\^[") || it.body.contains(r"\^@");
+        let is_exact = self.diff_side == "RIGHT" && !nodes.iter().any(is_altered);
         Ok(Thread {
             anchors: anchors.into_iter().flatten().filter(|_| is_exact).collect(),
             diff_hunk: first.and_then(|it| it.diff_hunk.clone()).unwrap_or_default(),
-            comments: published(remarks)?,
+            comments: published(nodes)?,
             id: self.id,
             is_resolved: self.is_resolved,
             resolved_by: self.resolved_by.map(Into::into),
@@ -199,21 +220,21 @@ impl Pull {
 }
 
 /// Leaves out the viewer's pending review, which nobody else can see, and dismissed ones.
-pub fn published(remarks: Vec<Remark>) -> anyhow::Result<Vec<Comment>> {
-    let comment = |remark: Remark| {
+pub fn published(nodes: Vec<CommentNode>) -> anyhow::Result<Vec<Comment>> {
+    let comment = |node: CommentNode| {
         Ok(Comment {
-            id: remark.full_database_id.parse()?,
-            url: remark.url,
-            body: remark.body,
-            created_at: remark.created_at,
-            author: remark.author.map(Into::into),
-            editor: remark.editor.map(Into::into),
-            by_viewer: remark.viewer_did_author,
-            is_minimized: remark.is_minimized,
+            id: node.full_database_id.parse()?,
+            url: node.url,
+            body: node.body,
+            created_at: node.created_at,
+            author: node.author.map(Into::into),
+            editor: node.editor.map(Into::into),
+            by_viewer: node.viewer_did_author,
+            is_minimized: node.is_minimized,
         })
     };
-    let stands = |it: &Remark| !matches!(it.state.as_deref(), Some("PENDING" | "DISMISSED"));
-    remarks.into_iter().filter(stands).map(comment).collect()
+    let stands = |it: &CommentNode| !matches!(it.state.as_deref(), Some("PENDING" | "DISMISSED"));
+    nodes.into_iter().filter(stands).map(comment).collect()
 }
 
 impl From<Actor> for Account {
@@ -277,7 +298,7 @@ pub struct RestComment {
 }
 
 impl RestPull {
-    /// As one that asdlc has just opened.
+    /// The pull request, which asdlc has just opened.
     pub fn opened(self) -> PullRequest {
         PullRequest {
             id: self.node_id,
@@ -297,7 +318,7 @@ impl RestPull {
 }
 
 impl RestComment {
-    /// As one that asdlc has just posted.
+    /// The comment, which asdlc has just posted.
     pub fn posted(self) -> Comment {
         Comment {
             id: self.id,

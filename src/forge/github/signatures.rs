@@ -4,30 +4,31 @@ use anyhow::Result;
 use globset::GlobBuilder;
 use serde_json::{Value, json};
 
-use super::GitHub;
+use super::repository::Repository;
 use crate::git::Oid;
 
-/// Of a `Ref`. Only administrators see the second rule.
+/// The fields of a `Ref` that tell of its protection. Only administrators see the second rule.
 pub const PROTECTION: &str = "name refUpdateRule { requiresSignatures } \
     branchProtectionRule { requiresCommitSignatures }";
-/// Of a `Repository`. Unlike protection, they tell of branches that do not exist yet.
+/// The rulesets of a `Repository`. Unlike protection, they tell of branches that do not exist yet.
 pub const RULESETS: &str = "rulesets(first: 100, includeParents: true) { nodes { enforcement target \
     conditions { refName { include exclude } } \
     rules(first: 1, type: REQUIRED_SIGNATURES) { totalCount } } }";
-/// A token or a plan can be without each of these.
+/// The fields that a token or a plan may be without.
 pub const OPTIONAL_FIELDS: [&str; 3] = ["rulesets", "refUpdateRule", "branchProtectionRule"];
 
+/// A repository's rules that demand signed commits.
 #[derive(Default)]
-pub struct Demands {
+pub struct SignatureRules {
     default_branch: String,
     protected: Vec<String>,
     /// The `refName` condition of each ruleset that demands signatures.
     conditions: Vec<Value>,
 }
 
-impl Demands {
+impl SignatureRules {
     /// `repository` is an answer that has refs with [`PROTECTION`] anywhere in it.
-    pub fn within(repository: &Value) -> Demands {
+    pub fn within(repository: &Value) -> SignatureRules {
         let mut protected = Vec::new();
         let mut values = vec![repository];
         while let Some(value) = values.pop() {
@@ -44,7 +45,7 @@ impl Demands {
                 && it["target"] == "BRANCH"
                 && it["rules"]["totalCount"].as_u64() > Some(0)
         });
-        Demands {
+        SignatureRules {
             default_branch: repository["defaultBranchRef"]["name"].as_str().unwrap_or("").into(),
             conditions: demanding.map(|it| it["conditions"]["refName"].clone()).collect(),
             protected,
@@ -69,9 +70,10 @@ impl Demands {
     }
 }
 
-pub fn fault(github: &GitHub, commit: &Oid) -> Result<Option<String>> {
+/// Why GitHub does not verify the signature of `commit`, if it does not.
+pub fn fault(repository: &Repository, commit: &Oid) -> Result<Option<String>> {
     let fields = "object(oid: $oid) { ... on Commit { signature { isValid state } } }";
-    let reply = github.repository("$oid: GitObjectID!", fields, json!({ "oid": commit }))?;
+    let reply = repository.query("$oid: GitObjectID!", fields, json!({ "oid": commit }))?;
     let found: Value = reply.read("read the commit's signature", "/data/repository/object")?;
     // A commit that was just pushed may not have reached the server that answers.
     let is_faulty = !found.is_null() && found["signature"]["isValid"] != true;
@@ -94,11 +96,11 @@ mod tests {
                 "enforcement": enforcement, "target": "BRANCH", "rules": { "totalCount": rules },
                 "conditions": { "refName": { "include": [include], "exclude": [exclude] } },
             });
-            let demands = Demands::within(&json!({
+            let rules = SignatureRules::within(&json!({
                 "defaultBranchRef": { "name": "main" }, "rulesets": { "nodes": [null, ruleset] },
             }));
             let branches = ["main", "impl/a", "impl/a/b"].into_iter();
-            Vec::from_iter(branches.filter(|it| demands.cover(it))).join(" ")
+            Vec::from_iter(branches.filter(|it| rules.cover(it))).join(" ")
         };
         assert_eq!(covered("ACTIVE", 1, "~ALL", "refs/heads/impl/*"), "main impl/a/b");
         assert_eq!(covered("ACTIVE", 1, "~DEFAULT_BRANCH", ""), "main");

@@ -1,12 +1,15 @@
 //! Requests to GitLab's REST API, its pages, and what its refusals mean.
 
 use anyhow::Result;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::forge::Unconfirmed;
-use crate::service::{Client, Repeat, Reply};
+use crate::secret::Secret;
 use crate::support::error;
+use crate::support::http::{Client, Reply};
+use crate::support::retry::RequestKind;
 use crate::support::timings::{self, Phase};
 
 const PAGE_SIZE: usize = 100;
@@ -15,8 +18,18 @@ pub struct Api {
     pub client: Client,
 }
 
+/// The answer to a write, of which only the page that shows the result matters.
+#[derive(Deserialize)]
+pub struct WebPage {
+    pub web_url: String,
+}
+
 /// In each method, `action` completes "cannot ...".
 impl Api {
+    pub fn token(&self) -> Result<Secret> {
+        self.client.token().ok_or_else(|| self.not_logged_in())
+    }
+
     pub fn get(&self, route: &str) -> Result<Reply> {
         let _timer = timings::start(Phase::Forge);
         self.client.get(&format!("/api/v4/{route}"))
@@ -26,7 +39,7 @@ impl Api {
         self.parse(self.get(route)?, action)
     }
 
-    /// GitLab answers 404 for what the token may not see, too.
+    /// Reads what may not be there. GitLab answers 404 for what the token may not see, too.
     pub fn find<T: DeserializeOwned>(&self, route: &str, action: &str) -> Result<Option<T>> {
         match self.get(route)? {
             reply if reply.status == 404 => Ok(None),
@@ -34,7 +47,8 @@ impl Api {
         }
     }
 
-    /// Every page. One can be short and not the last, since GitLab filters after it counts.
+    /// Reads every page of a list. A short page may not be the last, since GitLab filters after it
+    /// counts.
     pub fn list<T: DeserializeOwned>(&self, route: &str, action: &str) -> Result<Vec<T>> {
         let mut all = Vec::new();
         let joiner = if route.contains('?') { '&' } else { '?' };
@@ -52,9 +66,15 @@ impl Api {
         Ok(all)
     }
 
-    pub fn write(&self, method: &str, route: &str, body: &Value, repeat: Repeat) -> Result<Reply> {
+    pub fn write(
+        &self,
+        method: &str,
+        route: &str,
+        body: &Value,
+        kind: RequestKind,
+    ) -> Result<Reply> {
         let _timer = timings::start(Phase::Forge);
-        let reply = self.client.write(method, &format!("/api/v4/{route}"), body, repeat);
+        let reply = self.client.write(method, &format!("/api/v4/{route}"), body, kind);
         reply.map_err(|cause| cause.context(Unconfirmed))
     }
 
@@ -89,7 +109,7 @@ impl Api {
     }
 }
 
-/// GitLab's words are a string, a list, or a list for each field.
+/// Why GitLab refused. Its words are a string, a list, or a list for each field.
 pub fn reason(reply: &Reply) -> String {
     let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
     match ["message", "error_description", "error"].into_iter().find_map(|key| body.get(key)) {

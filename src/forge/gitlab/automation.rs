@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{GitLab, Page, api, body_of};
+use super::api::{self, WebPage};
+use super::client::GitLab;
+use crate::forge::fields::body_of;
 use crate::forge::{Automation, PullRequest, PullState, Reactable};
 use crate::review::Body;
 use crate::support::error;
@@ -19,32 +21,32 @@ impl Automation for GitLab {
     fn react(&self, to: Reactable) -> Result<()> {
         // A note can be reached only through its issue or merge request.
         let Reactable::Issue(number) = to else { return Ok(()) };
-        match self.set(
-            "POST",
-            &format!("issues/{number}/award_emoji"),
-            json!({ "name": "eyes" }),
-        )? {
-            again if api::reason(&again).contains("already been taken") => Ok(()),
-            reply => self.api.checked(reply, "add a reaction").map(drop),
+        let route = format!("issues/{number}/award_emoji");
+        let reply = self.project.set("POST", &route, json!({ "name": "eyes" }))?;
+        if api::reason(&reply).contains("already been taken") {
+            return Ok(());
         }
+        self.project.api.checked(reply, "add a reaction").map(drop)
     }
 
     fn put_comment(&self, number: u64, replacing: Option<u64>, body: &Body) -> Result<()> {
         let reply = match replacing {
-            Some(id) => self.set("PUT", &format!("issues/{number}/notes/{id}"), body_of(body))?,
-            None => self.create(&format!("issues/{number}/notes"), body_of(body))?,
+            Some(id) => {
+                self.project.set("PUT", &format!("issues/{number}/notes/{id}"), body_of(body))?
+            }
+            None => self.project.create(&format!("issues/{number}/notes"), body_of(body))?,
         };
-        self.api.checked(reply, "write the status comment").map(drop)
+        self.project.api.checked(reply, "write the status comment").map(drop)
     }
 
     fn start_workflow(&self, branch: &str, inputs: &BTreeMap<String, String>) -> Result<String> {
-        let variable = |(name, value): (&String, &String)| {
+        let variables = Vec::from_iter(inputs.iter().map(|(name, value)| {
             let key = format!("ASDLC_INPUT_{}", name.to_uppercase().replace('-', "_"));
             // GitLab would put the secret in place of a `$GITLAB_TOKEN` in the requirement.
             json!({ "key": key, "value": value.replace('$', "$$") })
-        };
-        let variables = Vec::from_iter(inputs.iter().map(variable));
-        let reply = self.create("pipeline", json!({ "ref": branch, "variables": variables }))?;
+        }));
+        let reply =
+            self.project.create("pipeline", json!({ "ref": branch, "variables": variables }))?;
         if let 400 | 403 = reply.status {
             return Err(error::usage(
                 format!("cannot start a pipeline on {branch}: {}", api::reason(&reply)),
@@ -52,6 +54,6 @@ impl Automation for GitLab {
                  pipeline with variables on that branch.",
             ));
         }
-        Ok(self.api.parse::<Page>(reply, "start a pipeline")?.web_url)
+        Ok(self.project.api.parse::<WebPage>(reply, "start a pipeline")?.web_url)
     }
 }

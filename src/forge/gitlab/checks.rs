@@ -7,8 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::GitLab;
-use crate::forge::Forge;
+use super::project::Project;
 use crate::git::Oid;
 use crate::review::Check;
 use crate::support::text;
@@ -34,40 +33,40 @@ struct Status {
     description: Option<String>,
 }
 
-impl GitLab {
-    pub(super) fn failed_checks(&self, head: &Oid, pipeline: &Pipeline) -> Result<Vec<Check>> {
-        let route = |commit, rest| self.route(&format!("repository/commits/{commit}{rest}"));
-        let mut commits = vec![head];
-        // A pipeline for merged results runs on a merge of the head. Any other is an older one.
-        if pipeline.sha != *head {
-            let commit: Option<Commit> =
-                self.api.find(&route(&pipeline.sha, "")?, "read a commit")?;
-            commits.extend(commit.filter(|it| it.parent_ids.contains(head)).map(|_| &pipeline.sha));
-        }
-        let mut statuses: Vec<Status> = Vec::new();
-        for commit in commits {
-            statuses.extend(self.api.list(&route(commit, "/statuses")?, "read the pipeline")?);
-        }
-        // A commit can have several pipelines, and a job's newest run counts.
-        statuses.sort_by_key(|status| status.id);
-        let newest = BTreeMap::from_iter(statuses.into_iter().map(|it| (it.name.clone(), it)));
-        let failed = newest.into_values().filter(|it| it.status == "failed" && !it.allow_failure);
-        let check = |it: Status| Check {
-            name: it.name,
-            commit: head.clone(),
-            url: it.target_url.or_else(|| Some(self.page_url(&format!("jobs/{}", it.id)))),
-            summary: it.description.unwrap_or_default(),
-        };
-        Ok(failed.map(check).collect())
+/// The jobs and statuses of `head` that have failed, and may not.
+pub fn failed(project: &Project, head: &Oid, pipeline: &Pipeline) -> Result<Vec<Check>> {
+    let route = |commit, rest| project.route(&format!("repository/commits/{commit}{rest}"));
+    let mut commits = vec![head];
+    // A pipeline for merged results runs on a merge of the head. Any other is an older one.
+    if pipeline.sha != *head {
+        let commit: Option<Commit> =
+            project.api.find(&route(&pipeline.sha, "")?, "read a commit")?;
+        commits.extend(commit.filter(|it| it.parent_ids.contains(head)).map(|_| &pipeline.sha));
     }
+    let mut statuses: Vec<Status> = Vec::new();
+    for commit in commits {
+        statuses.extend(project.api.list(&route(commit, "/statuses")?, "read the pipeline")?);
+    }
+    // A commit can have several pipelines, and a job's newest run counts.
+    statuses.sort_by_key(|status| status.id);
+    let newest = BTreeMap::from_iter(statuses.into_iter().map(|it| (it.name.clone(), it)));
+    let failed = newest.into_values().filter(|it| it.status == "failed" && !it.allow_failure);
+    let check = |it: Status| Check {
+        name: it.name,
+        commit: head.clone(),
+        url: it.target_url.or_else(|| Some(project.page_url(&format!("jobs/{}", it.id)))),
+        summary: it.description.unwrap_or_default(),
+    };
+    Ok(failed.map(check).collect())
+}
 
-    pub(super) fn job_log(&self, check: &Check) -> Result<String> {
-        static SECTION: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"section_(?:start|end):[0-9]+:[^\r\n]*\r").unwrap());
-        let job = check.url.as_deref().and_then(|url| url.strip_prefix(&self.page_url("jobs/")));
-        let Some(job) = job.and_then(|id| id.parse::<u64>().ok()) else { return Ok(String::new()) };
-        let reply = self.api.get(&self.route(&format!("jobs/{job}/trace"))?)?;
-        let log = self.api.checked(reply, "read the job's log")?;
-        Ok(SECTION.replace_all(&text::decode(&log), "").into_owned())
-    }
+/// The log of a check. Empty unless it is one of the project's own jobs.
+pub fn job_log(project: &Project, check: &Check) -> Result<String> {
+    static SECTION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"section_(?:start|end):[0-9]+:[^\r\n]*\r").unwrap());
+    let job = check.url.as_deref().and_then(|url| url.strip_prefix(&project.page_url("jobs/")));
+    let Some(job) = job.and_then(|id| id.parse::<u64>().ok()) else { return Ok(String::new()) };
+    let reply = project.api.get(&project.route(&format!("jobs/{job}/trace"))?)?;
+    let log = project.api.checked(reply, "read the job's log")?;
+    Ok(SECTION.replace_all(&text::decode(&log), "").into_owned())
 }

@@ -10,8 +10,8 @@ use super::{Refusal, denial, fix_token, run};
 use crate::config::{Host, Registry};
 use crate::gateway::http::{self, Request, headers_where, is_for_this_hop};
 use crate::gateway::{Egress, Trust};
-use crate::service;
 use crate::support::text;
+use crate::support::url::{self, Url};
 
 const MAX_REDIRECTS: usize = 5;
 /// Not `range` or `accept-encoding`: a token that is echoed in parts or packed would not be seen.
@@ -63,7 +63,7 @@ impl Egress {
         if !path.starts_with('/') {
             return refuse(client, 400, "that is not a path");
         }
-        let url = service::origin(&site.url).expect("a registry's URL was checked") + path;
+        let url = url::origin(&site.url).expect("a registry's URL was checked") + path;
         let outcome = match self.registries.owner_of(&url) {
             Some(_) if !matches!(&*request.method, "GET" | "HEAD") => {
                 return refuse(client, 403, "registries are read-only in the sandbox");
@@ -112,14 +112,15 @@ impl Egress {
         let mut url = url.to_owned();
         for _ in 0..MAX_REDIRECTS {
             let Some(location) = location_of(&reply) else { return Ok(reply) };
-            url = registries.mask.text(&service::resolve(&url, location));
+            let from = Url::parse(&url).ok_or_else(|| fault("redirects to no address"))?;
+            url = registries.mask.text(&from.join(location));
             // The client has to know such an address, to resolve the links that it finds there.
             if registries.owner_of(&url).is_some() || url.contains("/../") {
                 let location = url.parse().map_err(|_| fault("redirects to no address"))?;
                 reply.headers_mut().insert("location", location);
                 return Ok(reply);
             }
-            if registry.is_https() && !url.starts_with("https:") {
+            if registry.is_https() && !url::is_https(&url) {
                 return Err(fault("redirects to an address without TLS"));
             }
             let trust = if trust == Trust::Unconfined { trust } else { Trust::Open };
@@ -202,7 +203,7 @@ fn without_token(registry: &Registry, url: &str) -> String {
         Some((_, target)) => format!(
             "{} is outside the registry {own}, and does not get {token_env}. If the registry keeps \
              files there, add their folder to its `download_paths`.",
-            text::head(target.split('?').next().unwrap_or_default(), 200)
+            text::head(url::split_query(target).0, 200)
         ),
         None => format!(
             "the registry {own} redirects to {}, which does not get {token_env} and refuses",

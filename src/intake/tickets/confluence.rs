@@ -7,8 +7,9 @@ use super::Ticket;
 use super::reference::Page;
 use crate::config::Settings;
 use crate::intake::document::html_markdown;
-use crate::service::{Client, origin};
 use crate::support::error;
+use crate::support::http::{Auth, Client};
+use crate::support::url::{Url, origin, segment_as_query_value};
 
 #[derive(Deserialize)]
 struct Content {
@@ -36,13 +37,10 @@ pub fn fetch(page: &Page, link: &str, settings: &Settings) -> Result<Ticket> {
     // On Cloud, one site and one token serve both products.
     let shares_jiras_site = settings.confluence.url.is_none()
         && settings.jira.url.as_deref().is_some_and(|jira| origin(jira) == origin(link));
-    let (section, service) = if shares_jiras_site {
-        ("jira", &settings.jira)
-    } else {
-        ("confluence", &settings.confluence)
-    };
-    let client = Client::new(section, service, Some(link))?;
-    let is_under_wiki = link.split('/').nth(3) == Some("wiki");
+    let section = if shares_jiras_site { "jira" } else { "confluence" };
+    let service = if shares_jiras_site { &settings.jira } else { &settings.confluence };
+    let client = Client::new(section, Auth::BasicOrBearer, service, Some(link))?;
+    let is_under_wiki = Url::parse(link).is_some_and(|url| url.path().starts_with("/wiki/"));
     let root = if is_under_wiki && !client.base.ends_with("/wiki") { "/wiki" } else { "" };
     let is_cloud = is_under_wiki && service.user.is_some();
 
@@ -53,11 +51,9 @@ pub fn fetch(page: &Page, link: &str, settings: &Settings) -> Result<Ticket> {
         }
         Page::Id(id) => client.json(&format!("{root}/rest/api/content/{id}?{expand}"))?,
         Page::Titled { space, title } => {
-            let query = format!(
-                "spaceKey={}&title={}",
-                space.replace('&', "%26"),
-                title.replace('&', "%26")
-            );
+            let space = segment_as_query_value(space);
+            let title = segment_as_query_value(title);
+            let query = format!("spaceKey={space}&title={title}");
             let found: Search =
                 client.json(&format!("{root}/rest/api/content?{query}&{expand}"))?;
             found.results.into_iter().next().ok_or_else(|| {

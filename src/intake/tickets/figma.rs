@@ -9,8 +9,8 @@ use super::{Ticket, literal};
 use crate::config::Settings;
 use crate::intake::document::Document;
 use crate::intake::{MAX_FILE_BYTES, check_total};
-use crate::service::Client;
 use crate::support::error;
+use crate::support::http::{Auth, Client};
 
 const MAX_FRAMES: usize = 20;
 
@@ -47,7 +47,7 @@ struct Images {
 }
 
 pub fn fetch(key: &str, node: Option<&str>, settings: &Settings) -> Result<Ticket> {
-    let figma = Client::new("figma", &settings.figma, None)?;
+    let figma = Client::new("figma", Auth::Header("X-Figma-Token"), &settings.figma, None)?;
     let only = node.map_or(String::new(), |node| format!("/nodes?ids={node}"));
     let File { name, document, nodes } = figma.json(&format!("/v1/files/{key}{only}"))?;
     let relink = "In Figma, select a frame or a section, and use \"Copy link to selection\".";

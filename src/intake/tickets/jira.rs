@@ -9,8 +9,8 @@ use crate::config::Settings;
 use crate::intake::document::{Document, html_markdown};
 use crate::intake::{MAX_FILE_BYTES, check_total, too_large};
 use crate::review::fenced;
-use crate::service::Client;
 use crate::support::error::Exit;
+use crate::support::http::{Auth, Client};
 use crate::support::{console, error, text};
 
 /// Custom fields of any type count if their name has one of these.
@@ -54,7 +54,7 @@ struct Comments {
 }
 
 pub fn fetch(key: &str, link: Option<&str>, settings: &Settings) -> Result<Ticket> {
-    let jira = Client::new("jira", &settings.jira, link)?;
+    let jira = Client::new("jira", Auth::BasicOrBearer, &settings.jira, link)?;
     let path = format!("/rest/api/2/issue/{key}");
     let issue: Issue = jira.json(&format!("{path}?expand=renderedFields,names,schema"))?;
     let mut ticket =

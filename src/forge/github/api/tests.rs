@@ -1,4 +1,5 @@
 use super::*;
+use crate::forge::github::recorded_tests::payload;
 
 fn reply(status: u16, headers: &str, body: Value) -> Reply {
     let head = headers.to_owned();
@@ -36,11 +37,9 @@ fn only_an_unclear_answer_leaves_a_write_unconfirmed() {
 }
 
 #[test]
+#[ignore = "needs XTASK_GITHUB_PAYLOADS"]
 fn a_recorded_error_with_status_200_is_a_clear_failure() {
-    let Some(recorded) = crate::forge::github::recorded::payload("graphql.error.auto-merge.json")
-    else {
-        return;
-    };
+    let recorded = payload("graphql.error.auto-merge.json");
     let error = reply(200, "", recorded["body"].clone()).checked("merge").unwrap_err();
     assert!(error.to_string().contains("verified email") && !error.is::<Unconfirmed>());
 }

@@ -4,17 +4,12 @@ use serde_json::{Value, json};
 
 use super::shapes::{RestComment, RestPull, ReviewThread};
 use crate::review::{Suggestion, Thread, apply_suggestions};
-use crate::support::console;
 
 const VARIABLE: &str = "XTASK_GITHUB_PAYLOADS";
 
-pub fn payload(name: &str) -> Option<Value> {
-    let Ok(folder) = std::env::var(VARIABLE) else {
-        // Unlike `eprintln!`, this is not hidden by the test runner.
-        console::progress(format!("The check of {name} DID NOT RUN: {VARIABLE} is not set."));
-        return None;
-    };
-    Some(serde_json::from_slice(&std::fs::read(format!("{folder}/{name}")).unwrap()).unwrap())
+pub fn payload(name: &str) -> Value {
+    let folder = std::env::var(VARIABLE).unwrap_or_else(|_| panic!("{VARIABLE} is not set"));
+    serde_json::from_slice(&std::fs::read(format!("{folder}/{name}")).unwrap()).unwrap()
 }
 
 /// The recordings come from other queries than ours, so what they did not ask for is filled in.
@@ -41,9 +36,9 @@ fn thread(recorded: &Value) -> Thread {
     head.with(comments.nodes, &"0".repeat(40).parse().unwrap()).unwrap()
 }
 
-fn threads(name: &str) -> Option<Vec<Thread>> {
-    let nodes = &payload(name)?["data"]["repository"]["pullRequest"]["reviewThreads"]["nodes"];
-    Some(nodes.as_array().unwrap().iter().map(thread).collect())
+fn threads(name: &str) -> Vec<Thread> {
+    let nodes = &payload(name)["data"]["repository"]["pullRequest"]["reviewThreads"]["nodes"];
+    nodes.as_array().unwrap().iter().map(thread).collect()
 }
 
 /// A REST review comment, as the thread that GraphQL would show for it.
@@ -74,32 +69,34 @@ fn suggested_lines(body: &str) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs XTASK_GITHUB_PAYLOADS"]
 fn recorded_threads_parse() {
-    let Some(full) = threads("graphql.review-threads.full.json") else { return };
+    let full = threads("graphql.review-threads.full.json");
     assert_eq!((full.len(), full[0].comments[0].id), (2, 2_485_035_707));
     assert_eq!(full[0].anchors[0].lines, 7..=7);
 
-    let mixed = threads("graphql.review-threads.resolved.json").unwrap();
+    let mixed = threads("graphql.review-threads.resolved.json");
     let states =
         mixed.iter().map(|it| (it.is_resolved, it.resolved_by.is_some(), it.comments.len()));
     let expected = [(false, false, 2), (false, false, 1), (true, true, 2), (true, true, 1)];
     assert_eq!(Vec::from_iter(states), expected);
 
-    let replies = payload("rest.review-comments.reply.json").unwrap();
+    let replies = payload("rest.review-comments.reply.json");
     let lines = |it| thread_of_rest(it).anchors.pop().map(|anchor| anchor.lines);
     let expected = [None, Some(2..=2), Some(2..=3), Some(2..=3)];
     assert_eq!(Vec::from_iter(replies.as_array().unwrap().iter().map(lines)), expected);
 }
 
 #[test]
+#[ignore = "needs XTASK_GITHUB_PAYLOADS"]
 fn recorded_pull_requests_and_comments_parse() {
-    let Some(pull) = payload("rest.pr27.pull.json") else { return };
+    let pull = payload("rest.pr27.pull.json");
     assert_eq!(serde_json::from_value::<RestPull>(pull).unwrap().opened().number, 27);
     for name in ["event.pull_request.closed.json", "feed.pull_request.closed.merged.json"] {
-        serde_json::from_value::<RestPull>(payload(name).unwrap()["pull_request"].take()).unwrap();
+        serde_json::from_value::<RestPull>(payload(name)["pull_request"].take()).unwrap();
     }
     let comment = |name| {
-        let recorded = payload(&format!("event.{name}.json")).unwrap()["comment"].take();
+        let recorded = payload(&format!("event.{name}.json"))["comment"].take();
         serde_json::from_value::<RestComment>(recorded).unwrap().posted()
     };
     assert!(comment("issue_comment.edited.on-pr-by-bot").is_by_bot());
@@ -113,9 +110,10 @@ fn recorded_pull_requests_and_comments_parse() {
 }
 
 #[test]
+#[ignore = "needs XTASK_GITHUB_PAYLOADS"]
 fn recorded_suggestions_apply() {
-    let Some(by_people) = payload("rest.review-comments.human-suggestions.json") else { return };
-    let by_a_bot = payload("rest.pr27.review-comments.multiline-suggestions.json").unwrap();
+    let by_people = payload("rest.review-comments.human-suggestions.json");
+    let by_a_bot = payload("rest.pr27.review-comments.multiline-suggestions.json");
     let recorded = by_people.as_array().unwrap().iter().chain(by_a_bot.as_array().unwrap());
     let mut placed = Vec::new();
     let mut sizes = Vec::new();
@@ -137,7 +135,7 @@ fn recorded_suggestions_apply() {
     assert_eq!(sizes, [(1, 0), (1, 1), (1, 1), (10, 7), (12, 10), (4, 3)]);
     assert!(placed[3].clashes_with(&placed[4]));
 
-    let body = &threads("graphql.review-threads.bot-suggestion.json").unwrap()[0].comments[0].body;
+    let body = &threads("graphql.review-threads.bot-suggestion.json")[0].comments[0].body;
     let placed = Suggestion::within(body).unwrap().place("old\n", &(1..=1), "old\n").unwrap();
     assert_eq!(apply_suggestions("old\n", vec![&placed]), suggested_lines(body).concat() + "\n");
 }

@@ -1,0 +1,100 @@
+//! What asdlc asks of a forge, whichever it is.
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use super::{Automation, Issue, Merge, Overview, PullRequest};
+use crate::change::{ChangeId, Track};
+use crate::config::MergeMethod;
+use crate::git::Oid;
+use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread};
+use crate::token::Token;
+
+/// One repository on GitHub or GitLab.
+pub trait Forge: Automation + Sync {
+    /// What git needs to fetch and push over HTTPS.
+    fn git_token(&self) -> Result<Token>;
+    /// The only `scheme://host` at which git may use that token, if the settings name one.
+    fn git_origin(&self) -> Option<String>;
+    // SHIM: `git_origin`.
+    fn git_site(&self) -> Option<String> {
+        self.git_origin()
+    }
+    /// How the forge's own text refers to a pull request: `#34`, or `!34`.
+    fn pull_name(&self, number: u64) -> String;
+    /// How a person merges it from a terminal.
+    fn merge_command(&self, number: u64) -> String;
+    /// The repository, with the pull requests from `branches`. `base` is the branch that they lead to, if known.
+    fn overview_of(&self, branches: &[String], base: Option<&str>) -> Result<Overview>;
+    /// The overview of the change's branches under their default names.
+    fn overview(&self, change: &ChangeId) -> Result<Overview> {
+        self.overview_of(&Track::BOTH.map(|track| change.branch(track)), None)
+    }
+    /// Whether `branch` takes only signed commits, as far as the token may see. Call it after an
+    /// overview of that branch.
+    fn demands_signatures(&self, branch: &str) -> Result<bool>;
+    /// Why the forge does not verify the commit's signature, where that keeps it from a merge.
+    fn signature_fault(&self, _commit: &Oid) -> Result<Option<String>> {
+        Ok(None)
+    }
+    /// Whether the token may write workflows. False only if the token is known to lack that permission.
+    fn may_push_workflows(&self) -> bool {
+        true
+    }
+    /// Where it looks for a pull request's template, in order: in lower case, without an ending.
+    fn template_paths(&self) -> &'static [&'static str];
+    /// A template in the project's settings, which comes before those files.
+    fn own_template(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+    fn expand_template(&self, template: &str, _head: &str, _base: &str) -> String {
+        template.to_owned()
+    }
+    fn pull(&self, number: u64) -> Result<(PullRequest, Conversation)>;
+    /// The merged pull requests that brought `commit` to a branch.
+    fn merges_of(&self, commit: &Oid) -> Result<Vec<Merge>>;
+    /// The accounts whose last verdict on the pull request approves exactly `commit`. Where approvals
+    /// name no commit there are none, and a comment has to.
+    fn approvers(&self, _: &PullRequest, _commit: &Oid) -> Result<Vec<Account>> {
+        Ok(Vec::new())
+    }
+    fn can_write(&self, account: &Account) -> Result<bool>;
+    fn issue(&self, number: u64) -> Result<Issue>;
+    /// The URL of the issue that starts with `marker`.
+    fn find_issue(&self, marker: &Marker) -> Result<Option<String>>;
+    /// What a failed check printed, up to its failure. Empty if the forge does not hold its log.
+    fn check_log(&self, check: &Check) -> Result<String>;
+    /// The URL of one of the repository's pages.
+    fn page_url(&self, rest: &str) -> String;
+    fn file_url(&self, commit: &Oid, path: &Utf8Path, line: Option<usize>) -> String {
+        // Rendered Markdown has no line numbers.
+        let line = line.map(|line| format!("?plain=1#L{line}")).unwrap_or_default();
+        self.page_url(&format!("blob/{commit}/{path}")) + &line
+    }
+    /// Whether it is a login that the repository's CI writes under.
+    fn is_ci(&self, account: &Account) -> Result<bool>;
+    /// The address under which the forge credits a commit to `account`.
+    fn email_of(&self, account: &Account) -> String;
+
+    /// Opens a draft. `title` is a [`crate::review::headline`], since a squashed commit gets it too.
+    fn open_pull(&self, head: &str, base: &str, title: &str, body: &Body) -> Result<PullRequest>;
+    fn describe_pull(&self, pull: &PullRequest, body: &Body) -> Result<()>;
+    fn set_draft(&self, pull: &PullRequest, is_draft: bool) -> Result<()>;
+    fn add_label(&self, pull: &PullRequest, label: &str) -> Result<()>;
+    fn remove_label(&self, pull: &PullRequest, label: &str) -> Result<()>;
+    fn comment(&self, pull: &PullRequest, body: &Body) -> Result<Comment>;
+    fn edit_comment(&self, pull: &PullRequest, id: u64, body: &Body) -> Result<()>;
+    fn delete_comment(&self, pull: &PullRequest, id: u64) -> Result<()>;
+    fn reply(&self, pull: &PullRequest, thread: &Thread, body: &Body) -> Result<()>;
+    fn set_resolved(&self, pull: &PullRequest, thread: &Thread, is_resolved: bool) -> Result<()>;
+    /// Gives the issue's URL.
+    fn open_issue(&self, title: &str, body: &Body) -> Result<String>;
+    /// The forge merges once its own conditions are met. Fails if the head is not `commit`.
+    fn start_auto_merge(&self, _: &PullRequest, _commit: &Oid, _: MergeMethod) -> Result<()> {
+        anyhow::bail!("`auto_merge` works on GitHub only")
+    }
+    fn stop_auto_merge(&self, _: &PullRequest) -> Result<()> {
+        Ok(())
+    }
+    fn set_status(&self, commit: &Oid, passed: bool, description: &str) -> Result<()>;
+}

@@ -1,0 +1,54 @@
+//! Pull requests and issues, in the one form that every forge's answers are converted to.
+
+use crate::git::Oid;
+use crate::review::{Account, Comment};
+
+/// What one request tells of a repository, and of the pull requests from some of its branches.
+pub struct Overview {
+    pub is_private: bool,
+    pub may_push: bool,
+    /// Newest first for each branch. None is from a fork.
+    pub pulls: Vec<PullRequest>,
+}
+
+/// A pull request, or GitLab's merge request.
+#[derive(Clone, Debug)]
+pub struct PullRequest {
+    /// The forge's own handle.
+    pub id: String,
+    pub number: u64,
+    pub url: String,
+    pub author: Option<Account>,
+    pub body: String,
+    pub state: PullState,
+    pub is_draft: bool,
+    pub is_from_fork: bool,
+    pub head: String,
+    pub head_commit: Oid,
+    pub base: String,
+    pub labels: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum PullState {
+    Open,
+    Closed,
+    Merged,
+}
+
+pub struct Issue {
+    pub url: String,
+    pub title: String,
+    pub body: String,
+    pub author: Option<Account>,
+    pub comments: Vec<Comment>,
+    pub is_private: bool,
+}
+
+/// A merged pull request's number, and who merged it.
+#[derive(Clone)]
+pub struct Merge {
+    pub number: u64,
+    pub by: Option<Account>,
+}
