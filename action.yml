@@ -128,7 +128,7 @@ runs:
         if [ ! -d "$release" ]; then
           cd "$GITHUB_ACTION_PATH"
           shopt -s nullglob
-          digest=$(find Cargo.toml Cargo.lock ./*.rs src -type f -exec sha256sum {} + | sort | sha256sum)
+          digest=$(find Cargo.toml Cargo.lock ./*.rs src guest/* -type f -exec sha256sum {} + | sort | sha256sum)
           echo "sources=${digest%% *}" >> "$GITHUB_OUTPUT"
           exit
         fi

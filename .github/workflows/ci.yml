@@ -39,9 +39,9 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: cargo clippy --locked --package asdlc -- -D warnings
+      - run: cargo clippy --locked --package asdlc --package asdlc-guest -- -D warnings
       - if: runner.os == 'macOS'
         run: cargo test --locked --workspace --no-fail-fast
       # The other tests use xtask's rig, which needs Unix.
       - if: runner.os == 'Windows'
-        run: cargo test --locked --package asdlc --lib --test openspec --no-fail-fast
+        run: cargo test --locked --package asdlc --package asdlc-guest --lib --test openspec --no-fail-fast

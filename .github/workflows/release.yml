@@ -80,9 +80,35 @@ jobs:
           digest=$(docker buildx imagetools inspect --format '{{json .Manifest}}' "$IMAGE:$GITHUB_SHA" | jq -er .digest)
           echo "pinned=$IMAGE@$digest" >> "$GITHUB_OUTPUT"
 
+  guest:
+    name: Build the guest for ${{ matrix.architecture }}
+    needs: check
+    runs-on: ${{ matrix.runner }}
+    permissions:
+      contents: read
+    strategy:
+      matrix:
+        include:
+          - { runner: ubuntu-24.04, architecture: x86_64 }
+          - { runner: ubuntu-24.04-arm, architecture: aarch64 }
+    env:
+      DIST_TARGET: ${{ matrix.architecture }}-unknown-linux-musl
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: rustup target add "$DIST_TARGET"
+      - run: cargo build --locked --release --package asdlc-guest --target "$DIST_TARGET"
+      - run: install -D "target/$DIST_TARGET/release/asdlc-guest" "target/guests/asdlc-guest-${DIST_TARGET%%-*}"
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: guest-${{ matrix.architecture }}
+          path: target/guests/
+          if-no-files-found: error
+
   build:
     name: Build ${{ matrix.target }}
-    needs: index
+    needs: [index, guest]
     runs-on: ${{ matrix.runner }}
     permissions:
       contents: read
@@ -95,6 +121,7 @@ jobs:
           - { runner: macos-15-intel, target: x86_64-apple-darwin }
           - { runner: windows-2025, target: x86_64-pc-windows-msvc }
     env:
+      ASDLC_RELEASED_GUESTS: target/guests
       ASDLC_RELEASED_RUNNER: ${{ needs.index.outputs.pinned }}
       DIST_TARGET: ${{ matrix.target }}
       RUSTFLAGS: -C target-feature=+crt-static
@@ -102,6 +129,11 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: guest-*
+          merge-multiple: true
+          path: target/guests
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
       - run: rustup target add "$DIST_TARGET"
@@ -130,6 +162,7 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
+          pattern: "{x86_64,aarch64}-*"
           path: target/built
       - run: cargo xtask dist --built target/built
       - run: gh auth setup-git

@@ -1,12 +1,13 @@
 //! What a tree only points at: submodules and Git LFS files. The host fetches them with the user's
-//! logins, and the sandbox gets their content alone.
+//! credentials, and the sandbox gets their content alone.
 
 use std::io::Read;
 
 use anyhow::Result;
+use asdlc_guest::protocol::{Attachment, Obstacle};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::protocol::{Attachment, Obstacle, Omission};
+use super::omissions::Omission;
 use super::setup::Project;
 use crate::change::sha256_hex;
 use crate::config;
@@ -22,15 +23,27 @@ const MAX_DEPTH: usize = 8;
 pub struct Attachments {
     repo: Repo,
     origin: Origin,
-    /// Only the base branch says where a submodule is fetched from.
+    /// The base branch's tree, which alone says where a submodule is fetched from.
     base: Oid,
     has_submodules: bool,
     base_uses_lfs: bool,
 }
 
+/// Where the host finds an attachment's content.
 pub enum Content {
     Module(Repo, Commit),
     Pointer(Vec<u8>),
+}
+
+/// A repository that may have submodules: the user's own, or one of its submodules.
+struct Parent<'a> {
+    repo: &'a Repo,
+    tree: &'a Oid,
+    /// The tree whose `.gitmodules` gives the addresses.
+    trusted: &'a Oid,
+    /// The repository's place in the workspace.
+    path: &'a Utf8Path,
+    depth: usize,
 }
 
 impl Attachments {
@@ -48,7 +61,7 @@ impl Attachments {
         self.has_submodules || self.base_uses_lfs
     }
 
-    /// A branch may be the first to use LFS.
+    /// Whether `tree` has LFS files. A branch may be the first to use them.
     fn uses_lfs(&self, tree: &Oid) -> Result<bool> {
         if self.base_uses_lfs || *tree == self.base {
             return Ok(self.base_uses_lfs);
@@ -57,8 +70,8 @@ impl Attachments {
         self.repo.names_lfs(tree, changes.iter().map(|change| &change.path))
     }
 
-    /// The sandbox has no git-lfs, so its snapshot holds new and edited LFS files whole. Gives
-    /// `snapshot` with pointers in their place, or without those edits if this machine has none either.
+    /// `snapshot` with pointers in place of its new and edited LFS files, which it holds whole since
+    /// the sandbox has no git-lfs. If this machine has none either, those edits are left out.
     pub fn with_pointers(
         &self,
         start: &Oid,
@@ -85,7 +98,9 @@ impl Attachments {
     pub fn of(&self, tree: &Oid) -> Result<Vec<(Attachment, Content)>> {
         let mut found = Vec::new();
         if self.has_submodules {
-            self.modules(&self.repo, (tree, &self.base), "".as_ref(), 0, &mut found)?;
+            let top =
+                Parent { repo: &self.repo, tree, trusted: &self.base, path: "".as_ref(), depth: 0 };
+            self.modules(&top, &mut found)?;
         }
         if self.uses_lfs(tree)? && self.repo.has_git_lfs()? {
             self.pointers(tree, &mut found)?;
@@ -135,14 +150,8 @@ impl Attachments {
         Ok(())
     }
 
-    fn modules(
-        &self,
-        repo: &Repo,
-        (tree, trusted): (&Oid, &Oid),
-        at: &Utf8Path,
-        depth: usize,
-        found: &mut Vec<(Attachment, Content)>,
-    ) -> Result<()> {
+    fn modules(&self, parent: &Parent, found: &mut Vec<(Attachment, Content)>) -> Result<()> {
+        let Parent { repo, tree, trusted, depth, .. } = *parent;
         let urls = urls(repo, trusted)?;
         let paths: Vec<&Utf8Path> = urls.iter().map(|(path, _)| path.as_path()).collect();
         if paths.is_empty() || depth == MAX_DEPTH {
@@ -152,29 +161,30 @@ impl Attachments {
         for (path, blob) in repo.files(tree, &paths)? {
             let url = urls.iter().find(|(known, _)| *known == path);
             let Some((_, url)) = url.filter(|_| blob.mode == Mode::Submodule) else { continue };
-            let module = self.holder(repo, &path, url, &blob.id)?;
-            let whole = at.slash(&path);
+            let module = self.repo_with(repo, &path, url, &blob.id)?;
+            let whole = parent.path.slash(&path);
             let commit = module.find_commit(&blob.id)?;
             let tree = commit.tree.clone();
-            let attachment = whole.clone();
-            let attachment = Attachment::Module { path: attachment, tree: tree.clone() };
+            let attachment = Attachment::Module { path: whole.clone(), tree: tree.to_string() };
             found.push((attachment, Content::Module(module.clone(), commit)));
             // Addresses inside a submodule are those of the commit that the base branch pins.
             if let Some((_, approved)) = pinned.iter().find(|(it, _)| *it == path) {
-                let approved = match approved.id == blob.id {
-                    true => tree.clone(),
-                    false => {
-                        self.holder(repo, &path, url, &approved.id).map(|_| approved.id.clone())?
-                    }
+                let trusted = if approved.id == blob.id {
+                    &tree
+                } else {
+                    self.repo_with(repo, &path, url, &approved.id)?;
+                    &approved.id
                 };
-                self.modules(&module, (&tree, &approved), &whole, depth + 1, found)?;
+                let inner =
+                    Parent { repo: &module, tree: &tree, trusted, path: &whole, depth: depth + 1 };
+                self.modules(&inner, found)?;
             }
         }
         Ok(())
     }
 
     /// A repository that has `commit`: the user's own checkout of the submodule, or a mirror.
-    fn holder(&self, parent: &Repo, path: &Utf8Path, url: &str, commit: &Oid) -> Result<Repo> {
+    fn repo_with(&self, parent: &Repo, path: &Utf8Path, url: &str, commit: &Oid) -> Result<Repo> {
         let has =
             |repo: &Repo| anyhow::Ok(repo.resolve(&format!("{commit}^{{commit}}"))?.is_some());
         let folder = parent.dir().slash(path);
@@ -226,7 +236,7 @@ fn urls(repo: &Repo, tree: &Oid) -> Result<Vec<(Utf8PathBuf, String)>> {
     Ok(with_url.collect())
 }
 
-/// An address that starts with `./` or `../` is relative to the parent repository's.
+/// A submodule's full address. One that starts with `./` or `../` is relative to the parent repository's.
 fn resolved(url: &str, parent: &str) -> String {
     let parent = parent.trim_end_matches('/');
     match (url.strip_prefix("../"), url.strip_prefix("./")) {

@@ -1,24 +1,27 @@
 //! Runs setup in a sandbox, and runs it again when the files that are checked out call for that.
 
 use anyhow::Result;
+use asdlc_guest::protocol::{Effects, End, Leftovers, Program, Reply, Request, RunOptions};
 use camino::Utf8Path;
 
-use super::protocol::{Leftovers, Oversight, Reads, Reply, Request};
+use super::connection::unexpected_reply;
+use super::home_file::HomeFile;
+use super::session::{Ran, Session};
 use super::setup::{Builds, Command, Installation, Project, Step, outputs_of};
-use super::{End, HomeFile, Program, Ran, Sandbox, out_of_turn};
+use super::template::Template;
 use crate::git::Oid;
 use crate::support::paths::Portable;
 use crate::support::timings::{self, Phase};
-use crate::support::{console, text};
+use crate::support::{console, error, text};
 
-/// Where a cached image keeps its [`Installation`], in the home folder.
+/// Where a cached setup keeps its [`Installation`], in the home folder.
 const RECORD: &str = ".asdlc/installation.json";
 
 /// The setup of one sandbox.
-pub(super) struct SetupState {
+pub struct SetupState {
     installation: Installation,
     /// The first step whose outputs are no longer those that `installation` describes.
-    spoiled_from: Option<usize>,
+    invalid_from: Option<usize>,
     failure: Option<SetupFailure>,
 }
 
@@ -30,130 +33,142 @@ pub struct SetupFailure {
     pub is_of_sources: bool,
 }
 
-impl Sandbox {
-    /// Runs setup again, from its first step that is out of date for the checkout.
-    pub fn follow_manifests(&mut self) -> Result<()> {
-        let (Some(state), Some(checkout)) = (&self.setup, self.checked_out.clone()) else {
-            return Ok(());
+impl SetupState {
+    /// Runs the first setup, on the base's `tree`, which is checked out. Nothing can go on without
+    /// it, so a command that fails is an error.
+    pub fn install(session: &mut Session, tree: &Oid, commands: &[Command]) -> Result<SetupState> {
+        session.instance.ensure_account()?;
+        let mut steps = Vec::new();
+        match run_commands(session, commands, RunOptions::default(), &mut steps)? {
+            None => Ok(SetupState::of(Installation { tree: tree.clone(), steps })),
+            Some(failed) => Err(failure_on_base(&session.template, &failed)),
+        }
+    }
+
+    /// Takes over the cached setup that the guest started from, unless other sources built it.
+    pub fn adopt(session: &Session, tree: &Oid) -> Result<Option<SetupState>> {
+        let record = session.take(&[session.layout.home().slash(RECORD).into()])?.pop();
+        let Ok(installation) = serde_json::from_str::<Installation>(&record.unwrap_or_default())
+        else {
+            return Ok(None);
         };
+        let Template { repo, recipe, .. } = &*session.template;
+        // After a rewrite of history, git may no longer have the tree that setup ran on.
+        let Ok(changes) = recipe.changes(repo, &installation.tree, tree) else { return Ok(None) };
+        if installation.first_stale(&changes).is_some() {
+            return Ok(None);
+        }
+        keep_outputs(session, &installation.steps)?;
+        Ok(Some(SetupState::of(Installation { tree: tree.clone(), ..installation })))
+    }
+
+    /// Leaves a record for [`SetupState::adopt`] in a guest that is about to be cached.
+    pub fn record(&self, session: &Session) -> Result<()> {
+        session.put(&[HomeFile::new(RECORD, serde_json::to_vec(&self.installation)?)])
+    }
+
+    /// Runs setup again, from its first step that is out of date for the checkout.
+    pub fn refresh(&mut self, session: &mut Session, options: RunOptions) -> Result<()> {
+        let Some(checkout) = session.checked_out.clone() else { return Ok(()) };
         let tree = &checkout.tree;
-        if state.failure.as_ref().is_some_and(|failure| failure.tree == *tree) {
+        if self.failure.as_ref().is_some_and(|failure| failure.tree == *tree) {
             return Ok(());
         }
-        let site = self.site.clone();
-        let old = state.installation.clone();
-        let changes = site.recipe.changes(&site.repo, &old.tree, tree)?;
-        let has_new_manifests = site.recipe.changes_manifests(&changes);
+        let template = session.template.clone();
+        let Template { repo, recipe, .. } = &*template;
+        let old = &self.installation;
+        let changes = recipe.changes(repo, &old.tree, tree)?;
+        let has_new_manifests = recipe.changes_manifests(&changes);
         let stale = if has_new_manifests { Some(0) } else { old.first_stale(&changes) };
-        let Some(first) = stale.into_iter().chain(state.spoiled_from).min() else { return Ok(()) };
+        let Some(first) = stale.into_iter().chain(self.invalid_from).min() else { return Ok(()) };
+        let project = Project::new(repo, tree)?;
         let commands = if first == 0 {
-            site.recipe.commands(&Project::new(&site.repo, tree)?)?
+            recipe.commands(&project)?
         } else {
             old.steps.iter().map(|step| step.command.clone()).collect()
         };
 
         let mut steps = old.steps[..first].to_vec();
-        self.call(&Request::Keep, &serde_json::to_vec(&outputs_of(&steps))?)?;
-        self.checked_out = None;
-        self.check_out(&checkout.head, tree, Leftovers::RemoveAll)?;
+        keep_outputs(session, &steps)?;
+        session.checked_out = None;
+        session.checkout(&checkout.head, tree, Leftovers::RemoveAll)?;
         // uv builds a project again only if its manifest is newer.
-        let manifests = site.recipe.manifests_in(&Project::new(&site.repo, tree)?);
-        self.call(&Request::Touch, &serde_json::to_vec(&manifests)?)?;
-        let failed = self.install(&commands[first..], &mut steps)?;
-
-        let is_of_sources =
-            old.steps.get(steps.len()).is_some_and(|it| it.is_stale_after(&changes));
-        self.setup = Some(match failed {
-            None => SetupState::of(Installation { tree: tree.clone(), steps }.after(&old)),
-            Some(ran) => SetupState {
-                installation: old,
-                spoiled_from: Some(first),
-                failure: Some(SetupFailure { tree: tree.clone(), ran, is_of_sources }),
-            },
-        });
+        session.call(&Request::Touch, &serde_json::to_vec(&recipe.manifests_in(&project))?)?;
+        match run_commands(session, &commands[first..], options, &mut steps)? {
+            None => *self = SetupState::of(Installation { tree: tree.clone(), steps }.after(old)),
+            Some(ran) => {
+                let failed_step = old.steps.get(steps.len());
+                let is_of_sources = failed_step.is_some_and(|step| step.is_stale_after(&changes));
+                self.invalid_from = Some(first);
+                self.failure = Some(SetupFailure { tree: tree.clone(), ran, is_of_sources });
+            }
+        }
         // Setup may have edited tracked files, and that is nobody's change.
-        self.check_out(&checkout.head, tree, Leftovers::RemoveAll)
+        session.checkout(&checkout.head, tree, Leftovers::RemoveAll)
     }
 
     /// Why the files that were last checked out cannot be set up.
-    pub fn setup_failure(&self) -> Option<&SetupFailure> {
-        self.setup.as_ref()?.failure.as_ref()
-    }
-
-    /// The first setup, on `tree`, which is checked out. Gives the first command that fails.
-    pub(super) fn set_up(&mut self, tree: &Oid, commands: &[Command]) -> Result<Option<Ran>> {
-        let mut steps = Vec::new();
-        let failed = self.install(commands, &mut steps)?;
-        self.setup = Some(SetupState::of(Installation { tree: tree.clone(), steps }));
-        Ok(failed)
-    }
-
-    /// Leaves the record of the setup in the container, which is about to become an image.
-    pub(super) fn record_setup(&mut self) -> Result<()> {
-        let installation = self.setup.as_ref().map(|state| &state.installation);
-        self.put(&[HomeFile::new(RECORD, serde_json::to_vec(&installation)?)])
-    }
-
-    /// Takes over the setup of a cached image. False if that was built from other sources.
-    pub(super) fn adopt_setup(&mut self, tree: &Oid) -> Result<bool> {
-        let record = self.take(&[self.layout.home().slash(RECORD).into()])?.pop();
-        let Ok(installation) = serde_json::from_str::<Installation>(&record.unwrap_or_default())
-        else {
-            return Ok(false);
-        };
-        let site = &self.site;
-        // After a rewrite of history, git may no longer have the tree that the image was made from.
-        let Ok(changes) = site.recipe.changes(&site.repo, &installation.tree, tree) else {
-            return Ok(false);
-        };
-        if installation.first_stale(&changes).is_some() {
-            return Ok(false);
-        }
-        self.call(&Request::Keep, &serde_json::to_vec(&outputs_of(&installation.steps))?)?;
-        self.setup = Some(SetupState::of(Installation { tree: tree.clone(), ..installation }));
-        Ok(true)
+    pub fn failure(&self) -> Option<&SetupFailure> {
+        self.failure.as_ref()
     }
 
     /// Whether setup made `path`. If so, an agent has written over it, and it is made again.
-    pub(super) fn note_overwritten(&mut self, path: &Utf8Path) -> bool {
-        let Some(state) = &mut self.setup else { return false };
-        let maker = state.installation.maker_of(path);
-        state.spoiled_from = state.spoiled_from.into_iter().chain(maker).min();
+    pub fn note_overwritten(&mut self, path: &Utf8Path) -> bool {
+        let maker = self.installation.maker_of(path);
+        self.invalid_from = self.invalid_from.into_iter().chain(maker).min();
         maker.is_some()
     }
 
-    /// Adds a step for each command, up to the first that fails, which it gives.
-    fn install(&mut self, commands: &[Command], steps: &mut Vec<Step>) -> Result<Option<Ran>> {
-        let _timer = timings::start(Phase::Setup);
-        for command in commands {
-            console::progress(format_args!("setup: {}", command.text));
-            let program = Program::shell(&command.text, self.site.recipe.timeout);
-            let traces_reads = command.builds != Builds::Nothing;
-            let oversight = Oversight { traces_reads, ..self.oversight() };
-            let Ran { end, output } = self.capture(program, oversight)?;
-            if end != End::Code(0) {
-                let said = text::tail(output.trim(), 3000);
-                let blocked = self.gateway.egress.blocked();
-                let output =
-                    format!("the setup command `{}` {end}:\n{said}{blocked}", command.text);
-                return Ok(Some(Ran { end, output }));
-            }
-            let (Reply::Done, effects) = self.call(&Request::Effects, &[])? else {
-                return Err(out_of_turn());
-            };
-            let (mut reads, outputs): (Option<Reads>, _) = serde_json::from_slice(&effects)?;
-            if let Some(reads) = &mut reads {
-                self.site.recipe.drop_manifests(&mut reads.files);
-            }
-            steps.push(Step { command: command.clone(), reads, outputs });
-            self.call(&Request::Keep, &serde_json::to_vec(&outputs_of(steps))?)?;
-        }
-        Ok(None)
+    fn of(installation: Installation) -> SetupState {
+        SetupState { installation, invalid_from: None, failure: None }
     }
 }
 
-impl SetupState {
-    fn of(installation: Installation) -> SetupState {
-        SetupState { installation, spoiled_from: None, failure: None }
+/// Adds a step for each command, up to the first that fails, which it gives.
+fn run_commands(
+    session: &mut Session,
+    commands: &[Command],
+    options: RunOptions,
+    steps: &mut Vec<Step>,
+) -> Result<Option<Ran>> {
+    let _timer = timings::start(Phase::Setup);
+    for command in commands {
+        console::progress(format_args!("setup: {}", command.text));
+        let program = Program::shell(&command.text, session.template.recipe.timeout);
+        let traces_reads = command.builds != Builds::Nothing;
+        let Ran { end, output } =
+            session.capture(program, RunOptions { traces_reads, ..options })?;
+        if end != End::Code(0) {
+            let said = text::tail(output.trim(), 3000);
+            let blocked = session.gateway.egress.blocked();
+            let output = format!("the setup command `{}` {end}:\n{said}{blocked}", command.text);
+            return Ok(Some(Ran { end, output }));
+        }
+        let (Reply::Done, effects) = session.call(&Request::Effects, &[])? else {
+            return Err(unexpected_reply());
+        };
+        let Effects { mut reads, outputs } = serde_json::from_slice(&effects)?;
+        if let Some(reads) = &mut reads {
+            session.template.recipe.drop_manifests(&mut reads.files);
+        }
+        steps.push(Step { command: command.clone(), reads, outputs });
+        keep_outputs(session, steps)?;
     }
+    Ok(None)
+}
+
+/// Tells the guest to keep what `steps` made, and nothing else.
+fn keep_outputs(session: &Session, steps: &[Step]) -> Result<()> {
+    session.call(&Request::Keep, &serde_json::to_vec(&outputs_of(steps))?).map(drop)
+}
+
+fn failure_on_base(template: &Template, failed: &Ran) -> anyhow::Error {
+    let next_step = if template.recipe.is_detected() {
+        "asdlc chose that command from the project's files. Give your own in `sandbox.setup`, or \
+         `[]` for none. `sandbox.packages` adds system packages."
+    } else {
+        "Fix `sandbox.setup`. `sandbox.packages` adds system packages."
+    };
+    let advice = template.backend.setup_advice();
+    error::usage(text::tail(&failed.output, 5000), format!("{next_step}{advice}"))
 }

@@ -1,25 +1,32 @@
 //! Hands out sandboxes for one repository, and runs or reuses its setup.
 
-use std::sync::{Arc, Mutex, OnceLock};
-use std::thread::{self, JoinHandle};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use asdlc_guest::protocol::{Program, Request, RunOptions};
 
-use super::image::Tool;
+use super::attachments::Attachments;
+use super::backend::{Backend, Isolation, SetupCache, StartOptions, Storage};
+use super::docker::{Docker, Image, Sweep};
+use super::handle::Sandbox;
+use super::install::SetupState;
+use super::local::Local;
 use super::mirrors::Mirrors;
-use super::protocol::Request;
-use super::seed::Room;
-use super::setup::{Command, Project, cache};
-use super::site::Site;
-use super::{Isolation, Sandbox, SpecLock, docker};
-use crate::change::sha256_hex;
-use crate::config::{Network, Settings};
+use super::session::Session;
+use super::setup::{Command, Project, Recipe};
+use super::spec_lock::SpecLock;
+use super::template::Template;
+use super::tool::Tool;
+use crate::config::Settings;
 use crate::gateway::{Egress, Gateway, Trust};
 use crate::git::{Commit, Origin, Repo};
 use crate::support::console;
 use crate::support::timings::{self, Phase};
 
-/// A clone shares the image, the gateway's hosts and the setup.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The source of a run's sandboxes. A clone shares the image, the gateway's hosts and the setup.
 #[derive(Clone)]
 pub struct Launcher {
     repo: Repo,
@@ -29,13 +36,19 @@ pub struct Launcher {
     base: Option<Commit>,
     agents: Vec<Tool>,
     egress: Arc<Egress>,
-    site: Arc<Mutex<Option<Arc<Site>>>>,
+    /// The template, which is made for the first sandbox, since that may build an image.
+    template: Arc<Mutex<Option<Arc<Template>>>>,
     sweep: Arc<Sweep>,
 }
 
-/// The removal of containers that earlier runs left, which the last launcher waits for.
-#[derive(Default)]
-struct Sweep(OnceLock<JoinHandle<Result<()>>>);
+/// A setup of the base branch that the back end can cache.
+struct CacheableSetup<'a> {
+    template: &'a Arc<Template>,
+    cache: &'a dyn SetupCache,
+    key: String,
+    base: &'a Commit,
+    commands: &'a [Command],
+}
 
 impl Launcher {
     pub fn new(repo: &Repo, isolation: Isolation, settings: &Settings) -> Launcher {
@@ -51,13 +64,13 @@ impl Launcher {
             base: None,
             agents: Vec::new(),
             egress: Arc::new(Egress::new(named, &settings.registries)),
-            site: Arc::default(),
+            template: Arc::default(),
             sweep: Arc::default(),
         }
     }
 
-    /// For sandboxes that agents work in. Without this, the first commit that a sandbox is
-    /// started on stands for the base branch.
+    /// Prepares for sandboxes that agents work in. Without this, the first commit that a sandbox
+    /// is started on stands for the base branch.
     pub fn for_agents(mut self, programs: Vec<Tool>, origin: &Origin, base: &Commit) -> Launcher {
         self.agents = programs;
         self.origin = origin.clone();
@@ -67,139 +80,173 @@ impl Launcher {
 
     /// A sandbox that holds `commit`, for reading and writing files.
     pub fn start(&self, commit: &Commit, lock: Option<&SpecLock>) -> Result<Sandbox> {
-        let site = self.site(commit)?;
-        let room = if lock.is_some() { Room::Disk(lock) } else { site.room_for_text(commit)? };
-        site.start(None, commit, room, self.gateway())
+        let template = self.template(commit)?;
+        let storage = match lock {
+            Some(_) => Storage::Disk(lock),
+            None => template.storage_for_text(commit)?,
+        };
+        let options = StartOptions::fresh(storage);
+        let session = Session::start(&template, options, self.gateway(&template), commit)?;
+        Ok(Sandbox::new(session, None))
     }
 
     /// A sandbox for `commit` that has no files yet, for a caller who is still making them.
     pub fn start_empty(&self, commit: &Commit) -> Result<Sandbox> {
-        let site = self.site(commit)?;
-        site.start_empty(None, site.room_for_text(commit)?, self.gateway())
+        let template = self.template(commit)?;
+        let options = StartOptions::fresh(template.storage_for_text(commit)?);
+        let session = Session::start_empty(&template, options, self.gateway(&template))?;
+        Ok(Sandbox::new(session, None))
     }
 
     /// A sandbox in which the project builds: setup has run on `base`, which it now holds.
     pub fn start_and_set_up(&self, base: &Commit, lock: Option<&SpecLock>) -> Result<Sandbox> {
         self.egress.registries.require_tokens()?;
-        let site = self.site(base)?;
+        let template = self.template(base)?;
         let project = Project::new(&self.repo, &base.tree)?;
-        let commands = site.recipe.commands(&project)?;
-        let start = |image: Option<&str>| site.start(image, base, Room::Disk(lock), self.gateway());
-        let prepared =
-            if commands.is_empty() { None } else { self.setup_tag(&site, &project, &commands)? };
-        let mut sandbox = match &prepared {
-            None => {
-                let mut sandbox = start(None)?;
-                site.set_up(&mut sandbox, &base.tree, &commands)?;
-                sandbox
+        let commands = &template.recipe.commands(&project)?;
+        let mut cached_setup = None;
+        let (mut session, setup) = match template.backend.setup_cache() {
+            Some(cache) if !commands.is_empty() => {
+                let key = self.setup_key(&template, cache, &project, commands)?;
+                cached_setup = Some(key.clone());
+                let setup = CacheableSetup { template: &template, cache, key, base, commands };
+                self.start_through_cache(&setup, lock)?
             }
-            Some(tag) => {
-                let start_prepared = || {
-                    let mut sandbox = start(Some(tag))?;
-                    anyhow::Ok(sandbox.adopt_setup(&base.tree)?.then_some(sandbox))
-                };
-                let mut cached = None;
-                if let Some(hosts) = cache::find(tag)? {
-                    self.egress.learn(hosts);
-                    cached = start_prepared()?;
-                }
-                if cached.is_some() {
-                    console::progress("setup: reusing the last one, whose inputs were the same");
-                } else {
-                    self.prepare_image(&site, base, &commands, tag)?;
-                    cached = start_prepared()?;
-                }
-                cached.context("the image that setup made has no record of it")?
+            _ => {
+                let options = StartOptions::fresh(Storage::Disk(lock));
+                let mut session =
+                    Session::start(&template, options, self.gateway(&template), base)?;
+                let setup = SetupState::install(&mut session, &base.tree, commands)?;
+                (session, setup)
             }
         };
-        sandbox.env.extend(self.settings.test.env.0.iter().cloned());
-        sandbox.services = site.start_services(&sandbox)?;
+        session.env.extend(self.settings.test.env.0.iter().cloned());
+        session.instance.start_services()?;
         self.egress.before_first_block(move |egress| {
-            if let Err(cause) = site.learn_indexes(prepared.as_deref(), egress) {
+            if let Err(cause) = learn_indexes(&template, cached_setup.as_deref(), egress) {
                 console::progress(format_args!(
                     "warning: cannot find the package indexes: {cause}"
                 ));
             }
         });
-        Ok(sandbox)
+        Ok(Sandbox::new(session, Some(setup)))
     }
 
     /// A digest of all but the tree that decides how tests end in a sandbox that was set up on
     /// `base`. `None` without a container, where the whole machine has a part in that.
     pub fn environment(&self, base: &Commit) -> Result<Option<String>> {
-        let site = self.site(base)?;
+        let template = self.template(base)?;
+        let Some(cache) = template.backend.setup_cache() else { return Ok(None) };
         let project = Project::new(&self.repo, &base.tree)?;
-        let commands = site.recipe.commands(&project)?;
-        let Some(setup) = self.setup_tag(&site, &project, &commands)? else { return Ok(None) };
-        // A setup that is made again may bring newer dependencies under the same tag.
-        let mut images = vec![docker::inspect(&setup, "{{.Id}}")?.unwrap_or(setup)];
-        let Settings { services, sandbox, test, .. } = &self.settings;
-        for service in services {
-            images.push(docker::pulled_id(&service.image)?);
-        }
-        let limits = docker::limits(sandbox);
-        let all = format!("{:?}", (images, services, &test.env, limits, &sandbox.allow_hosts));
-        Ok(Some(sha256_hex(all.as_bytes())))
+        let commands = template.recipe.commands(&project)?;
+        cache.environment_digest(&self.setup_key(&template, cache, &project, &commands)?).map(Some)
     }
 
-    /// The name under which the result of `commands` is cached. `None` without a container.
-    fn setup_tag(
+    /// The name under which the result of `commands` is cached.
+    fn setup_key(
         &self,
-        site: &Site,
+        template: &Template,
+        cache: &dyn SetupCache,
         base: &Project,
         commands: &[Command],
-    ) -> Result<Option<String>> {
-        let Some(image) = &site.image else { return Ok(None) };
+    ) -> Result<String> {
         let Mirrors { variables, files, maven, .. } = Mirrors::of_user();
-        let sources = (self.repo.dir(), image.identity()?, commands, site.recipe.inputs(base)?);
+        let sources =
+            (self.repo.dir(), cache.base_identity()?, commands, template.recipe.inputs(base)?);
         let network = (self.settings.sandbox.network, variables, files, maven);
-        Ok(Some(cache::tag_for(&format!("{:?}", (sources, network, &self.settings.registries)))))
+        Ok(cache.key(&format!("{:?}", (sources, network, &self.settings.registries))))
     }
 
-    fn prepare_image(
+    /// Starts from the cached setup, after making that if it is missing or out of date.
+    fn start_through_cache(
         &self,
-        site: &Arc<Site>,
-        base: &Commit,
-        commands: &[Command],
-        tag: &str,
-    ) -> Result<()> {
-        let gateway = Gateway::new(self.egress.clone(), Trust::Setup);
-        let mut sandbox = site.start(None, base, Room::Disk(None), gateway)?;
-        site.set_up(&mut sandbox, &base.tree, commands)?;
-        let _timer = timings::start(Phase::Setup);
-        sandbox.record_setup()?;
-        sandbox.call(&Request::RemoveCheckout, &[])?;
-        let container = sandbox.link.container().expect("only a container has an image");
-        cache::store(tag, container, &self.egress.learned())
-    }
-
-    fn gateway(&self) -> Gateway {
-        let trust = match self.settings.sandbox.network {
-            _ if self.isolation == Isolation::None => Trust::Unconfined,
-            Network::Gateway => Trust::Listed,
-            Network::Bridge => Trust::Open,
+        setup: &CacheableSetup,
+        lock: Option<&SpecLock>,
+    ) -> Result<(Session, SetupState)> {
+        let start = || {
+            let options =
+                StartOptions { cached_setup: Some(&setup.key), storage: Storage::Disk(lock) };
+            let gateway = self.gateway(setup.template);
+            let session = Session::start(setup.template, options, gateway, setup.base)?;
+            let state = SetupState::adopt(&session, &setup.base.tree)?;
+            anyhow::Ok(state.map(|state| (session, state)))
         };
-        Gateway::new(self.egress.clone(), trust)
+        if let Some(hosts) = setup.cache.find(&setup.key)? {
+            self.egress.learn(hosts);
+            if let Some(started) = start()? {
+                console::progress("setup: reusing the last one, whose inputs were the same");
+                return Ok(started);
+            }
+        }
+        self.fill_cache(setup)?;
+        start()?.context("the image that setup made has no record of it")
     }
 
-    fn site(&self, first: &Commit) -> Result<Arc<Site>> {
-        let mut site = self.site.lock().unwrap();
-        if let Some(site) = &*site {
-            return Ok(site.clone());
+    /// Runs setup in a guest of its own, which no agent and no branch enters, and caches that.
+    fn fill_cache(&self, setup: &CacheableSetup) -> Result<()> {
+        let gateway = Gateway::new(self.egress.clone(), Trust::Setup);
+        let options = StartOptions::fresh(Storage::Disk(None));
+        let mut session = Session::start(setup.template, options, gateway, setup.base)?;
+        let state = SetupState::install(&mut session, &setup.base.tree, setup.commands)?;
+        let _timer = timings::start(Phase::Setup);
+        state.record(&session)?;
+        session.call(&Request::RemoveCheckout, &[])?;
+        setup.cache.store(&setup.key, &*session.instance, &self.egress.learned())
+    }
+
+    fn gateway(&self, template: &Template) -> Gateway {
+        Gateway::new(self.egress.clone(), template.backend.trust())
+    }
+
+    fn template(&self, first: &Commit) -> Result<Arc<Template>> {
+        let mut template = self.template.lock().unwrap();
+        if let Some(template) = &*template {
+            return Ok(template.clone());
         }
         let _timer = timings::start(Phase::Sandbox);
-        if self.isolation == Isolation::Container {
-            self.sweep.0.get_or_init(|| thread::spawn(docker::sweep));
+        let base = self.base.as_ref().unwrap_or(first);
+        let project = Project::new(&self.repo, &base.tree)?;
+        let recipe = Recipe::new(&self.settings, self.isolation, &project);
+        let new = Template {
+            backend: self.backend(base, &recipe.toolchains)?,
+            attachments: Attachments::new(&self.repo, self.origin.clone(), &project)?,
+            repo: self.repo.clone(),
+            base: base.clone(),
+            recipe,
+        };
+        Ok(template.insert(Arc::new(new)).clone())
+    }
+
+    fn backend(&self, base: &Commit, toolchains: &[Tool]) -> Result<Box<dyn Backend>> {
+        match self.isolation {
+            Isolation::None => Ok(Box::new(Local::new(&self.settings))),
+            Isolation::Container => {
+                self.sweep.start();
+                let sandbox = &self.settings.sandbox;
+                let image = Image::new(sandbox, &self.repo, base, &self.agents, toolchains)?;
+                Ok(Box::new(Docker::new(&self.settings, image)))
+            }
         }
-        let base = (&self.repo, self.base.as_ref().unwrap_or(first));
-        let new = Site::new(base, &self.origin, &self.settings, self.isolation, &self.agents)?;
-        Ok(site.insert(Arc::new(new)).clone())
     }
 }
 
-impl Drop for Sweep {
-    fn drop(&mut self) {
-        // Sweeping is a courtesy, and the next run tries again.
-        let _ = self.0.take().map(JoinHandle::join);
+/// Lets the gateway see where each package manager downloads from, so that an agent can add a
+/// dependency even where setup had nothing to download.
+fn learn_indexes(
+    template: &Arc<Template>,
+    cached_setup: Option<&str>,
+    egress: &Arc<Egress>,
+) -> Result<()> {
+    let probes = template.recipe.index_probes();
+    if probes.is_empty() || matches!(template.backend.trust(), Trust::Unconfined) {
+        return Ok(());
     }
+    let gateway = Gateway::new(egress.clone(), Trust::Setup);
+    let options = StartOptions { cached_setup, storage: Storage::Disk(None) };
+    let mut fresh = Session::start(template, options, gateway, &template.base)?;
+    for probe in probes {
+        // A probe that fails teaches nothing, and the block is then reported.
+        fresh.capture(Program::shell(probe, PROBE_TIMEOUT), RunOptions::default())?;
+    }
+    Ok(())
 }

@@ -5,19 +5,50 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use asdlc_guest::protocol::{self, Obstacle};
+use camino::Utf8PathBuf;
 
-use super::protocol::{Obstacle, Omission};
+use super::language_data::GENERATED_FILES;
 use crate::git::{MAX_PACK_BYTES, Oid, Repo};
 use crate::support::patterns::Patterns;
 use crate::syntax::Language;
 
-/// Where tools put what they generate. Nobody meant to commit an ignored file there.
+/// Where tools of any language put what they generate. Nobody meant to commit an ignored file there.
+const USUAL_OUTPUTS: [&str; 15] = [
+    ".*/**",
+    "/build",
+    "/out",
+    "/site",
+    "/tmp",
+    "/target",
+    "dist",
+    "_build",
+    "coverage",
+    "htmlcov",
+    "test-results",
+    "coverage.*",
+    "junit*.xml",
+    "*.log",
+    "*.lock",
+];
+
 static GENERATED: LazyLock<Patterns> = LazyLock::new(|| {
-    Patterns::built_in(
-        ".*/** /build /out /site /tmp /target dist _build coverage htmlcov test-results \
-         coverage.* junit*.xml *.log *.lock package-lock.json",
-    )
+    let patterns = USUAL_OUTPUTS.into_iter().chain(GENERATED_FILES).map(String::from);
+    Vec::from_iter(patterns).try_into().expect("the built-in patterns are valid")
 });
+
+/// A file that was written, and that a snapshot does not hold. It prints as advice to the agent.
+#[derive(Clone)]
+pub struct Omission {
+    pub path: Utf8PathBuf,
+    pub obstacle: Obstacle,
+}
+
+impl From<protocol::Omission> for Omission {
+    fn from(reported: protocol::Omission) -> Omission {
+        Omission { path: reported.path, obstacle: reported.obstacle }
+    }
+}
 
 /// Leaves the omissions that matter. Of ignored files, those are the ones that look like the
 /// project's own: source code, or a kind of file that `tree` has too.

@@ -65,18 +65,15 @@ fn marked(mark: &str) -> Vec<u8> {
 }
 
 #[test]
-fn a_binary_that_the_image_cannot_run_gives_way_to_a_released_or_a_built_guest() {
-    let installed = tempfile::tempdir().unwrap();
-    let asdlc = Utf8Path::from_path(installed.path()).unwrap().join("asdlc");
-    assert!(Command::new("cp").args([ASDLC, asdlc.as_str()]).status().unwrap().success());
-    let mut world = World::local(&asdlc, Sample::Python);
+fn a_binary_that_the_image_cannot_run_gives_way_to_a_guest_that_is_built_once() {
+    let mut world = World::local(ASDLC, Sample::Python);
     world.use_image(&xtask::image::tag().unwrap());
     world.configure("agent", "command", toml_edit::Array::from_iter(["false"]));
     let root = world.root().to_owned();
-    // Stand-ins for the loader, which refuses an unmarked binary, and for the minutes of a build.
+    // Stand-ins for the loader, which refuses an unmarked binary, and for the build.
     let engine = format!(
         r#"case $1 in
-          cp) cat > {root}/seed.$$; grep -qaE 'guest:(built|given)' {root}/seed.$$ || touch {root}/unfit
+          cp) cat > {root}/seed.$$; grep -qa guest:built {root}/seed.$$ || touch {root}/unfit
               exec $real "$@" < {root}/seed.$$ ;;
           start) rm {root}/unfit 2> /dev/null && echo "version GLIBC_2.99 not found" >&2 && exit 1 ;;
           run) tar -t >> {root}/sources; exec cat {root}/built ;;
@@ -88,18 +85,12 @@ fn a_binary_that_the_image_cannot_run_gives_way_to_a_released_or_a_built_guest()
     let builds =
         || fs::read_to_string(root.join("sources")).unwrap().matches("/src/main.rs").count();
 
-    // Neither another version beside asdlc nor a build that makes no program is used.
-    let released = asdlc.with_file_name(format!("asdlc-guest-{}", std::env::consts::ARCH));
-    fs::copy("/bin/true", &released).unwrap();
+    // A build that makes no program is not used.
     fs::write(root.join("built"), "no program").unwrap();
     let run = world.run(&[&["run"], SPEC].concat());
-    assert!(run.exits_with(3).stderr.contains("is not of this build"), "{run}");
-    assert!(run.stderr.contains("made no program"), "{run}");
+    assert!(run.exits_with(3).stderr.contains("made no program"), "{run}");
 
     fs::write(root.join("built"), marked("guest:built")).unwrap();
     assert_eq!((guest_in_use(&mut world).0.as_str(), builds()), ("built", 2));
     assert_eq!((guest_in_use(&mut world).0.as_str(), builds()), ("built", 2));
-
-    fs::write(&released, marked("guest:given")).unwrap();
-    assert_eq!(guest_in_use(&mut world).0, "given");
 }

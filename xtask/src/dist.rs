@@ -1,6 +1,6 @@
 //! `cargo xtask dist` and `cargo xtask release`.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -15,17 +15,16 @@ use xtask::{
 
 use crate::checks::{cargo, executable_of};
 
+/// Builds and packs asdlc for one target. On Linux it embeds the guest of that target.
 pub fn build(target: Option<String>, check: bool) -> Result<()> {
     let target = target.map_or_else(best_target, Ok)?;
-    let mut build =
-        cargo(&["build", "--bin", "asdlc", "--release", "--locked", "--target", &target]);
-    if target.contains("linux") {
-        build.env("RUSTFLAGS", "-C target-feature=+crt-static");
-    }
-    let binary = executable_of(build)?;
-    if target.contains("linux") {
-        check_static(&binary)?;
-    }
+    let mut build = release_build("asdlc", &target);
+    let binary = if target.contains("linux") {
+        build.env("ASDLC_RELEASED_GUESTS", build_guest(&target)?);
+        static_executable_of(build)?
+    } else {
+        executable_of(build)?
+    };
     fs::remove_dir_all(folder()).ok();
     let archive = release::pack(&binary, &target, &folder())?;
     println!("{archive}");
@@ -51,11 +50,33 @@ pub fn publish(repository_url: &str) -> Result<()> {
     release::publish(&sh, &folder(), repository_url)
 }
 
+/// Builds the guest, and gives a folder that holds it under the name that `build.rs` looks for.
+fn build_guest(target: &str) -> Result<Utf8PathBuf> {
+    let guest = static_executable_of(release_build("asdlc-guest", target))?;
+    let architecture = target.split('-').next().unwrap_or(target);
+    let folder = project_root().join("target/guests").join(target);
+    fs::create_dir_all(&folder)?;
+    fs::copy(guest, folder.join(format!("asdlc-guest-{architecture}")))?;
+    Ok(folder)
+}
+
+fn release_build(package: &str, target: &str) -> Command {
+    cargo(&["build", "--package", package, "--release", "--locked", "--target", target])
+}
+
+fn static_executable_of(mut build: Command) -> Result<Utf8PathBuf> {
+    build.env("RUSTFLAGS", "-C target-feature=+crt-static");
+    let binary = executable_of(build)?;
+    check_static(&binary)?;
+    Ok(binary)
+}
+
 fn folder() -> Utf8PathBuf {
     project_root().join("target/dist")
 }
 
-/// Static glibc can still load the name-service modules of whichever system it runs on.
+/// This machine's target, with musl if that is installed. Static glibc can still load the
+/// name-service modules of whichever system it runs on.
 fn best_target() -> Result<String> {
     let sh = Shell::new()?;
     let host = release::host_target()?;

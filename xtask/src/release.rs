@@ -18,8 +18,6 @@ const COMPLETIONS: [(&str, &str); 4] = [
     ("fish", "asdlc.fish"),
     ("powershell", "asdlc.ps1"),
 ];
-/// The architectures of the engines that a release serves.
-const GUESTS: [&str; 2] = ["x86_64", "aarch64"];
 
 pub fn version(project: &Utf8Path) -> Result<String> {
     let manifest: DocumentMut = fs::read_to_string(project.join("Cargo.toml"))?.parse()?;
@@ -33,25 +31,24 @@ pub fn host_target() -> Result<String> {
 
 /// Packs `binary`, which has to run on this machine, into the folder `dist`. Gives the archive.
 pub fn pack(binary: &Utf8Path, target: &str, dist: &Utf8Path) -> Result<Utf8PathBuf> {
-    pack_programs(&[("asdlc".into(), binary.into())], binary, target, dist)
+    pack_archive(binary, binary, target, dist)
 }
 
-/// Packs the binary in each folder `built/TARGET`, with the Linux binaries as its guests.
+/// Packs the binary in each folder `built/TARGET`. The one for this machine must be among them.
 pub fn pack_all(built: &Utf8Path, dist: &Utf8Path) -> Result<()> {
-    let linux = |architecture: &str| built.join(format!("{architecture}-unknown-linux-musl/asdlc"));
+    let native = built.join(format!("{ARCH}-unknown-linux-musl/asdlc"));
     // Artifacts arrive without their modes.
-    make_executable(&linux(ARCH))?;
+    make_executable(&native)?;
     for folder in built.read_dir_utf8()? {
         let folder = folder?;
         let target = folder.file_name();
-        let name = if target.contains("windows") { "asdlc.exe" } else { "asdlc" };
-        let host = folder.path().join(name);
-        let guests = GUESTS.map(|it| (format!("asdlc-guest-{it}"), linux(it)));
-        let mut programs = Vec::from_iter(guests.into_iter().filter(|(_, guest)| *guest != host));
-        programs.push((name.into(), host));
-        pack_programs(&programs, &linux(ARCH), target, dist)?;
+        pack_archive(&folder.path().join(program_name(target)), &native, target, dist)?;
     }
     Ok(())
+}
+
+fn program_name(target: &str) -> &'static str {
+    if target.contains("windows") { "asdlc.exe" } else { "asdlc" }
 }
 
 fn make_executable(path: &Utf8Path) -> Result<()> {
@@ -59,10 +56,10 @@ fn make_executable(path: &Utf8Path) -> Result<()> {
         .with_context(|| format!("cannot find {path}"))
 }
 
-/// `programs` are names and files. `binary` runs here, and writes the completions and man pages.
-fn pack_programs(
-    programs: &[(String, Utf8PathBuf)],
+/// Packs `binary`. `native` is an asdlc that runs here, and writes the completions and man pages.
+fn pack_archive(
     binary: &Utf8Path,
+    native: &Utf8Path,
     target: &str,
     dist: &Utf8Path,
 ) -> Result<Utf8PathBuf> {
@@ -72,18 +69,17 @@ fn pack_programs(
     let staging = staging.path();
     let archive = dist.join(format!("{name}.tar.gz"));
     sh.change_dir(sh.create_dir(staging.join(&name))?);
-    for (name, file) in programs {
-        sh.copy_file(file, name)?;
-        make_executable(&Utf8PathBuf::try_from(sh.current_dir().join(name))?)?;
-    }
+    let program = Utf8PathBuf::try_from(sh.current_dir().join(program_name(target)))?;
+    sh.copy_file(binary, &program)?;
+    make_executable(&program)?;
     for page in ["LICENSE", "CHANGELOG.md"] {
         sh.copy_file(project_root().join(page), page)?;
     }
     for (shell, file) in COMPLETIONS {
-        let script = cmd!(sh, "{binary} completions {shell}").read()?;
+        let script = cmd!(sh, "{native} completions {shell}").read()?;
         sh.write_file(format!("completions/{file}"), script + "\n")?;
     }
-    cmd!(sh, "{binary} manual man").quiet().run()?;
+    cmd!(sh, "{native} manual man").quiet().run()?;
     sh.create_dir(dist)?;
     cmd!(sh, "tar -czf {archive} -C {staging} {name}").quiet().run()?;
     write_file(&dist.join(CHECKSUMS), checksums(dist)?)?;

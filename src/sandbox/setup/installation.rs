@@ -5,19 +5,20 @@
 
 use std::sync::LazyLock;
 
+use asdlc_guest::protocol::{Reads, SetupOutputs};
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{FileChange, Mode, Oid};
-use crate::sandbox::protocol::{Reads, SetupOutputs};
+use crate::sandbox::language_data::INTERPRETED_EXTENSIONS;
 use crate::support::patterns::Patterns;
 
-/// Installers copy these into a package's metadata.
+/// The files that installers only copy into a package's metadata.
 static PROSE: LazyLock<Patterns> = LazyLock::new(|| {
     Patterns::built_in("*.md *.rst README* LICEN[CS]E* COPYING* NOTICE* AUTHORS* .git*")
 });
 
-/// One shell command of a setup.
+/// A shell command of a setup.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Command {
     pub text: String,
@@ -27,13 +28,14 @@ pub struct Command {
 /// What a command may build from the project's sources.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Builds {
-    /// It only downloads, or the test runner builds the same again.
+    /// The command only downloads, or the test runner builds the same again.
     Nothing,
-    /// It installs a Python project in place, so plain Python needs no build.
+    /// The command installs a project in place, so only its compiled extensions need a build.
     Extensions,
     Anything,
 }
 
+/// The record of a finished setup.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Installation {
     /// The tree on which all steps last succeeded.
@@ -56,7 +58,7 @@ impl Installation {
         self.steps.iter().position(|step| step.is_stale_after(changes))
     }
 
-    /// With all that the same commands read in an `earlier` run. A tool that finds its old output
+    /// Adds all that the same commands read in an `earlier` run. A tool that finds its old output
     /// reads only what has changed, and still depends on the rest.
     pub fn after(mut self, earlier: &Installation) -> Installation {
         for (step, old) in self.steps.iter_mut().zip(&earlier.steps) {
@@ -111,10 +113,10 @@ impl Step {
     }
 
     fn may_build_from(&self, path: &Utf8Path) -> bool {
-        let is_plain_python = self.command.builds == Builds::Extensions
-            && matches!(path.extension(), Some("py" | "pyi"));
+        let is_interpreted = self.command.builds == Builds::Extensions
+            && path.extension().is_some_and(|it| INTERPRETED_EXTENSIONS.contains(&it));
         let is_only_described =
-            self.outputs.paths.is_empty() && (is_plain_python || PROSE.cover(path));
+            self.outputs.paths.is_empty() && (is_interpreted || PROSE.cover(path));
         !path.starts_with("openspec") && !is_only_described
     }
 }

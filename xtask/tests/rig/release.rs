@@ -41,7 +41,7 @@ fn both_tags_name_a_commit_that_pins_the_archives() {
 }
 
 #[test]
-fn each_archive_has_its_own_binary_and_the_guests_that_it_is_not() {
+fn each_archive_has_its_own_binary_and_no_other_program() {
     let sh = Shell::new().unwrap();
     let scratch = sh.create_temp_dir().unwrap();
     let root = <&Utf8Path>::try_from(scratch.path()).unwrap();
@@ -67,10 +67,8 @@ fn each_archive_has_its_own_binary_and_the_guests_that_it_is_not() {
         );
         cmd!(sh, "sh -c {list}").read().unwrap()
     };
-    assert_eq!(programs(intel), format!("asdlc {intel}\nasdlc-guest-aarch64 {arm}"));
-    assert_eq!(
-        programs(windows),
-        format!("asdlc-guest-aarch64 {arm}\nasdlc-guest-x86_64 {intel}\nasdlc.exe {windows}")
-    );
+    assert_eq!(programs(intel), format!("asdlc {intel}"));
+    assert_eq!(programs(arm), format!("asdlc {arm}"));
+    assert_eq!(programs(windows), format!("asdlc.exe {windows}"));
     assert_eq!(sh.read_file("dist/SHA256SUMS").unwrap().lines().count(), 3);
 }

@@ -1,0 +1,81 @@
+//! Runs `docker build`, and shows its steps.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::sync::Mutex;
+use std::thread;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::build_network::{host_files, network_options};
+use super::{engine, seed};
+use crate::sandbox::home_file::HomeFile;
+use crate::secret;
+use crate::support::{console, error, text};
+
+const MAX_LOG: usize = 3000;
+/// What is shown of a build, as Podman and both of Docker's builders print it.
+const OWN_NOTES: &str = r"^(?:#\d+ [\d.]+ )?asdlc: (.*)";
+const STEPS: &str = r"^(?i:step |#\d+ \[\D*)\d+/\d+\W+((?:FROM|RUN) .{0,70})";
+
+/// Builds asdlc's own Dockerfile with these build arguments.
+pub fn embedded(tag: &str, dockerfile: &str, arguments: &[String]) -> Result<()> {
+    let mut files = host_files();
+    files.push(HomeFile::new("Dockerfile", dockerfile));
+    let options = arguments.iter().map(|it| format!("--build-arg={it}")).collect();
+    let next_step = "Check the network, or set `sandbox.image` to an image that has git and the \
+                     agent. asdlc can add them only to an image with apt.";
+    run(tag, &seed::private_files(&files)?, options, OWN_NOTES, next_step)
+}
+
+/// Builds the Dockerfile of that name in `context`, a tar archive.
+pub fn of_repository(tag: &str, context: &[u8], dockerfile: &str) -> Result<()> {
+    let options = vec![format!("--file={dockerfile}")];
+    run(tag, context, options, STEPS, "Fix the file that `sandbox.dockerfile` names.")
+}
+
+/// Runs the build, and shows the lines that match the pattern `shown`.
+fn run(
+    tag: &str,
+    context: &[u8],
+    mut options: Vec<String>,
+    shown: &str,
+    next_step: &str,
+) -> Result<()> {
+    let shown = Regex::new(shown)?;
+    engine::check_engine()?;
+    console::progress(format_args!("image: building {tag}; later runs reuse it"));
+    options.extend(network_options("--build-arg"));
+    let options = options.iter().map(String::as_str);
+    let args = ["build", "--force-rm", "--tag", tag].into_iter().chain(options).chain(["-"]);
+    let mut build = engine::command(&Vec::from_iter(args))?.stream()?;
+
+    let mut stdin = build.stdin.take().expect("stdin is piped");
+    let log = Mutex::default();
+    let stdout = build.stdout.take().expect("stdout is piped");
+    let stderr = build.stderr.take().expect("stderr is piped");
+    thread::scope(|scope| {
+        scope.spawn(move || stdin.write_all(context));
+        scope.spawn(|| follow(stdout, &shown, &log));
+        follow(stderr, &shown, &log);
+    });
+    if build.wait()?.success() {
+        return Ok(());
+    }
+    let log = secret::redact(log.lock().unwrap().trim(), &secret::of_host());
+    Err(error::outside(format!("cannot build the sandbox's image:\n{log}"), next_step))
+}
+
+/// Shows the lines that match `shown`, and keeps the end of the rest.
+fn follow(output: impl Read, shown: &Regex, log: &Mutex<String>) {
+    for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
+        let line = text::decode(&line);
+        if let Some((_, [what])) = shown.captures(&line).map(|step| step.extract()) {
+            console::progress(format_args!("image: {what}"));
+        }
+        let mut log = log.lock().unwrap();
+        *log += &format!("{line}\n");
+        let start = log.ceil_char_boundary(log.len().saturating_sub(MAX_LOG));
+        log.drain(..start);
+    }
+}

@@ -1,0 +1,22 @@
+//! The container back end, and the only code that runs `docker`: containers, images and their
+//! builds, the setup cache, services, and the guest's binary.
+
+mod account;
+mod backend;
+mod build_network;
+mod container;
+mod engine;
+mod guest_binary;
+mod guest_build;
+mod image;
+mod image_build;
+mod seed;
+mod services;
+mod setup_cache;
+mod sweep;
+
+pub(super) use backend::Docker;
+pub use engine::{check_engine, has_image};
+pub(super) use image::Image;
+pub use image::build_runner;
+pub(super) use sweep::Sweep;
