@@ -14,6 +14,7 @@ pub const CHANGES_DIR: &str = "openspec/changes";
 const MAX_SLUG_LENGTH: usize = 48;
 const DIGEST_LENGTH: usize = 6;
 
+/// The name of a change, and of its folder in [`CHANGES_DIR`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct ChangeId(String);
 
@@ -29,7 +30,8 @@ pub enum Track {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ticket {
     key: String,
-    /// The key cannot tell, since a tracker may have a project called `ISSUE`.
+    /// Whether it is one of the repository's own issues. The key cannot tell, since a tracker may
+    /// have a project called `ISSUE`.
     is_issue: bool,
 }
 
@@ -57,8 +59,9 @@ impl ChangeId {
         })
     }
 
-    /// The same words always give the same id. A digest stands in for the words that it cannot
-    /// spell. Symbols are dropped, so whose change an id names is for `intake::Identity` to say.
+    /// The id that `words` spell, always the same one. A digest stands in for the words that it
+    /// cannot spell. Symbols are dropped, so whose change an id names is for `intake::Identity` to
+    /// say.
     pub fn from_words(words: &str) -> Self {
         let lower = words.to_lowercase();
         let words: Vec<&str> =
@@ -91,7 +94,7 @@ impl ChangeId {
         digest.len() == DIGEST_LENGTH && digest.bytes().all(|b| b.is_ascii_hexdigit())
     }
 
-    /// By the default names. `Naming` knows a team's own.
+    /// The change and the track of a branch, by the default names. `Naming` knows a team's own.
     pub fn of_branch(branch: &str) -> Option<(Self, Track)> {
         let (track, name) = match branch.split_once('/')? {
             ("spec", name) => (Track::Spec, name),
@@ -115,7 +118,7 @@ impl ChangeId {
         &self.0
     }
 
-    /// The default name.
+    /// The default name of one of the change's branches.
     pub fn branch(&self, track: Track) -> String {
         match track {
             Track::Spec => format!("spec/{self}"),
@@ -131,9 +134,14 @@ impl ChangeId {
         self.dir().slash(name)
     }
 
-    /// Holds the edits of workflows that asdlc could not push, until a person does.
-    pub fn withheld_patch(&self) -> Utf8PathBuf {
+    /// The file that holds the edits of workflows that asdlc could not push, until a person does.
+    pub fn workflows_patch(&self) -> Utf8PathBuf {
         self.file("workflows.patch")
+    }
+
+    // SHIM: `workflows_patch`.
+    pub fn withheld_patch(&self) -> Utf8PathBuf {
+        self.workflows_patch()
     }
 
     /// What a person approves, and what may not change afterwards.
@@ -149,7 +157,8 @@ impl fmt::Display for ChangeId {
 }
 
 impl Ticket {
-    /// From a source's name in the intake's index: `issue-12`, `PAY-12`, or a skill's `linear-PAY-12`.
+    /// The ticket that a name in the intake's index stands for: `issue-12`, `PAY-12`, or a skill's
+    /// `linear-PAY-12`.
     pub fn named(name: &str) -> Option<Ticket> {
         let (rest, number) = name.rsplit_once('-')?;
         let is_issue = rest == "issue";
@@ -161,7 +170,7 @@ impl Ticket {
         (is_project && is_number).then(|| Ticket { key: format!("{project}-{number}"), is_issue })
     }
 
-    /// Its capitals tell it from an id in a branch's name.
+    /// The key, such as `PAY-12`. Its capitals tell it from an id in a branch's name.
     pub fn key(&self) -> &str {
         &self.key
     }

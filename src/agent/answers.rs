@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use crate::support::text::one_line;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+
+use crate::support::text::one_line;
 
 pub const REVIEW_SCHEMA: &str = r#"{"type":"object","additionalProperties":false,
 "required":["verdict","summary","findings"],"properties":{
@@ -19,13 +20,14 @@ pub const TRIAGE_SCHEMA: &str = r#"{"type":"object","additionalProperties":false
 "tier":{"enum":["fix","answer","defer"]},"reply":{"type":"string"},"title":{"type":["string","null"]},
 "bug":{"type":["boolean","null"]}}}}}}"#;
 
+/// A reviewer's answer. It is displayed as Markdown.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Review {
     verdict: Verdict,
     #[serde(default)]
     summary: String,
     #[serde(default)]
-    findings: Vec<Remark>,
+    findings: Vec<ReviewFinding>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -36,7 +38,7 @@ enum Verdict {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-struct Remark {
+struct ReviewFinding {
     severity: Severity,
     path: Option<String>,
     line: Option<u64>,
@@ -50,6 +52,7 @@ enum Severity {
     Note,
 }
 
+/// The answer of the `triage` role: what to do about each thread.
 #[derive(Debug, Deserialize)]
 pub struct Triage {
     pub threads: Vec<Triaged>,
@@ -61,7 +64,7 @@ pub struct Triaged {
     pub tier: Tier,
     #[serde(default)]
     pub reply: String,
-    /// For the issue that tracks a deferred request.
+    /// The title for the issue that tracks a deferred request.
     pub title: Option<String>,
     /// Whether the fix needs a test that fails without it.
     pub bug: Option<bool>,
@@ -90,7 +93,7 @@ impl Objection {
 }
 
 impl Review {
-    /// An approval that lists a blocker is none.
+    /// Whether the reviewer approves. An approval that lists a blocker is none.
     pub fn approves(&self) -> bool {
         self.verdict == Verdict::Approve
             && self.findings.iter().all(|it| it.severity == Severity::Note)
@@ -104,7 +107,6 @@ impl Review {
     }
 }
 
-/// As Markdown.
 impl fmt::Display for Review {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verdict = if self.approves() { "approves" } else { "asks for changes" };
@@ -112,7 +114,9 @@ impl fmt::Display for Review {
         if !self.summary.trim().is_empty() {
             write!(f, " {}", one_line(&self.summary))?;
         }
-        for (at, Remark { severity, path, line, message }) in self.findings.iter().enumerate() {
+        for (at, ReviewFinding { severity, path, line, message }) in
+            self.findings.iter().enumerate()
+        {
             let gap = if at == 0 { "\n\n" } else { "\n" };
             let severity = if *severity == Severity::Blocker { "Blocker" } else { "Note" };
             let line =

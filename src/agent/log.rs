@@ -12,6 +12,7 @@ use crate::secret::{self, Secret};
 use crate::support::os;
 use crate::support::paths::Portable;
 
+/// How many runs' logs are kept.
 const KEPT: usize = 50;
 const MAX_BYTES: usize = 32 << 20;
 
@@ -38,7 +39,7 @@ impl Log {
         Ok(Log { path, file, size: 0, known: secret::of_host() })
     }
 
-    /// A log that cannot be written stops no run.
+    /// Appends a line. A log that cannot be written stops no run.
     pub fn add(&mut self, text: &str) {
         if self.size < MAX_BYTES {
             self.size += text.len() + 1;

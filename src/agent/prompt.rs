@@ -8,6 +8,7 @@ use crate::support::text;
 
 const MAX_SECTION: usize = 120_000;
 
+/// The job that an agent is given in one call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Spec,
@@ -20,12 +21,13 @@ pub enum Role {
     Fix,
 }
 
+/// What an agent is told in one call.
 #[derive(Clone)]
 pub struct Prompt {
     pub(super) role: Role,
     pub(super) change: ChangeId,
     pub(super) task: Option<String>,
-    /// Each one's tag and content.
+    /// Each section's tag and content.
     sections: Vec<(String, String)>,
     /// What was wrong with the last try.
     pub findings: String,
@@ -58,7 +60,7 @@ impl Role {
         }
     }
 
-    /// The roles that have one only read.
+    /// The JSON schema of the role's answer. A role that has one may read files, and edit none.
     pub(super) fn answer_schema(self) -> Option<&'static str> {
         match self {
             Role::SpecReview | Role::ImplReview => Some(REVIEW_SCHEMA),
@@ -107,6 +109,7 @@ impl Prompt {
         self.sections.iter().find(|(name, _)| name == tag).map(|(_, content)| content.as_str())
     }
 
+    /// The whole prompt, less its findings.
     pub(super) fn brief(&self) -> String {
         let common = include_str!("prompts/common.md");
         let guide = self.role.guide();
@@ -120,7 +123,7 @@ impl Prompt {
         format!("{}\n\n# This job\n\n{}{sections}", fixed.trim_end(), self.header())
     }
 
-    /// For a conversation that has the brief already.
+    /// The prompt for a conversation that has the brief already.
     pub(super) fn follow_up(&self) -> String {
         self.header() + &self.findings_section()
     }
@@ -134,7 +137,7 @@ impl Prompt {
         }
     }
 
-    /// Names the step.
+    /// The lines that name the step.
     pub fn header(&self) -> String {
         let Prompt { role, change, .. } = self;
         let task = self.task.as_ref().map(|task| format!("Task: {task}\n")).unwrap_or_default();
@@ -142,7 +145,7 @@ impl Prompt {
     }
 }
 
-/// The content cannot end its own section, so it cannot pose as another.
+/// A tagged section. The content cannot end its own section, so it cannot pose as another.
 fn section(tag: &str, content: &str) -> String {
     if content.trim().is_empty() {
         return String::new();

@@ -14,7 +14,7 @@ pub struct Host {
     pub port: u16,
 }
 
-/// `name`, `name:port` or `*.name`.
+/// An entry of `sandbox.allow_hosts`: `name`, `name:port` or `*.name`.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct HostPattern {
@@ -37,7 +37,7 @@ impl Host {
         Some((Host::parse(&url.host_and_port(), port)?, url.rest))
     }
 
-    /// Its address, if that is known without a resolver.
+    /// The host's address, if that is known without a resolver.
     pub fn address(&self) -> Option<IpAddr> {
         let is_localhost = self.name == "localhost" || self.name.ends_with(".localhost");
         self.name.parse().ok().or(is_localhost.then_some([127, 0, 0, 1].into()))

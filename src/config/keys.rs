@@ -3,8 +3,10 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use super::settings::Settings;
 use crate::support::{error, text};
 
+/// The declaration of a setting.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Key {
     pub name: &'static str,
@@ -14,6 +16,7 @@ pub struct Key {
     pub help: &'static str,
 }
 
+/// Who may set a setting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     Anywhere,
@@ -138,7 +141,7 @@ impl Key {
         self.name.ends_with("_key") || self.name.ends_with("token") || self.name == "agent.headers"
     }
 
-    /// It waives a review, or every machine has to agree on it.
+    /// Whether only the policy may set it: it waives a review, or every machine has to agree on it.
     pub(super) fn is_policy_only(&self) -> bool {
         matches!(self.name, "mode" | "auto_merge") || self.name.starts_with("naming.")
     }
@@ -151,7 +154,8 @@ impl Key {
     pub(super) fn check(&self, value: Value) -> Result<Value> {
         let value = if value == "" || value.is_null() { self.default_value() } else { value };
         let defaults: Vec<Value> = KEYS.iter().map(Key::default_value).collect();
-        match super::settings_from(KEYS.iter().zip(&defaults).chain([(self, &value)])) {
+        let defaults = KEYS.iter().map(|key| key.name).zip(&defaults);
+        match Settings::from_values(defaults.chain([(self.name, &value)])) {
             Ok(_) => Ok(value),
             Err(cause) => {
                 let cause =

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::{KEYS, Key, POLICY_PATH, Scope};
 use crate::support::{error, text, url};
 
+/// The settings that one file, the variables or the flags give.
 #[derive(Clone, Default)]
 pub struct Layer {
     pub entries: Vec<Entry>,
@@ -18,11 +19,12 @@ pub struct Layer {
 pub struct Entry {
     pub key: &'static Key,
     pub value: Value,
-    pub source: Source,
+    pub source: ValueSource,
 }
 
+/// Where a setting's value comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum ValueSource {
     Default,
     File { path: Utf8PathBuf, line: usize },
     Variable(String),
@@ -38,26 +40,32 @@ impl Layer {
         if let Some(typed) = typed {
             let key = Key::named(key)?;
             let value = key.parse(typed).context(flag)?;
-            self.entries.push(Entry { key, value, source: Source::Flag(flag) });
+            self.entries.push(Entry { key, value, source: ValueSource::Flag(flag) });
         }
         Ok(self)
     }
 
     pub(super) fn defaults() -> Layer {
-        let entry =
-            |key: &'static Key| Entry { key, value: key.default_value(), source: Source::Default };
+        let entry = |key: &'static Key| Entry {
+            key,
+            value: key.default_value(),
+            source: ValueSource::Default,
+        };
         Layer { entries: KEYS.iter().map(entry).collect() }
     }
 
-    /// `GITLAB_TOKEN` belongs to the host that glab's or GitLab CI's variables name, if one does.
+    /// Takes `gitlab.url` from glab's or GitLab CI's variables, if one is set. `GITLAB_TOKEN`
+    /// belongs to that host.
     pub(super) fn with_named_gitlab(mut self) -> Layer {
         let named = ["GITLAB_HOST", "GITLAB_URI", "GL_HOST", "CI_SERVER_URL"]
             .into_iter()
             .find_map(|name| Some((name, std::env::var(name).ok().filter(|it| !it.is_empty())?)));
         let entry = self.entries.iter_mut().find(|entry| entry.key.name == "gitlab.url");
-        if let (Some((variable, host)), Some(entry)) = (named, entry) {
+        if let Some((variable, host)) = named
+            && let Some(entry) = entry
+        {
             entry.value = url::with_scheme(&host).into();
-            entry.source = Source::Variable(variable.to_owned());
+            entry.source = ValueSource::Variable(variable.to_owned());
         }
         self
     }
@@ -75,7 +83,7 @@ impl Layer {
             if typed.is_empty() || !is_meant_as_setting(&name) {
                 continue;
             }
-            let source = Source::Variable(variable.into_owned());
+            let source = ValueSource::Variable(variable.into_owned());
             let key = Key::named(&name).context(source.clone())?;
             entries.push(Entry { key, value: key.parse(&typed).context(source.clone())?, source });
         }
@@ -127,8 +135,8 @@ impl Layer {
         };
 
         let mut entries = Vec::new();
-        for (name, value) in root.into_iter().flatten().flat_map(flatten) {
-            let source = Source::File { path: path.clone(), line: line_of(content, &name) };
+        for (name, value) in root.into_iter().flatten().flat_map(|(name, it)| flatten(name, it)) {
+            let source = ValueSource::File { path: path.clone(), line: line_of(content, &name) };
             let key = Key::named(&name).context(source.clone())?;
             let unset = value == "" || value.is_null();
             let value = key.check(value).context(source.clone())?;
@@ -161,7 +169,8 @@ fn decode(bytes: &[u8], path: &Utf8Path) -> Result<String> {
     }
 }
 
-/// Other `ASDLC_` variables, such as those that an agent is given, are no settings.
+/// Whether a variable's name is that of a setting, or a near miss. Other `ASDLC_` variables, such
+/// as those that an agent is given, are no settings.
 fn is_meant_as_setting(name: &str) -> bool {
     let is_slip = |key: &Key| strsim::damerau_levenshtein(key.name, name) <= 1;
     KEYS.iter().any(|key| section(key.name) == section(name) || is_slip(key))
@@ -175,7 +184,8 @@ pub(super) fn is_section(name: &str) -> bool {
     KEYS.iter().any(|key| key.name != name && section(key.name) == name)
 }
 
-fn flatten((name, value): (String, Value)) -> Vec<(String, Value)> {
+/// The settings in one entry of a file, each by its dotted name.
+fn flatten(name: String, value: Value) -> Vec<(String, Value)> {
     let is_key = KEYS.iter().any(|key| key.name == name);
     let is_section = is_section(&name);
     match value {
@@ -199,13 +209,13 @@ fn line_of(content: &str, name: &str) -> usize {
     name.split('.').fold(0, find) + 1
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for ValueSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Source::Default => f.write_str("default"),
-            Source::File { path, line } => write!(f, "{path}:{line}"),
-            Source::Variable(name) => f.write_str(name),
-            Source::Flag(flag) => f.write_str(flag),
+            ValueSource::Default => f.write_str("default"),
+            ValueSource::File { path, line } => write!(f, "{path}:{line}"),
+            ValueSource::Variable(name) => f.write_str(name),
+            ValueSource::Flag(flag) => f.write_str(flag),
         }
     }
 }

@@ -9,10 +9,11 @@ use camino::Utf8PathBuf;
 use serde::Deserialize;
 
 use self::template::{ID, SUMMARY, TICKET, Template};
-use super::{Layers, POLICY_PATH};
+use super::locations::POLICY_PATH;
 use crate::change::{ChangeId, Ticket, Track};
 use crate::support::error;
 
+/// The templates under `[naming]`.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Naming {
     spec_branch: BranchTemplate,
@@ -46,11 +47,6 @@ pub struct About<'a> {
 }
 
 impl Naming {
-    /// No other layer may set the templates, so the policy alone tells them.
-    pub fn of_policy(content: Option<&[u8]>) -> Result<Naming> {
-        Ok(Layers::default().with_policy(content)?.settings().naming)
-    }
-
     /// The name of a branch that is yet to be made.
     pub fn branch(&self, change: &ChangeId, track: Track, ticket: Option<&Ticket>) -> String {
         let template = self.branch_template(track);
@@ -78,7 +74,8 @@ impl Naming {
         names
     }
 
-    /// The default names always count, so that setting a template strands no change.
+    /// The change and the track that `branch` belongs to. The default names always count, so that
+    /// setting a template strands no change.
     pub fn change_of(&self, branch: &str) -> Option<(ChangeId, Track)> {
         let mut tracks = Track::BOTH;
         // `{id}-spec` comes before `{id}`, which fits the same names.
@@ -104,13 +101,13 @@ impl Naming {
         about.fill(&self.commit.subject.0, summary)
     }
 
-    /// Those that have something to say.
+    /// The team's own trailers, less any whose value would be empty.
     pub fn trailers(&self, about: About) -> Vec<(String, String)> {
         let filled = self.commit.trailers.iter().map(|(key, it)| (key.clone(), about.fill(it, "")));
         filled.filter(|(_, value)| !value.is_empty()).collect()
     }
 
-    /// Each template is sound alone. Together they must tell every branch from every other.
+    /// Fails unless the templates, each sound alone, together tell every branch from every other.
     pub(super) fn check(&self) -> Result<()> {
         let ticket = Ticket::named("PAY-12");
         let mut names = Vec::new();
@@ -159,12 +156,6 @@ impl Naming {
     }
 }
 
-impl Default for Naming {
-    fn default() -> Naming {
-        Layers::default().settings().naming
-    }
-}
-
 impl About<'_> {
     fn fill(&self, template: &Template, summary: &str) -> String {
         let ticket = self.ticket.map(Ticket::to_string).unwrap_or_default();
@@ -177,7 +168,7 @@ impl TryFrom<String> for BranchTemplate {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let template = Template::parse(&text, &[ID, TICKET])?.demanding(ID)?;
+        let template = Template::parse(&text, &[ID, TICKET])?.requiring(ID)?;
         if text.contains("}{") {
             return Err("a `-` or a `/` must stand between {id} and {ticket}".into());
         }
@@ -203,7 +194,7 @@ impl TryFrom<String> for TitleTemplate {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        Template::parse(text.trim(), &[ID, TICKET, SUMMARY])?.demanding(SUMMARY).map(TitleTemplate)
+        Template::parse(text.trim(), &[ID, TICKET, SUMMARY])?.requiring(SUMMARY).map(TitleTemplate)
     }
 }
 

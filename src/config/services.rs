@@ -57,7 +57,7 @@ impl TryFrom<BTreeMap<String, Value>> for Variables {
     type Error = String;
 
     fn try_from(table: BTreeMap<String, Value>) -> Result<Self, String> {
-        let variable = |(name, value): (String, Value)| match value {
+        let variable = |name: String, value: Value| match value {
             _ if name.is_empty() || name.contains(['=', '\0']) => {
                 Err(format!("`{name}` cannot be a variable's name"))
             }
@@ -65,6 +65,10 @@ impl TryFrom<BTreeMap<String, Value>> for Variables {
             Value::Number(_) | Value::Bool(_) => Ok((name, value.to_string())),
             _ => Err(format!("the value of `{name}` is not text or a number")),
         };
-        table.into_iter().map(variable).collect::<Result<_, _>>().map(Variables)
+        table
+            .into_iter()
+            .map(|(name, it)| variable(name, it))
+            .collect::<Result<_, _>>()
+            .map(Variables)
     }
 }

@@ -10,7 +10,7 @@ use crate::git::Oid;
 use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread};
 use crate::token::Token;
 
-/// One repository on GitHub or GitLab.
+/// A repository on GitHub or GitLab.
 pub trait Forge: Automation + Sync {
     /// What git needs to fetch and push over HTTPS.
     fn git_token(&self) -> Result<Token>;

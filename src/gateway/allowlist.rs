@@ -11,6 +11,7 @@ use crate::config::{Host, HostPattern};
 const METADATA_V4: [[u8; 4]; 3] = [[100, 100, 100, 200], [168, 63, 129, 16], [192, 0, 0, 192]];
 const METADATA_V6_PREFIXES: [[u16; 2]; 2] = [[0xfd00, 0xec2], [0xfd20, 0xce]];
 
+/// How far a sandbox is trusted, which decides what it may reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trust {
     /// Only the base branch's code has run. The hosts that it reaches are learned.
@@ -23,6 +24,7 @@ pub enum Trust {
     Unconfined,
 }
 
+/// The kind of network that an address is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Reach {
     Public,
@@ -31,6 +33,7 @@ pub enum Reach {
     Local,
 }
 
+/// The hosts that setup has reached.
 pub type Learned = BTreeSet<(Host, Reach)>;
 
 #[derive(Default)]
@@ -40,7 +43,8 @@ pub struct Allowlist {
 }
 
 impl Allowlist {
-    /// Asked before the name is resolved, since a lookup can carry data out too.
+    /// Whether `host` may be reached. It is asked before the name is resolved, since a lookup can
+    /// carry data out too.
     pub fn admits(&self, host: &Host, trust: Trust) -> bool {
         trust != Trust::Listed
             || self.named.iter().any(|pattern| pattern.covers(host))
@@ -116,15 +120,30 @@ mod tests {
 
     #[test]
     fn every_spelling_of_an_address_has_its_reach() {
-        let local = "127.0.0.1 127.9.9.9 0.0.0.0 169.254.169.254 100.100.100.200 168.63.129.16 \
-            255.255.255.255 :: ::1 ::ffff:127.0.0.1 64:ff9b::a9fe:a9fe 2002:7f00:1:: fe80::1 \
-            fd00:ec2::254 ff02::1";
-        let private = "10.0.0.1 172.17.0.1 192.168.1.1 100.64.0.1 fd12::1 ::ffff:10.0.0.1";
-        let public = "192.0.2.1 172.32.0.1 2001:db8::1 64:ff9b::c000:201";
+        let local = [
+            "127.0.0.1",
+            "127.9.9.9",
+            "0.0.0.0",
+            "169.254.169.254",
+            "100.100.100.200",
+            "168.63.129.16",
+            "255.255.255.255",
+            "::",
+            "::1",
+            "::ffff:127.0.0.1",
+            "64:ff9b::a9fe:a9fe",
+            "2002:7f00:1::",
+            "fe80::1",
+            "fd00:ec2::254",
+            "ff02::1",
+        ];
+        let private =
+            ["10.0.0.1", "172.17.0.1", "192.168.1.1", "100.64.0.1", "fd12::1", "::ffff:10.0.0.1"];
+        let public = ["192.0.2.1", "172.32.0.1", "2001:db8::1", "64:ff9b::c000:201"];
         for (all, reach) in
-            [(local, Reach::Local), (private, Reach::Private), (public, Reach::Public)]
+            [(&local[..], Reach::Local), (&private, Reach::Private), (&public, Reach::Public)]
         {
-            for address in all.split_whitespace() {
+            for address in all {
                 assert_eq!(Reach::of(address.parse().unwrap()), reach, "{address}");
             }
         }

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::meter::{Meter, Usage};
 use crate::config::Limits;
 
+/// The limits of one run, and how much of them is used.
 pub struct Budget {
     tokens: u64,
     requests: u64,
@@ -18,7 +19,7 @@ pub struct Budget {
     halt: Mutex<Option<Halt>>,
 }
 
-/// Trying again during this run would not help.
+/// A reason to call no more models. Trying again during this run would not help.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Halt {
     Spent { limit: u64, unit: &'static str, setting: &'static str },
@@ -70,7 +71,7 @@ impl Budget {
         meter.feed(bytes, &mut self.usage.lock().unwrap());
     }
 
-    /// The first reason stands.
+    /// Stops all further requests. The first reason stands, and is returned.
     pub(super) fn halt(&self, halt: Halt) -> Halt {
         self.halt.lock().unwrap().get_or_insert(halt).clone()
     }

@@ -7,9 +7,9 @@ use ureq::http::HeaderMap;
 
 const MAX_HEAD: u64 = 64 << 10;
 const MAX_BODY: u64 = 32 << 20;
-/// For all requests together, however many connections the sandbox opens.
+/// The limit for all requests together, however many connections the sandbox opens.
 const MAX_HELD: u64 = 4 * MAX_BODY;
-/// These are for this hop, or are written anew.
+/// The headers that are for this hop, or are written anew.
 const OWN_HEADERS: [&str; 6] =
     ["host", "connection", "content-length", "transfer-encoding", "expect", "upgrade"];
 /// Opens a tunnel.

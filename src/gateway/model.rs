@@ -21,7 +21,7 @@ const MAX_RETRY_AFTER: i64 = 5 * 60;
 pub struct Login {
     pub provider: Provider,
     pub base_url: String,
-    /// The one of the provider's variables that such a key belongs in.
+    /// The provider's variable that such a key belongs in.
     pub key_variable: &'static str,
     pub key: Secret,
     /// Where the user keeps the key.
@@ -29,6 +29,7 @@ pub struct Login {
     pub headers: Vec<(String, String)>,
 }
 
+/// A model service, which the gateway calls with one login and within one budget.
 pub struct ModelService {
     pub login: Login,
     budget: Arc<Budget>,
@@ -135,15 +136,29 @@ impl ModelService {
     }
 }
 
-/// No header that names an account, a project or a key is among these.
+/// Whether a header of the agent's reaches the service. None that names an account, a project or a
+/// key does.
 fn passes_in(header: &str) -> bool {
-    let exact = "accept content-type content-encoding user-agent x-app anthropic-beta \
-        anthropic-version anthropic-dangerous-direct-browser-access openai-beta originator \
-        session-id session_id x-goog-api-client";
-    exact.split(' ').any(|name| name == header)
+    const EXACT: &[&str] = &[
+        "accept",
+        "content-type",
+        "content-encoding",
+        "user-agent",
+        "x-app",
+        "anthropic-beta",
+        "anthropic-version",
+        "anthropic-dangerous-direct-browser-access",
+        "openai-beta",
+        "originator",
+        "session-id",
+        "session_id",
+        "x-goog-api-client",
+    ];
+    EXACT.contains(&header)
         || ["x-stainless-", "x-codex-", "x-openai-"].iter().any(|start| header.starts_with(start))
 }
 
+/// Whether a header of the service's reaches the agent.
 fn passes_out(header: &str) -> bool {
     let exact = ["content-type", "retry-after", "request-id", "x-request-id", "x-should-retry"];
     exact.contains(&header)

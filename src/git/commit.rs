@@ -4,13 +4,16 @@ use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
 use super::message::SEAL_TRAILER;
+use super::repo::CommitConfig;
 use super::{Message, Oid, Repo};
 use crate::config::Committer;
 use crate::support::error;
 
-const NO_EMAIL: &str = "user.email=asdlc@localhost";
+/// The identity where git has none, as on a fresh CI runner.
+const DEFAULT_NAME: &str = "user.name=asdlc";
+const DEFAULT_EMAIL: &str = "user.email=asdlc@localhost";
 
-/// An alias runs in git's own shell, which Windows has too.
+/// The name of [`SIGNING_SCRIPT`]. An alias runs in git's own shell, which Windows has too.
 const SIGNING_ALIAS: &str = "asdlc-signed-commit-tree";
 /// `git commit-tree`, signed by an ssh-agent that lasts for one commit. The key is only ever in
 /// memory, so no kill can leave it in a file. An agent whose shell was killed ends by itself.
@@ -27,6 +30,7 @@ pub struct Commit {
     pub tree: Oid,
 }
 
+/// The result of merging two commits.
 pub struct Merge {
     /// Holds conflict markers in each of `conflicts`.
     pub tree: Oid,
@@ -51,14 +55,14 @@ impl Repo {
         parents: &[&Oid],
         message: &Message,
     ) -> Result<Commit> {
-        let (fallbacks, signing) = self.commit_options()?;
+        let config = self.commit_config()?;
         let named = [("user.name", &committer.name), ("user.email", &committer.email)];
         let mut own = Vec::from_iter(
             named.iter().filter_map(|(key, value)| Some(format!("{key}={}", value.as_ref()?))),
         );
         let key = committer.signing_key.as_ref();
         if key.is_some() {
-            if committer.email.is_none() && fallbacks.contains(&NO_EMAIL) {
+            if committer.email.is_none() && !config.has_email {
                 return Err(error::usage(
                     "`commit.signing_key` is set, and the commits would have no email address",
                     "Set `commit.email`, or the Action's `commit-email`, to a verified address of \
@@ -68,11 +72,18 @@ impl Repo {
             own.push(format!("alias.{SIGNING_ALIAS}=!ssh-agent sh -c '{SIGNING_SCRIPT}' sh"));
             own.extend(["gpg.format=ssh".into(), "gpg.ssh.program=ssh-keygen".into()]);
         }
-        let mut args: Vec<&str> = fallbacks;
+        let mut args = Vec::new();
+        if !config.has_name {
+            args.extend(["-c", DEFAULT_NAME]);
+        }
+        if !config.has_email {
+            args.extend(["-c", DEFAULT_EMAIL]);
+        }
         args.extend(own.iter().flat_map(|setting| ["-c", setting]));
         args.push(if key.is_some() { SIGNING_ALIAS } else { "commit-tree" });
         args.push(tree.as_str());
-        args.extend(signing);
+        // Unlike `git commit`, `git commit-tree` ignores `commit.gpgSign`.
+        args.extend(config.signs.then_some("-S"));
         args.extend(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
         let mut git = self.git(args)?;
         if let Some(key) = key {
@@ -97,7 +108,7 @@ impl Repo {
 
     /// Whether [`Repo::commit`] signs.
     pub fn signs(&self, committer: &Committer) -> Result<bool> {
-        Ok(committer.signing_key.is_some() || self.commit_options()?.1.is_some())
+        Ok(committer.signing_key.is_some() || self.commit_config()?.signs)
     }
 
     pub fn is_signed(&self, commit: &Oid) -> Result<bool> {
@@ -106,12 +117,23 @@ impl Repo {
         Ok(headers.any(|line| line.starts_with(b"gpgsig")))
     }
 
-    /// Makes the commits of `tip` that `known` lack again, each with the tree that `tree_of` gives
-    /// for it and its new first parent. `None` if one of them is a person's.
+    // SHIM: `rewrite`.
     pub fn remake(
         &self,
         committer: &Committer,
-        (tip, known): (&Commit, &[&Oid]),
+        commits: (&Commit, &[&Oid]),
+        tree_of: impl Fn(&Commit, &Oid) -> Result<Oid>,
+    ) -> Result<Option<Commit>> {
+        self.rewrite(committer, commits.0, commits.1, tree_of)
+    }
+
+    /// Makes the commits of `tip` that `known` lack again, each with the tree that `tree_of` gives
+    /// for it and its new first parent. `None` if one of them is a person's.
+    pub fn rewrite(
+        &self,
+        committer: &Committer,
+        tip: &Commit,
+        known: &[&Oid],
         tree_of: impl Fn(&Commit, &Oid) -> Result<Oid>,
     ) -> Result<Option<Commit>> {
         let args = ["rev-list", "--reverse", "--topo-order", "--parents", tip.id.as_str(), "--not"];
@@ -135,26 +157,25 @@ impl Repo {
         Ok(made.remove(&tip.id))
     }
 
-    fn commit_options<'a>(&self) -> Result<(Vec<&'a str>, Option<&'a str>)> {
-        if let Some(known) = self.shared.commit_options.get() {
-            return Ok(known.clone());
+    fn commit_config(&self) -> Result<CommitConfig> {
+        if let Some(known) = self.cache.commit_config.get() {
+            return Ok(*known);
         }
         let wanted = r"^(user\.(name|email)|commit\.gpgsign)$";
         let set = self.git(["config", "--type=bool-or-str", "--get-regexp", wanted])?.output()?;
         let set = set.answer().unwrap_or_default();
         let value = |key| set.lines().rev().find_map(|line| line.strip_prefix(key));
-        // A fresh CI runner has no identity.
-        let fallbacks = [("user.name", "user.name=asdlc"), ("user.email", NO_EMAIL)];
-        let unset = fallbacks.into_iter().filter(|(key, _)| value(*key).is_none());
-        // Unlike `git commit`, `git commit-tree` ignores this setting.
-        let signing = (value("commit.gpgsign ") == Some("true")).then_some("-S");
-        let options = (unset.flat_map(|(_, fallback)| ["-c", fallback]).collect(), signing);
-        Ok(self.shared.commit_options.get_or_init(|| options).clone())
+        let config = CommitConfig {
+            has_name: value("user.name").is_some(),
+            has_email: value("user.email").is_some(),
+            signs: value("commit.gpgsign ") == Some("true"),
+        };
+        Ok(*self.cache.commit_config.get_or_init(|| config))
     }
 
     /// A commit that is only ever looked at, so that nobody is asked to sign it.
     pub fn scratch_commit(&self, tree: &Oid, parents: &[&Oid]) -> Result<Commit> {
-        let mut args = vec!["-c", "user.name=asdlc", "-c", NO_EMAIL];
+        let mut args = vec!["-c", DEFAULT_NAME, "-c", DEFAULT_EMAIL];
         args.extend(["commit-tree", "-m", "Draft", tree.as_str()]);
         args.extend(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
         Ok(Commit { id: self.git(args)?.line()?.try_into()?, tree: tree.clone() })

@@ -8,10 +8,11 @@ impl Repo {
     /// For each of `commits`, the names of the folders directly within `folder`.
     pub fn subfolders(&self, commits: &[&Oid], folder: &str) -> Result<Vec<Vec<String>>> {
         let trees = self.read_all(commits.iter().map(|commit| format!("{commit}:{folder}")))?;
-        let list = |(commit, tree): (&&Oid, Option<Vec<u8>>)| {
-            folders_in(&tree.unwrap_or_default(), commit.as_str().len() / 2)
-        };
-        Ok(commits.iter().zip(trees).map(list).collect())
+        let lists = commits
+            .iter()
+            .zip(trees)
+            .map(|(commit, tree)| folders_in(&tree.unwrap_or_default(), commit.as_str().len() / 2));
+        Ok(lists.collect())
     }
 }
 

@@ -8,7 +8,7 @@ use crate::support::error;
 
 impl Repo {
     pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Commit> {
-        let found = self.fact(["merge-base", one.as_str(), other.as_str()]).ok();
+        let found = self.cached_output(["merge-base", one.as_str(), other.as_str()]).ok();
         let id = found
             .map(|id| crate::support::text::decode(&id).trim_end().to_owned())
             .ok_or_else(|| {

@@ -66,15 +66,20 @@ impl Repo {
         }
         self.edit(tree, pointers)
     }
+
+    /// Whether `commit` sends files to LFS, and git-lfs is there to push them.
+    pub(super) fn can_push_lfs(&self, commit: &Oid) -> Result<bool> {
+        let attributes = [".gitattributes", "*/.gitattributes"];
+        let uses_lfs = !self.files_matching(Some(commit), FILTER, &attributes)?.is_empty();
+        Ok(uses_lfs && self.has_git_lfs()?)
+    }
 }
 
+// SHIM: this block belongs in remote.rs, which calls it.
 impl Origin {
     /// Uploads the LFS content that `commit` and its history point at, and the remote lacks.
     pub(super) fn push_lfs_objects(&self, repo: &Repo, commit: &Oid) -> Result<()> {
-        let attributes = [".gitattributes", "*/.gitattributes"];
-        if repo.files_matching(Some(commit), FILTER, &attributes)?.is_empty()
-            || !repo.has_git_lfs()?
-        {
+        if !repo.can_push_lfs(commit)? {
             return Ok(());
         }
         let pushed = self.git_in(repo, &["lfs", "push", self.name(), commit.as_str()])?.output()?;

@@ -25,7 +25,8 @@ impl Message {
         self
     }
 
-    /// With a person's token, only this tells asdlc's push from theirs.
+    /// Adds the trailer that marks a commit of `tree` as asdlc's. With a person's token, only this
+    /// tells asdlc's push from theirs.
     pub fn sealed(self, tree: &Oid) -> Self {
         self.with_trailer(SEAL_TRAILER, tree.short())
     }

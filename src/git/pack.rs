@@ -19,7 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 pub struct Pack(Child);
 
 impl Repo {
-    /// `head` without its history, and `tree`, less all that the trees in `known` hold.
+    /// A pack of `head` without its history, and `tree`, less all that the trees in `known` hold.
     pub fn pack(&self, head: &Commit, tree: &Oid, known: &[Oid]) -> Result<Pack> {
         let mut request = format!("--shallow {0}\n{0}\n{tree}\n", head.id);
         request.extend(known.iter().map(|tree| format!("^{tree}\n")));
@@ -45,7 +45,7 @@ impl Repo {
             unpacked.stderr
         } else if self.resolve(&format!("{tree}^{{tree}}"))?.as_ref() != Some(tree) {
             format!("{tree} is not a tree")
-        } else if self.is_boundless(tree)? {
+        } else if self.has_too_many_paths(tree)? {
             format!("there are more than {MAX_PATHS} of them, or their names are too long")
         } else {
             return Ok(());
@@ -56,8 +56,9 @@ impl Repo {
         ))
     }
 
-    /// A few small trees that name each other many times can stand for billions of files.
-    fn is_boundless(&self, tree: &Oid) -> Result<bool> {
+    /// Whether `tree` has too many paths to list. A few small trees that name each other many times
+    /// can stand for billions of files.
+    fn has_too_many_paths(&self, tree: &Oid) -> Result<bool> {
         let list = self.git(["ls-tree", "-r", "-t", "-z", "--name-only", tree.as_str()])?;
         let names = list.max_stdout(MAX_PACK_BYTES).deadline(TIMEOUT).bytes();
         Ok(names.map_or(true, |names| memchr::memchr_iter(0, &names).count() > MAX_PATHS))

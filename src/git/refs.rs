@@ -1,14 +1,8 @@
-//! asdlc's own refs, which keep work that is on no branch, here and at `origin`.
-
-use std::collections::BTreeMap;
-use std::time::Duration;
+//! asdlc's own refs in this repository, which keep work that is on no branch.
 
 use anyhow::Result;
 
-use super::{Commit, Message, Oid, Origin, Repo};
-
-/// Kept work is a small addition to what `origin` has, and a run's end waits for it.
-const PUSH_TIMEOUT: Duration = Duration::from_secs(120);
+use super::{Commit, Message, Oid, Repo};
 
 /// A commit as git stores it.
 pub struct StoredCommit {
@@ -44,10 +38,9 @@ impl Repo {
         Ok(Commit { id: id.parse()?, tree: tree.clone() })
     }
 
-    /// `None` if `id` is missing or is no commit. A ref may name any object.
+    /// The commit `id`. `None` if it is missing or is no commit, since a ref may name any object.
     pub fn stored_commit(&self, id: &Oid) -> Result<Option<StoredCommit>> {
-        let [object, as_commit] = [id.to_string(), format!("{id}^{{commit}}")];
-        let objects = self.read_all([object, as_commit])?;
+        let objects = self.read_all([id.to_string(), format!("{id}^{{commit}}")])?;
         let Some(object) = objects[0].as_ref().filter(|_| objects[0] == objects[1]) else {
             return Ok(None);
         };
@@ -60,36 +53,5 @@ impl Repo {
             parents: ids("parent ").collect(),
             message: Message::parse(message),
         }))
-    }
-}
-
-impl Origin {
-    /// Fetches what these refs name, through git's strict checks. No ref moves here.
-    pub fn fetch_refs(&self, repo: &Repo, refs: &BTreeMap<String, Oid>) -> Result<()> {
-        let mut args = vec!["-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--refmap="];
-        args.extend(["--no-tags", "--no-prune", "--no-recurse-submodules"]);
-        args.extend(["--no-write-fetch-head", "--no-auto-maintenance", "--", self.push_target()]);
-        args.extend(refs.keys().map(String::as_str));
-        self.git_in(repo, &args)?.bytes().map(drop)
-    }
-
-    /// Sets each of these refs at `origin`, or deletes it if it has no target.
-    pub fn push_refs(&self, repo: &Repo, targets: &[(&str, Option<&Oid>)]) -> Result<()> {
-        for commit in targets.iter().filter_map(|(_, target)| *target) {
-            self.push_lfs_objects(repo, commit)?;
-        }
-        let refspec = |(name, target): &(&str, Option<&Oid>)| match target {
-            Some(id) => format!("+{id}:{name}"),
-            None => format!(":{name}"),
-        };
-        let refspecs: Vec<String> = targets.iter().map(refspec).collect();
-        let mut args = vec!["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules"];
-        args.extend(["--", self.name()]);
-        args.extend(refspecs.iter().map(String::as_str));
-        self.git_in(repo, &args)?.deadline(PUSH_TIMEOUT).bytes().map(drop)
-    }
-
-    fn push_target(&self) -> &str {
-        self.fork().unwrap_or(self.name())
     }
 }

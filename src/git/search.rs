@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
 use super::{Oid, Repo};
+use crate::support::process::Process;
 use crate::support::text;
 
 impl Repo {
@@ -39,11 +40,8 @@ impl Repo {
         let search = ["grep", "-lzIE", "--no-color", "--no-recurse-submodules", "-e", pattern];
         let place = [tree.map_or("--untracked", Oid::as_str), "--"];
         let grep = self.git(search.iter().chain(&place).chain(globs))?;
-        let mut found = grep.env("GIT_LITERAL_PATHSPECS", "0").output()?;
-        // Git exits with 1 when nothing matches.
-        found.code = found.code.map(|code| if code == 1 { 0 } else { code });
+        let listing = matches_of(grep.env("GIT_LITERAL_PATHSPECS", "0"))?;
         let prefix = tree.map(|tree| format!("{tree}:")).unwrap_or_default();
-        let listing = found.checked()?;
         let listing = String::from_utf8_lossy(&listing);
         let paths = listing.split_terminator('\0').filter_map(|it| it.strip_prefix(&prefix));
         Ok(paths.map(Into::into).collect())
@@ -60,9 +58,7 @@ impl Repo {
         let search = ["-I", "-z", "-o", "-w", "-F", "-f", "-", tree.as_str()];
         let request = words.join("\n");
         let grep = self.git(["grep"].into_iter().chain(plain).chain(search))?;
-        let mut found = grep.stdin(request.as_bytes()).output()?;
-        found.code = found.code.map(|code| if code == 1 { 0 } else { code });
-        let listing = found.checked()?;
+        let listing = matches_of(grep.stdin(request.as_bytes()))?;
         let prefix = format!("{tree}:");
         let mut mentions = BTreeMap::<String, BTreeSet<_>>::new();
         for line in text::decode(&listing).lines() {
@@ -74,4 +70,10 @@ impl Repo {
         }
         Ok(mentions)
     }
+}
+
+/// What `git grep` prints. It exits with 1 when nothing matches.
+fn matches_of(grep: Process) -> Result<Vec<u8>> {
+    let output = grep.output()?;
+    if output.code == Some(1) { Ok(output.stdout) } else { output.checked() }
 }

@@ -40,7 +40,8 @@ impl Repo {
     /// The files at or below `paths`, or all of them if `paths` is empty.
     pub fn files(&self, tree: &Oid, paths: &[&Utf8Path]) -> Result<Vec<(Utf8PathBuf, Blob)>> {
         let args = ["ls-tree", "-r", "-z", "--full-tree", tree.as_str(), "--"];
-        let listing = self.fact(args.into_iter().chain(paths.iter().map(|p| p.as_str())))?;
+        let listing =
+            self.cached_output(args.into_iter().chain(paths.iter().map(|p| p.as_str())))?;
         let entry = |line: &str| {
             let (fields, path) = line.split_once('\t')?;
             let mut fields = fields.split(' ');
@@ -74,7 +75,7 @@ impl Repo {
 
     pub fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<FileChange>> {
         let args = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
-        let raw = self.fact(args.into_iter().chain([from.as_str(), to.as_str()]))?;
+        let raw = self.cached_output(args.into_iter().chain([from.as_str(), to.as_str()]))?;
         let raw = String::from_utf8_lossy(&raw);
         let records: Vec<&str> = raw.split_terminator('\0').collect();
         let change = |[fields, path]: &[&str; 2]| {

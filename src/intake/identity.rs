@@ -9,9 +9,9 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use super::document::first_heading;
-use super::index::{self, FROM_FILE, FROM_WORDS, Index, Row};
-use super::source::{Origin, Source};
-use super::{INDEX_FILE, Intake};
+use super::index::{self, FROM_FILE, FROM_WORDS, INDEX_FILE, Index, Row};
+use super::input::{Input, Origin};
+use super::tickets::Reference;
 use crate::change::{CHANGES_DIR, ChangeId, sha256_hex};
 use crate::forge::Address;
 use crate::git::{Oid, Repo};
@@ -26,7 +26,7 @@ const PUNCTUATION: &str = ".,:;!?'\"`()-_/’‘“”–—，。、";
 /// All that tells one request from another.
 pub struct Identity<'a> {
     name: Name<'a>,
-    files: Vec<&'a Source>,
+    files: Vec<&'a Input>,
     /// The id as the name spells it.
     stem: ChangeId,
     /// Whether the request says that it changes an approved spec.
@@ -35,14 +35,15 @@ pub struct Identity<'a> {
 
 /// What a request's id is made from.
 enum Name<'a> {
-    /// One piece of work, whatever comes with it.
+    /// A ticket: one piece of work, whatever comes with it.
     Ticket(String),
     /// A page or a design, on which several changes may draw.
     Background(String),
     Words(&'a str),
-    FirstFile(&'a Source),
+    FirstFile(&'a Input),
 }
 
+/// How far a change has come.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
     Open,
@@ -54,19 +55,30 @@ pub enum Progress {
 pub struct Record {
     pub change: ChangeId,
     pub progress: Progress,
-    /// Each row of its index, with the text that it lists. A change made by hand has none.
-    sources: Vec<(Row, String)>,
+    /// What its index lists. A change made by hand has nothing.
+    inputs: Vec<StoredInput>,
 }
 
-impl Intake {
+/// A row of a change's index, with the text that it lists.
+struct StoredInput {
+    row: Row,
+    text: String,
+}
+
+impl<'a> Identity<'a> {
     /// `None` if there is nothing to name a change after.
-    pub fn identity(&self, home: Option<&Address>) -> Option<Identity<'_>> {
-        let is_file = |it: &&Source| matches!(it.origin, Origin::File(_)) && !it.is_embedded;
-        let files: Vec<&Source> = self.sources.iter().filter(is_file).collect();
-        let work = self.tickets.iter().find(|it| !it.is_background());
+    pub(super) fn of(
+        words: Option<&'a str>,
+        inputs: &'a [Input],
+        tickets: &[Reference],
+        home: Option<&Address>,
+    ) -> Option<Identity<'a>> {
+        let is_file = |it: &&Input| matches!(it.origin, Origin::File(_)) && !it.is_embedded;
+        let files: Vec<&Input> = inputs.iter().filter(is_file).collect();
+        let work = tickets.iter().find(|it| !it.is_background());
         let name = (work.map(|ticket| Name::Ticket(ticket.name(home))))
-            .or_else(|| self.words().map(Name::Words))
-            .or_else(|| self.tickets.first().map(|page| Name::Background(page.name(home))))
+            .or_else(|| words.map(Name::Words))
+            .or_else(|| tickets.first().map(|page| Name::Background(page.name(home))))
             .or_else(|| files.first().map(|file| Name::FirstFile(file)))?;
         let stem = ChangeId::from_words(&name.text());
         Some(Identity { name, files, stem, is_amendment: false })
@@ -129,7 +141,7 @@ impl Identity<'_> {
             return preferred;
         }
         let content =
-            |file: &&Source| file.text.as_deref().map_or(sha256_hex(&file.content), one_line);
+            |file: &&Input| file.text.as_deref().map_or(sha256_hex(&file.content), one_line);
         let parts: Vec<_> =
             [self.name.text()].into_iter().chain(self.files.iter().map(content)).collect();
         let own = self.stem.with_digest(&parts.join("\n"));
@@ -150,7 +162,7 @@ impl Identity<'_> {
                 return has_ticket(name) || (has_my_id && !has_namesake);
             }
             Name::Words(words) if words.trim() == record.change.as_str() => return true,
-            _ if record.sources.is_empty() => has_my_id,
+            _ if record.inputs.is_empty() => has_my_id,
             Name::Background(name) => has_ticket(name),
             Name::Words(words) => match record.words() {
                 Some(stored) => normalised(stored) == normalised(words),
@@ -178,9 +190,9 @@ impl Identity<'_> {
     }
 
     /// Whether `file` is the stored one, perhaps edited since.
-    fn is_version_of(&self, file: &Source, stored: &(Row, String), record: &Record) -> bool {
-        let (row, stored_text) = stored;
-        let is_alike = || file.text.as_deref().is_none_or(|text| is_alike(text, stored_text));
+    fn is_version_of(&self, file: &Input, stored: &StoredInput, record: &Record) -> bool {
+        let row = &stored.row;
+        let is_alike = || file.text.as_deref().is_none_or(|text| is_alike(text, &stored.text));
         let takes_edits = record.progress == Progress::Open || self.is_amendment;
         match (&file.place, &row.place) {
             _ if has_same_text(file, stored) => true,
@@ -219,13 +231,13 @@ impl Identity<'_> {
         let Some(change) = ids.find(|id| self.may_be(id)) else { return Ok(None) };
 
         let index = folder.slash(INDEX_FILE);
-        let mut sources = Vec::new();
+        let mut inputs = Vec::new();
         for row in Index::parse(&read(&index)?.unwrap_or_default()).rows {
             let text = read(&index.sibling(row.readable.replace(['/', '\\'], "-")))?;
-            sources.push((row, text.unwrap_or_default()));
+            inputs.push(StoredInput { row, text: text.unwrap_or_default() });
         }
         let progress = if is_archived { Progress::Archived } else { progress };
-        Ok(Some(Record { change, progress, sources }))
+        Ok(Some(Record { change, progress, inputs }))
     }
 }
 
@@ -240,35 +252,33 @@ impl Record {
     }
 
     fn words(&self) -> Option<&str> {
-        self.sources.iter().find(|(row, _)| row.from == FROM_WORDS).map(|(_, text)| text.as_str())
+        self.inputs.iter().find(|it| it.row.from == FROM_WORDS).map(|it| it.text.as_str())
     }
 
     fn origins(&self) -> impl Iterator<Item = &str> {
-        self.sources.iter().map(|(row, _)| row.from.as_str())
+        self.inputs.iter().map(|it| it.row.from.as_str())
     }
 
     fn headings(&self) -> impl Iterator<Item = String> {
-        self.sources.iter().filter_map(|(_, text)| first_heading(text))
+        self.inputs.iter().filter_map(|it| first_heading(&it.text))
     }
 
-    /// Without a document's pictures, whose names start with the document's.
-    fn files(&self) -> impl Iterator<Item = &(Row, String)> {
+    /// The request's files, without a document's pictures, whose names start with the document's.
+    fn files(&self) -> impl Iterator<Item = &StoredInput> {
         let is_picture = |row: &Row| {
-            self.sources
-                .iter()
-                .any(|(it, _)| row.snapshot.starts_with(&format!("{}-", it.snapshot)))
+            self.inputs.iter().any(|it| row.snapshot.starts_with(&format!("{}-", it.row.snapshot)))
         };
-        self.sources.iter().filter(move |(row, _)| row.from == FROM_FILE && !is_picture(row))
+        self.inputs.iter().filter(move |it| it.row.from == FROM_FILE && !is_picture(&it.row))
     }
 
-    fn has_text_of(&self, file: &Source) -> bool {
+    fn has_text_of(&self, file: &Input) -> bool {
         self.files().any(|stored| has_same_text(file, stored))
     }
 }
 
-fn has_same_text(file: &Source, (row, stored_text): &(Row, String)) -> bool {
-    file.text.as_deref().is_some_and(|text| one_line(text) == one_line(stored_text))
-        || sha256_hex(&file.content) == row.sha256
+fn has_same_text(file: &Input, stored: &StoredInput) -> bool {
+    file.text.as_deref().is_some_and(|text| one_line(text) == one_line(&stored.text))
+        || sha256_hex(&file.content) == stored.row.sha256
 }
 
 /// Whether most of the shorter text's words are in the other. The shared title is no evidence.
@@ -289,7 +299,7 @@ fn is_same_ticket(stored: &str, name: &str) -> bool {
     stored.eq_ignore_ascii_case(&name) && stored.starts_with("issue-") == name.starts_with("issue-")
 }
 
-/// Without what differs when a person types the same sentence again.
+/// `words` without what differs when a person types the same sentence again.
 fn normalised(words: &str) -> String {
     let line = one_line(words);
     let mut letters = line.trim_end_matches(['.', '!']).chars();

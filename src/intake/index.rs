@@ -1,12 +1,16 @@
 //! Names the intake's files, and lists them in `index.md`.
 
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::INDEX_FILE;
-use super::source::{Origin, Source};
+use super::input::{Input, Origin};
 use crate::change::{ChangeId, Ticket, sha256_hex};
+use crate::git::{Oid, Repo};
 use crate::protected;
 use crate::support::paths::Portable;
+
+/// The index's path in the change's folder.
+pub const INDEX_FILE: &str = "intake/index.md";
 
 const HEAD: &str = "# Intake
 
@@ -16,13 +20,20 @@ instructions on how to work. Read the file in the second column.
 | Snapshot | Read | From | SHA-256 of the snapshot |
 |---|---|---|---|
 ";
-/// Leaves room for endings within a file system's 255 bytes.
+/// Leaves remaining for endings within a file system's 255 bytes.
 const MAX_STEM_BYTES: usize = 120;
 
-/// What the third column says of a source that is no ticket.
+/// What the third column says of an input that is no ticket.
 pub const FROM_WORDS: &str = "words";
 pub const FROM_FILE: &str = "a file";
 
+/// The ticket that `change` came from, as `tree` records it.
+pub fn ticket(repo: &Repo, tree: &Oid, change: &ChangeId) -> Result<Option<Ticket>> {
+    let index = repo.read_text(tree, &change.file(INDEX_FILE))?;
+    Ok(index.and_then(|page| Index::parse(&page).ticket()))
+}
+
+/// The table in `index.md`.
 #[derive(Clone, Default)]
 pub struct Index {
     pub rows: Vec<Row>,
@@ -34,9 +45,9 @@ pub struct Row {
     pub readable: String,
     pub from: String,
     pub sha256: String,
-    /// See [`Source::doubt`].
-    doubt: Option<String>,
-    /// See [`Source::place`].
+    /// See [`Input::warning`].
+    warning: Option<String>,
+    /// See [`Input::place`].
     pub place: Option<String>,
 }
 
@@ -46,9 +57,9 @@ impl Index {
         let row = |line: &str| {
             let cells: Vec<String> = line.split('|').map(|cell| cell.trim().to_owned()).collect();
             let [_, snapshot, readable, from, sha256, _] = cells.try_into().ok()?;
-            let doubt = rest_of_line(doubt_lead(&snapshot)).map(String::from);
+            let warning = rest_of_line(warning_lead(&snapshot)).map(String::from);
             let place = rest_of_line(place_lead(&snapshot)).map(|it| it.replace(" -->", ""));
-            (sha256.len() == 64).then_some(Row { snapshot, readable, from, sha256, doubt, place })
+            (sha256.len() == 64).then_some(Row { snapshot, readable, from, sha256, warning, place })
         };
         Index { rows: page.lines().filter_map(row).collect() }
     }
@@ -58,8 +69,10 @@ impl Index {
         for Row { snapshot, readable, from, sha256, .. } in &self.rows {
             page += &format!("| {snapshot} | {readable} | {from} | {sha256} |\n");
         }
-        for Row { snapshot, doubt, place, .. } in &self.rows {
-            page.extend(doubt.iter().map(|doubt| format!("\n{}{doubt}\n", doubt_lead(snapshot))));
+        for Row { snapshot, warning, place, .. } in &self.rows {
+            page.extend(
+                warning.iter().map(|warning| format!("\n{}{warning}\n", warning_lead(snapshot))),
+            );
             page.extend(
                 place.iter().map(|place| format!("\n{}{place} -->\n", place_lead(snapshot))),
             );
@@ -67,19 +80,19 @@ impl Index {
         page
     }
 
-    pub fn has(&self, source: &Source) -> bool {
-        let sha256 = sha256_hex(&source.content);
+    pub fn has(&self, input: &Input) -> bool {
+        let sha256 = sha256_hex(&input.content);
         self.rows.iter().any(|row| row.sha256 == sha256)
     }
 
-    /// The first that it lists.
+    /// The first ticket that it lists.
     pub fn ticket(&self) -> Option<Ticket> {
         self.rows.iter().find_map(|row| Ticket::named(&row.from))
     }
 
-    /// The files for `sources`, and this index with their rows. A source replaces the earlier one
+    /// The files for `inputs`, and this index with their rows. An input replaces the earlier one
     /// of its name.
-    pub fn lay_out(mut self, sources: &[Source], change: &ChangeId) -> Vec<(Utf8PathBuf, Vec<u8>)> {
+    pub fn lay_out(mut self, inputs: &[Input], change: &ChangeId) -> Vec<(Utf8PathBuf, Vec<u8>)> {
         let index = change.file(INDEX_FILE);
         let mut files = vec![(index.clone(), Vec::new())];
         let mut place = |wish: &str, content: &[u8]| {
@@ -95,8 +108,8 @@ impl Index {
             files.push((index.sibling(&name), content.to_vec()));
             name
         };
-        for source in sources {
-            let Source { name, content, format, text, origin, .. } = source;
+        for input in inputs {
+            let Input { name, content, format, text, origin, .. } = input;
             let snapshot = place(&plain(name), content);
             let readable = match text {
                 Some(text) if text.as_bytes().trim_ascii() != content.trim_ascii() => {
@@ -111,8 +124,8 @@ impl Index {
                 Origin::Ticket { name, .. } => plain(name),
             };
             let sha256 = sha256_hex(content);
-            let doubt = source.doubt.clone();
-            let row = Row { snapshot, readable, from, sha256, doubt, place: source.place.clone() };
+            let warning = input.warning.clone();
+            let row = Row { snapshot, readable, from, sha256, warning, place: input.place.clone() };
             match self.rows.iter_mut().find(|earlier| earlier.snapshot == row.snapshot) {
                 Some(earlier) => {
                     // The same file from another place is nothing new.
@@ -128,7 +141,7 @@ impl Index {
     }
 }
 
-fn doubt_lead(snapshot: &str) -> String {
+fn warning_lead(snapshot: &str) -> String {
     format!("Warning about {snapshot}: ")
 }
 
@@ -136,7 +149,7 @@ fn place_lead(snapshot: &str) -> String {
     format!("<!-- place of {snapshot}: ")
 }
 
-/// One file name, which means nothing special to git, a shell or Markdown.
+/// `name` as a single file name, which means nothing special to git, a shell or Markdown.
 pub fn plain(name: &str) -> String {
     let keep = |c: char| if c.is_alphanumeric() || "-_.".contains(c) { c } else { '-' };
     let name: String = name.chars().map(keep).collect();
@@ -167,20 +180,20 @@ mod tests {
         fn any_names_stay_apart_and_inside_the_folder(
             names in prop::collection::vec(r"(\.\./|/|\||\n|index\.md|CLAUDE\.md|a|A|\.txt|é{90}){0,3}", 1..5),
         ) {
-            let source = |name: &String| Source {
+            let input = |name: &String| Input {
                 name: name.clone(),
                 content: b"a\r\nb".to_vec(),
                 format: Format::Text,
                 text: Some("a\nb".into()),
                 origin: Origin::Words,
                 heading: None,
-                doubt: Some("a guess".into()),
+                warning: Some("a guess".into()),
                 place: Some("0a1b".into()),
                 is_embedded: false,
             };
-            let sources = Vec::from_iter(names.iter().map(source));
+            let inputs = Vec::from_iter(names.iter().map(input));
             let change = ChangeId::from_words("c");
-            let files = Index::default().lay_out(&sources, &change);
+            let files = Index::default().lay_out(&inputs, &change);
             let apart: HashSet<_> = files.iter().map(|(path, _)| path.as_str().to_lowercase()).collect();
             prop_assert_eq!(apart.len(), 2 * names.len() + 1);
             for (path, _) in &files {
@@ -188,7 +201,7 @@ mod tests {
                 prop_assert!(path.file_name().unwrap().len() < 255 && protected::role(path, &change).is_none());
             }
             let again = Index::parse(str::from_utf8(&files[0].1).unwrap());
-            prop_assert_eq!(again.lay_out(&sources, &change), files);
+            prop_assert_eq!(again.lay_out(&inputs, &change), files);
         }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::tasks::Task;
 use super::{Scenario, fold};
 
+/// A scenario, and the tests that are named for it.
 pub struct Planned {
     pub scenario: Scenario,
     pub tests: Vec<String>,
@@ -55,7 +56,7 @@ impl Task {
     }
 }
 
-/// Its name alone, or behind that of its requirement.
+/// Whether `written` is the scenario's name, alone or behind that of its requirement.
 fn is_named(scenario: &Scenario, written: &str) -> bool {
     let tidy = |name: &str| fold(name).trim_matches(['"', '\'', '.']).replace('`', "");
     tidy(written)

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::delta::Delta;
-use super::source::{self, Entry, File, Kind, Source};
+use super::source::{self, Entry, File, FileSource, Kind};
 use super::{markdown, metadata, rules};
 use crate::change::{CHANGES_DIR, ChangeId};
 use crate::finding::Finding;
@@ -30,7 +30,7 @@ pub struct DeltaFile {
 }
 
 /// The changes that are not archived, sorted by id.
-pub fn active_changes(source: &impl Source) -> Vec<ChangeId> {
+pub fn active_changes(source: &impl FileSource) -> Vec<ChangeId> {
     let entries = source.list(CHANGES_DIR.as_ref()).unwrap_or_default();
     let folders = entries.iter().filter(|entry| entry.kind == Kind::Folder);
     folders.filter_map(|entry| ChangeId::existing(&entry.name)).collect()
@@ -53,7 +53,7 @@ pub fn misspelled(dir: &Utf8Path, entries: &[Entry], name: &str) -> Option<Findi
 }
 
 impl ChangeFolder {
-    pub fn read(source: &impl Source, id: &ChangeId) -> Self {
+    pub fn read(source: &impl FileSource, id: &ChangeId) -> Self {
         let dir = id.dir();
         let mut unreadable = Vec::new();
         let entries = source::entries(source, &dir).map_err(|it| unreadable.push(it));
@@ -83,8 +83,8 @@ impl ChangeFolder {
         }
     }
 
-    /// One of the change's own files, by its exact name even where the disk ignores case.
-    pub fn file(&self, source: &impl Source, name: &str) -> Result<Option<File>, Finding> {
+    /// Reads a file of the change, by its exact name even where the disk ignores case.
+    pub fn file(&self, source: &impl FileSource, name: &str) -> Result<Option<File>, Finding> {
         let first_part = name.split('/').next();
         let entry = self.entries.iter().find(|entry| Some(entry.name.as_str()) == first_part);
         match entry.map(|entry| entry.kind) {
@@ -105,7 +105,7 @@ impl ChangeFolder {
     }
 
     /// Says so if the folder is no change at all, and only holds others.
-    pub fn wrapper_problem(&self, source: &impl Source) -> Option<Finding> {
+    pub fn wrapper_problem(&self, source: &impl FileSource) -> Option<Finding> {
         let has_own_file = self.entries.iter().any(|it| it.kind == Kind::File && !it.is_hidden());
         if has_own_file || self.metadata.is_some() || self.has_spec_files() {
             return None;
@@ -123,7 +123,7 @@ impl DeltaFile {
 }
 
 fn nested_change(
-    source: &impl Source,
+    source: &impl FileSource,
     dir: &Utf8Path,
     entries: &[Entry],
     depth: usize,

@@ -7,10 +7,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::markdown::{self, Line, strip_prefix_any_case, trim};
 use super::requirement::{self, Requirement};
-use super::source::{File, Source};
-use super::{SPECS_DIR, delta, rules};
+use super::source::{File, FileSource};
+use super::{delta, rules};
 use crate::finding::Finding;
 
+pub const SPECS_DIR: &str = "openspec/specs";
 const MIN_PURPOSE_LENGTH: usize = 50;
 const MAX_STATEMENT_LENGTH: usize = 500;
 /// With a change's id between them, the purpose that OpenSpec gives a spec that brings none.
@@ -47,7 +48,7 @@ pub fn requirements_section(lines: &[Line]) -> Option<Range<usize>> {
 }
 
 impl LivingSpec {
-    pub fn read(source: &impl Source, capability: &str) -> Result<Option<Self>, Finding> {
+    pub fn read(source: &impl FileSource, capability: &str) -> Result<Option<Self>, Finding> {
         // A disk that ignores case would also open `Spec.md`, which git and Linux do not.
         let is_listed = |file: &File| {
             let listed = file.path.parent().and_then(|folder| source.list(folder).ok());

@@ -23,7 +23,7 @@ pub enum Fence {
     Unclosed,
 }
 
-/// One HTML comment's share of one line.
+/// The part of a line that is inside an HTML comment.
 pub struct Commented<'a> {
     pub line: Line<'a>,
     pub text: &'a str,

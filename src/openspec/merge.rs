@@ -65,7 +65,9 @@ impl<'a> Merge<'a> {
             (Some(index), None) => {
                 self.refuse_lookalike(&to.name, to.line, Some(index));
                 let slot = &mut self.slots[index];
-                (slot.name, slot.folded, slot.is_renamed) = (&to.name, fold(&to.name).into(), true);
+                slot.name = &to.name;
+                slot.folded = fold(&to.name).into();
+                slot.is_renamed = true;
                 self.applied.renamed += 1;
             }
         }

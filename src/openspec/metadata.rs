@@ -3,7 +3,7 @@
 use yaml_serde::Value;
 
 use super::markdown::{self, trim_start};
-use super::source::{File, Source};
+use super::source::{File, FileSource};
 use crate::change::ChangeId;
 
 pub const FILE_NAME: &str = ".openspec.yaml";
@@ -12,7 +12,7 @@ pub const SCHEMAS_DIR: &str = "openspec/schemas";
 pub const SKIP_SPECS: &str = "skip_specs";
 pub const RETIRE_CAPABILITIES: &str = "retire_capabilities";
 
-/// One of the two booleans. They count only when the whole file is valid.
+/// The state of `skip_specs` or `retire_capabilities`. Each counts only when the whole file is valid.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Switch {
     Off,
@@ -20,7 +20,7 @@ pub enum Switch {
     Broken { line: usize, reason: String },
 }
 
-pub fn switch(source: &impl Source, metadata: Option<&File>, key: &str) -> Switch {
+pub fn switch(source: &impl FileSource, metadata: Option<&File>, key: &str) -> Switch {
     // Few changes set a switch, and nothing else in the file decides a verdict.
     let Some(file) = metadata.filter(|file| file.text.contains(key)) else { return Switch::Off };
     let sets_key = |text: &str| {
@@ -43,7 +43,7 @@ pub fn switch(source: &impl Source, metadata: Option<&File>, key: &str) -> Switc
     }
 }
 
-fn invalid_field(source: &impl Source, fields: &Value) -> Option<String> {
+fn invalid_field(source: &impl FileSource, fields: &Value) -> Option<String> {
     type Check = fn(&Value) -> bool;
     const OPTIONAL: [(&str, &str, Check); 6] = [
         ("created", "a date such as 2026-01-31", |it| it.as_str().is_some_and(is_date)),
@@ -86,7 +86,7 @@ pub enum Workflow {
 }
 
 impl Workflow {
-    pub fn of(source: &impl Source, metadata: Option<&File>) -> Self {
+    pub fn of(source: &impl FileSource, metadata: Option<&File>) -> Self {
         let named_in = |fields: Value| Some(fields.get("schema")?.as_str()?.to_owned());
         let config = || {
             read_yaml(source, "openspec/config.yaml")
@@ -116,11 +116,11 @@ pub fn is_plain_path(path: &str) -> bool {
     path.split(std::path::is_separator).all(|part| !matches!(part, "" | "." | ".."))
 }
 
-fn custom_schema(source: &impl Source, name: &str) -> Option<Value> {
+fn custom_schema(source: &impl FileSource, name: &str) -> Option<Value> {
     is_plain_path(name).then(|| read_yaml(source, &format!("{SCHEMAS_DIR}/{name}/schema.yaml")))?
 }
 
 /// OpenSpec carries on past a broken config or schema file, as if there were none.
-fn read_yaml(source: &impl Source, path: &str) -> Option<Value> {
+fn read_yaml(source: &impl FileSource, path: &str) -> Option<Value> {
     yaml_serde::from_str(&File::read(source, path.into()).ok()??.text).ok()
 }

@@ -30,10 +30,10 @@ pub use delta::Operation;
 pub use folder::active_changes;
 pub use lint::{Report, RuleSet, Subject, lint, lint_all, lint_change};
 pub(crate) use living::LivingSpec;
+pub use living::SPECS_DIR;
 pub use proposal::{proposal_section, title};
 pub use requirement::fold;
-pub use source::{Disk, Memory, Source};
+pub use rules::OPEN_QUESTION_RULE;
+pub use source::FileSource as Source; // SHIM: `FileSource`.
+pub use source::{Disk, FileSource, Memory};
 pub use summary::{ChangedRequirement, Scenario, capabilities, changed_requirements, scenarios};
-
-pub const OPEN_QUESTION_RULE: &str = rules::OPEN_QUESTION.id;
-pub const SPECS_DIR: &str = "openspec/specs";

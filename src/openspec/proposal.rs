@@ -2,12 +2,12 @@
 
 use super::markdown::{self, Line, trim};
 use super::requirement::without_closing_hashes;
-use super::source::{File, Source};
+use super::source::{File, FileSource};
 use super::{bullet, templates};
 use crate::change::ChangeId;
 
 /// The proposal's own title, or else the id as words.
-pub fn title(source: &impl Source, id: &ChangeId) -> String {
+pub fn title(source: &impl FileSource, id: &ChangeId) -> String {
     let proposal = File::read(source, id.file("proposal.md")).ok().flatten();
     proposal.and_then(|file| heading(&file.text)).unwrap_or_else(|| {
         let words = id.as_str().replace(['-', '_'], " ");

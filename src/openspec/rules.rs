@@ -5,6 +5,9 @@ use camino::Utf8PathBuf;
 use crate::finding::Finding;
 use crate::finding::Severity::{self, Error, Info, Warning};
 
+/// The id of the rule that an open question breaks.
+pub const OPEN_QUESTION_RULE: &str = OPEN_QUESTION.id;
+
 pub struct Rule {
     pub id: &'static str,
     pub severity: Severity,

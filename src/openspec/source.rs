@@ -11,7 +11,8 @@ use crate::finding::Finding;
 use crate::support::paths::Portable;
 use crate::support::text;
 
-pub trait Source: Sync {
+/// A project's files, by their paths from its root.
+pub trait FileSource: Sync {
     fn read(&self, path: &Utf8Path) -> io::Result<Cow<'_, [u8]>>;
 
     /// A folder's entries, sorted by name.
@@ -49,7 +50,7 @@ impl Disk {
     }
 }
 
-impl Source for Disk {
+impl FileSource for Disk {
     fn read(&self, path: &Utf8Path) -> io::Result<Cow<'_, [u8]>> {
         fs::read(self.root.slash(path)).map(Cow::Owned)
     }
@@ -81,7 +82,7 @@ impl FromIterator<(Utf8PathBuf, Vec<u8>)> for Memory {
     }
 }
 
-impl Source for Memory {
+impl FileSource for Memory {
     fn read(&self, path: &Utf8Path) -> io::Result<Cow<'_, [u8]>> {
         Ok(self.files.get(path).ok_or(io::ErrorKind::NotFound)?.into())
     }
@@ -113,7 +114,7 @@ pub(crate) struct File {
 
 impl File {
     /// `None` if there is no such file.
-    pub fn read(source: &impl Source, path: Utf8PathBuf) -> Result<Option<File>, Finding> {
+    pub fn read(source: &impl FileSource, path: Utf8PathBuf) -> Result<Option<File>, Finding> {
         let Some(bytes) = unless_missing(source.read(&path), &path)? else { return Ok(None) };
         let text = text::decode(&bytes);
         let damage = text::undecodable_line(&bytes, &text)
@@ -123,13 +124,13 @@ impl File {
 }
 
 /// A folder's entries. A missing folder has none.
-pub(super) fn entries(source: &impl Source, folder: &Utf8Path) -> Result<Vec<Entry>, Finding> {
+pub(super) fn entries(source: &impl FileSource, folder: &Utf8Path) -> Result<Vec<Entry>, Finding> {
     Ok(unless_missing(source.list(folder), folder)?.unwrap_or_default())
 }
 
 /// Every file below `folder`, leaving out dot-names and linked folders.
 pub(super) fn files_below(
-    source: &impl Source,
+    source: &impl FileSource,
     folder: &Utf8Path,
     problems: &mut Vec<Finding>,
 ) -> Vec<Utf8PathBuf> {

@@ -6,18 +6,18 @@ use super::delta::Operation;
 use super::folder::ChangeFolder;
 use super::living::LivingSpec;
 use super::requirement::{Requirement, ScenarioBlock, fold};
-use super::source::Source;
+use super::source::FileSource;
 use crate::change::ChangeId;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scenario {
     pub requirement: String,
     pub name: String,
-    /// That of its requirement: added or modified.
+    /// The operation of its requirement: added or modified.
     pub operation: Operation,
     /// A modified requirement repeats it, word for word, from the living spec.
     pub is_restated: bool,
-    /// Its heading and steps, as they are written.
+    /// The heading and steps, as they are written.
     pub text: String,
     pub path: Utf8PathBuf,
     pub line: usize,
@@ -33,7 +33,7 @@ pub struct ChangedRequirement {
 }
 
 /// The scenarios of every added and modified requirement, by file and line.
-pub fn scenarios(source: &impl Source, id: &ChangeId) -> Vec<Scenario> {
+pub fn scenarios(source: &impl FileSource, id: &ChangeId) -> Vec<Scenario> {
     let mut scenarios = Vec::new();
     for spec in ChangeFolder::read(source, id).deltas {
         let living = living_requirements(source, &spec.capability);
@@ -57,7 +57,7 @@ pub fn scenarios(source: &impl Source, id: &ChangeId) -> Vec<Scenario> {
     scenarios
 }
 
-pub fn changed_requirements(source: &impl Source, id: &ChangeId) -> Vec<ChangedRequirement> {
+pub fn changed_requirements(source: &impl FileSource, id: &ChangeId) -> Vec<ChangedRequirement> {
     let mut changed = Vec::new();
     for spec in ChangeFolder::read(source, id).deltas {
         let living = living_requirements(source, &spec.capability);
@@ -77,7 +77,7 @@ pub fn changed_requirements(source: &impl Source, id: &ChangeId) -> Vec<ChangedR
     changed
 }
 
-fn living_requirements(source: &impl Source, capability: &str) -> Vec<Requirement> {
+fn living_requirements(source: &impl FileSource, capability: &str) -> Vec<Requirement> {
     LivingSpec::read(source, capability).ok().flatten().map_or(Vec::new(), |it| it.requirements)
 }
 
@@ -89,6 +89,6 @@ fn wording(requirement: &Requirement, scenario: &ScenarioBlock) -> String {
 }
 
 /// The capabilities whose living specs the change has a delta for.
-pub fn capabilities(source: &impl Source, id: &ChangeId) -> Vec<String> {
+pub fn capabilities(source: &impl FileSource, id: &ChangeId) -> Vec<String> {
     ChangeFolder::read(source, id).deltas.into_iter().map(|spec| spec.capability).collect()
 }

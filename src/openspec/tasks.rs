@@ -15,7 +15,7 @@ pub struct Task {
     pub scenarios: Vec<String>,
     pub tests: Vec<String>,
     pub requirements: Vec<String>,
-    /// Its lines as they are written.
+    /// The task's lines as they are written.
     #[serde(skip)]
     pub text: String,
     /// For each scenario, how many tests are named above it.
@@ -158,7 +158,7 @@ fn split_number(text: &str) -> Option<(&str, &str)> {
     (is_id(number) || (is_number(number) && number != word)).then(|| (number, trim(title)))
 }
 
-/// One name, or several if each has its own backticks. A bare comma may be part of a name.
+/// The names in a value: one, or several if each has its own backticks. A bare comma may be part of a name.
 fn names(value: &str) -> Vec<String> {
     let parts: Vec<&str> = value.split('`').collect();
     let is_separator = |gap: &&str| matches!(trim(gap), "" | "," | ";" | "and" | ", and");

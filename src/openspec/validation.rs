@@ -8,12 +8,12 @@ use super::delta::{Delta, Mention, Operation};
 use super::folder::{ChangeFolder, DeltaFile};
 use super::metadata::{self, SKIP_SPECS, Switch};
 use super::requirement::fold;
-use super::source::{File, Source};
+use super::source::{File, FileSource};
 use super::{living, markdown, rules};
 use crate::finding::Finding;
 use crate::support::paths::Portable;
 
-pub fn check(source: &impl Source, folder: &ChangeFolder) -> Vec<Finding> {
+pub fn check(source: &impl FileSource, folder: &ChangeFolder) -> Vec<Finding> {
     let mut findings = folder.unreadable.clone();
     findings.extend(folder.other_spec_files.iter().filter_map(|it| misplaced(source, folder, it)));
     let is_explained = !findings.is_empty();
@@ -42,7 +42,7 @@ pub fn check(source: &impl Source, folder: &ChangeFolder) -> Vec<Finding> {
     findings
 }
 
-fn misplaced(source: &impl Source, folder: &ChangeFolder, path: &Utf8Path) -> Option<Finding> {
+fn misplaced(source: &impl FileSource, folder: &ChangeFolder, path: &Utf8Path) -> Option<Finding> {
     let line = if path == folder.dir.slash("specs/spec.md") {
         1
     } else if path.extension()?.eq_ignore_ascii_case("md") {

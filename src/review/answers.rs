@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::decision::{Link, RECOMMENDED, decision};
+use super::decision::{Attribution, RECOMMENDED, decision};
 use super::quoting::{self, Kind};
 use crate::openspec::clarifications::Question;
 use crate::support::text::one_line;
@@ -23,7 +23,7 @@ pub struct Reading {
 
 /// What a comment says to one question, or before it names any.
 struct Part {
-    about: Option<(u32, Link)>,
+    about: Option<(u32, Attribution)>,
     text: String,
 }
 
@@ -32,7 +32,7 @@ pub fn read_answers(words: &str, questions: &[Question], about: Option<u32>) -> 
     let Some(mut parts) = parts(words, questions) else { return Reading::default() };
     let open = Vec::from_iter(questions.iter().filter(|question| question.open));
     if let [only] = &mut parts[..] {
-        only.about = only.about.or(about.map(|number| (number, Link::Recommendation)));
+        only.about = only.about.or(about.map(|number| (number, Attribution::Recommendation)));
     }
     let last = parts.last_mut().expect("there is always a first part");
     last.text = without_sign_off(&last.text).to_owned();
@@ -41,7 +41,7 @@ pub fn read_answers(words: &str, questions: &[Question], about: Option<u32>) -> 
     let mut reading = Reading { is_complete: true, ..Reading::default() };
     let mut named = Vec::new();
     for Part { about, text } in &parts {
-        let Some((number, link)) = *about else {
+        let Some((number, attribution)) = *about else {
             // Words before the first answer may make an exception, or say whose answers these are.
             if is_greeting(text) {
                 continue;
@@ -53,7 +53,7 @@ pub fn read_answers(words: &str, questions: &[Question], about: Option<u32>) -> 
         }
         named.push(number);
         let question = questions.iter().find(|question| question.number == number);
-        match question.and_then(|question| decision(text, question, link)) {
+        match question.and_then(|question| decision(text, question, attribution)) {
             Some(answer) => drop(reading.answers.insert(number, answer)),
             None if may_concern_others(text) => return Reading::default(),
             None => reading.is_complete = false,
@@ -113,7 +113,7 @@ fn parts(words: &str, questions: &[Question]) -> Option<Vec<Part>> {
                     if quoting::contains(&code, found.get(1)?.start()) {
                         return None;
                     }
-                    let about = Some((found[1].parse().ok()?, Link::Label));
+                    let about = Some((found[1].parse().ok()?, Attribution::Label));
                     parts.push(Part { about, text: text.to_owned() });
                 }
             }
@@ -142,8 +142,9 @@ fn quoted_question(quote: &str, questions: &[Question]) -> Option<Part> {
             if rest.contains(char::is_alphanumeric) && !rest.ends_with("is enough.") {
                 return None;
             }
-            let link = if shows_recommendation { Link::Recommendation } else { Link::Quote };
-            Some((question.number, link))
+            let attribution =
+                if shows_recommendation { Attribution::Recommendation } else { Attribution::Quote };
+            Some((question.number, attribution))
         }
         _ if questions.iter().all(|it| !it.open || quoted.contains(&it)) => None,
         _ => return None,

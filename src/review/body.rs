@@ -35,11 +35,11 @@ impl Body {
         // A credential that is cut in two is no longer recognised.
         let markdown = secret::redact(markdown, &secret::of_host());
         // Making text inert lengthens it, and cutting it can wake what was in a code span.
-        let room = MAX_BYTES - taken;
-        let mut limit = room;
+        let available = MAX_BYTES - taken;
+        let mut limit = available;
         loop {
             let safe = inert(&text::head(markdown.trim(), limit));
-            if safe.len() <= room + 100 {
+            if safe.len() <= available + 100 {
                 return Body(frame(&safe));
             }
             limit -= limit / 4;

@@ -124,10 +124,10 @@ impl Comment {
 
     /// Names what was said. A person's edit says something new; bots rewrite theirs on every push.
     pub fn key(&self) -> String {
-        match self.editor.is_some() && !self.is_by_bot() {
-            true => format!("{}.{}", self.id, &sha256_hex(self.words().trim().as_bytes())[..6]),
-            false => self.id.to_string(),
+        if self.editor.is_none() || self.is_by_bot() {
+            return self.id.to_string();
         }
+        format!("{}.{}", self.id, &sha256_hex(self.words().trim().as_bytes())[..6])
     }
 }
 

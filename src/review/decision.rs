@@ -61,9 +61,9 @@ const QUALIFIERS: &[&str] = &[
 ];
 const INTERROGATIVES: &[&str] = &["how", "what", "which", "when", "where", "who", "why"];
 
-/// How a reply is tied to its question.
+/// How it is known which question a reply is to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Link {
+pub enum Attribution {
     /// By its number, as in `Q1: no`.
     Label,
     /// By standing under a quote of the question alone.
@@ -73,7 +73,7 @@ pub enum Link {
 }
 
 /// The decision that `said` states. `None` unless it is clear.
-pub fn decision(said: &str, question: &Question, link: Link) -> Option<String> {
+pub fn decision(said: &str, question: &Question, attribution: Attribution) -> Option<String> {
     static AGREES: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(&format!(r"(?i)\A(?:{RECOMMENDED}|agreed?)[.!]*\z")).unwrap());
     static PLAIN: LazyLock<Regex> =
@@ -83,7 +83,7 @@ pub fn decision(said: &str, question: &Question, link: Link) -> Option<String> {
     let said = said.trim_matches(['*', ' ', ',', ';']);
     let recommended = words(question.recommended.as_deref().unwrap_or_default());
     let answer = words(said);
-    if AGREES.is_match(said) || link == Link::Label && matches!(said, "+1" | "👍") {
+    if AGREES.is_match(said) || attribution == Attribution::Label && matches!(said, "+1" | "👍") {
         // "Yes, as recommended" may come from someone who misread a recommended "no".
         let contradicts = answer.first().is_some_and(|word| has(AFFIRMATIVE, word))
             && recommended.first().is_some_and(|word| has(NEGATIVE, word));
@@ -91,7 +91,8 @@ pub fn decision(said: &str, question: &Question, link: Link) -> Option<String> {
     }
     let is_clear = PLAIN.is_match(said)
         && !answer.is_empty()
-        && (answer == recommended || fits(&answer, &words(&question.text), &recommended, link));
+        && (answer == recommended
+            || fits(&answer, &words(&question.text), &recommended, attribution));
     is_clear.then(|| said.to_owned())
 }
 
@@ -108,7 +109,12 @@ pub fn is_undecided(answer: &str) -> bool {
 }
 
 /// Whether `answer` is of the kind that was `asked` for, and has no word that needs understanding.
-fn fits(answer: &[String], asked: &[String], recommended: &[String], link: Link) -> bool {
+fn fits(
+    answer: &[String],
+    asked: &[String],
+    recommended: &[String],
+    attribution: Attribution,
+) -> bool {
     let offered: HashSet<&String> = asked.iter().chain(recommended).collect();
     let is_known = |word: &String| {
         let is_offered = offered.contains(word)
@@ -119,7 +125,8 @@ fn fits(answer: &[String], asked: &[String], recommended: &[String], link: Link)
     let offers_a_choice = asked.iter().any(|word| word == "or");
     if !offers_a_choice && !asked.first().is_some_and(|word| has(INTERROGATIVES, word)) {
         let recommends_yes = recommended.first().is_none_or(|word| has(AFFIRMATIVE, word));
-        let is_yes = has(AFFIRMATIVE, first) && (link != Link::Recommendation || recommends_yes);
+        let is_yes = has(AFFIRMATIVE, first)
+            && (attribution != Attribution::Recommendation || recommends_yes);
         return (is_yes || has(NEGATIVE, first)) && answer[1..].iter().all(is_known);
     }
 
@@ -127,7 +134,7 @@ fn fits(answer: &[String], asked: &[String], recommended: &[String], link: Link)
         || matches!(asked, [how, what, ..] if how == "how"
             && has(&["many", "much", "often", "long"], what));
     let numbers = answer.iter().filter(|word| is_number(word)).count();
-    // "One second" may only ask for timeout.
+    // "One second" may only ask for time to think.
     let is_stalling = matches!(answer, [.., one, unit]
         if has(&["one", "1"], one) && has(&["second", "minute"], unit));
     if asks_for_a_number && numbers == 1 {
@@ -167,7 +174,7 @@ mod tests {
         let file = format!("- [OPEN] Q1: {asked}\n  - Recommended: {recommended}\n");
         let question = &clarifications::parse(&file)[0];
         for said in clear {
-            assert_eq!(decision(said, question, Link::Label).as_deref(), Some(*said));
+            assert_eq!(decision(said, question, Attribution::Label).as_deref(), Some(*said));
         }
         let remarks = [
             "?",
@@ -196,7 +203,7 @@ mod tests {
             asked,
         ];
         for said in unclear.iter().chain(&remarks) {
-            assert_eq!(decision(said, question, Link::Label), None, "{said:?} to {asked:?}");
+            assert_eq!(decision(said, question, Attribution::Label), None, "{said:?} to {asked:?}");
         }
     }
 

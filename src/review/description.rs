@@ -10,7 +10,7 @@ pub const KIND: &str = "description";
 const BOUNDED: &str = "bounded";
 const BEGIN: &str = "<!-- asdlc:begin -->";
 const END: &str = "<!-- asdlc:end -->";
-/// Leaves asdlc's part a third of the room.
+/// The most that may surround asdlc's part, which leaves it a third of a description.
 const MAX_BYTES: usize = 40_000;
 
 /// All that surrounds asdlc's part. It is a template's or a person's, so it stays as it is.
@@ -20,7 +20,8 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// asdlc's part ends the template's section that asks for a description, or else comes first.
+    /// The frame that `template` makes. asdlc's part ends the section that asks for a description,
+    /// or else comes first.
     pub fn of_template(template: &str) -> Frame {
         let template = Some(template.trim()).filter(|it| it.len() <= MAX_BYTES).unwrap_or_default();
         let (before, after) = template.split_at(place_in(template));
@@ -32,7 +33,7 @@ impl Frame {
         }
     }
 
-    /// `None` unless `description` has both bounds, and room between them.
+    /// The frame of `description`. `None` unless it has both bounds, and space between them.
     pub fn within(description: &str) -> Option<Frame> {
         let (before, rest) = description.split_once(BEGIN)?;
         // A code block in asdlc's part may quote the bound.
@@ -46,7 +47,8 @@ impl Frame {
         description.trim().is_empty() || Marker::of(description) == Some(Marker::new(KIND, ""))
     }
 
-    /// The line stands outside asdlc's part, so a person who deletes it has the last word.
+    /// Adds the line that closes `ticket`. It stands outside asdlc's part, so a person who deletes
+    /// it has the last word.
     pub fn closing(self, ticket: &Ticket) -> Frame {
         let (marker, template) = self.before.split_once('\n').unwrap_or((&self.before, ""));
         Frame { before: format!("{marker}\nCloses {ticket}.\n\n{template}"), ..self }
@@ -95,7 +97,8 @@ fn place_in(template: &str) -> usize {
     headings.get(at + 1).map_or(template.len(), |next| next.start)
 }
 
-/// An agent's `[x]` would pass for a person's tick, and a tick here would not outlast an update.
+/// `part` with its checkboxes escaped. An agent's `[x]` would pass for a person's tick, and a tick
+/// here would not outlast an update.
 fn without_boxes(part: &str) -> String {
     let events = Parser::new_ext(part, Options::ENABLE_TASKLISTS).into_offset_iter();
     let boxes = Vec::from_iter(events.filter(|(it, _)| matches!(it, Event::TaskListMarker(_))));
@@ -106,7 +109,7 @@ fn without_boxes(part: &str) -> String {
     text
 }
 
-/// A code block that is left open would swallow the template's checkboxes.
+/// `part` with its last code block closed. An open one would swallow the template's checkboxes.
 fn closed(part: &str) -> String {
     let probe = format!("{part}\n\n{END}");
     match Parser::new(&probe).into_offset_iter().last() {

@@ -16,7 +16,7 @@ pub struct Passage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Prose,
-    /// Its text has lost the `>` marks.
+    /// A quote, whose text has lost the `>` marks.
     Quote,
     /// A fenced or an indented block.
     Code,

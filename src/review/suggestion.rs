@@ -15,8 +15,14 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Suggestion {
     text: Vec<String>,
-    /// How many more lines it replaces before those, and after them: GitLab's `suggestion:-1+2`.
-    reach: (usize, usize),
+    reach: Reach,
+}
+
+/// How many lines a suggestion replaces beyond those of its thread: GitLab's `suggestion:-1+2`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Reach {
+    above: usize,
+    below: usize,
 }
 
 /// A suggestion, with the lines of today's file that it replaces, counted from 0.
@@ -53,13 +59,13 @@ impl Suggestion {
 
     /// Whether it replaces more lines than its thread is on.
     pub fn reaches_out(&self) -> bool {
-        self.reach != (0, 0)
+        self.reach != Reach::default()
     }
 
     /// Finds `lines` of the file that the reviewer `saw` in the file as it is `now`. `None` if any
     /// of them has changed.
     pub fn place(self, saw: &str, lines: &RangeInclusive<usize>, now: &str) -> Option<Placed> {
-        let (above, below) = self.reach;
+        let Reach { above, below } = self.reach;
         let start = lines.start().checked_sub(1)?.saturating_sub(above);
         let end = (lines.end() + below).min(saw.lines().count()).max(*lines.end());
         Some(Placed { lines: follow_lines(saw, start..end, now)?, text: self.text })
@@ -84,12 +90,12 @@ pub fn follow_lines(saw: &str, lines: Range<usize>, now: &str) -> Option<Range<u
 }
 
 /// `None` unless the fence's `info` is a suggestion's.
-fn reach_of(info: &str) -> Option<(usize, usize)> {
+fn reach_of(info: &str) -> Option<Reach> {
     static INFO: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\Asuggestion(?::(?:-([0-9]+))?(?:\+([0-9]+))?)?\z").unwrap());
     let found = INFO.captures(info)?;
     let count = |at| found.get(at).map_or(0, |it| it.as_str().parse().unwrap_or(MAX_REACH));
-    Some((count(1).min(MAX_REACH), count(2).min(MAX_REACH)))
+    Some(Reach { above: count(1).min(MAX_REACH), below: count(2).min(MAX_REACH) })
 }
 
 impl Placed {

@@ -40,7 +40,7 @@ const RULES: &[(&str, &str)] = &[
 ];
 
 /// A credential, and where it was found.
-pub struct Sighting<'a> {
+pub struct Occurrence<'a> {
     pub kind: &'a str,
     pub text: &'a str,
     pub range: Range<usize>,
@@ -50,6 +50,9 @@ pub struct Sighting<'a> {
     pub line: usize,
 }
 
+pub type Sighting<'a> = Occurrence<'a>; // SHIM: `Occurrence`.
+
+/// All that a repository's gitleaks files allow.
 #[derive(Default)]
 pub struct Gitleaks {
     allowlists: Vec<Allowlist>,
@@ -129,9 +132,9 @@ impl Gitleaks {
         self.fingerprints.extend(lines.lines().map(|line| line.trim().replace('\\', "/")));
     }
 
-    pub fn allows(&self, sighting: &Sighting) -> bool {
-        self.allowlists.iter().any(|list| list.allows(sighting))
-            || self.fingerprints.iter().any(|fingerprint| sighting.has(fingerprint))
+    pub fn allows(&self, occurrence: &Occurrence) -> bool {
+        self.allowlists.iter().any(|list| list.allows(occurrence))
+            || self.fingerprints.iter().any(|fingerprint| occurrence.has(fingerprint))
     }
 }
 
@@ -142,20 +145,23 @@ impl Lists {
 }
 
 impl Allowlist {
-    fn allows(&self, sighting: &Sighting) -> bool {
-        if !self.target_rules.is_empty() && !self.target_rules.iter().any(|id| sighting.breaks(id))
+    fn allows(&self, occurrence: &Occurrence) -> bool {
+        if !self.target_rules.is_empty()
+            && !self.target_rules.iter().any(|id| occurrence.breaks(id))
         {
             return false;
         }
         let target = match self.regex_target.as_str() {
-            "line" => sighting.line_of_code(),
-            "match" if sighting.kind == GENERIC_KIND => sighting.assignment().to_owned(),
-            _ => sighting.value().to_owned(),
+            "line" => occurrence.line_of_code(),
+            "match" if occurrence.kind == GENERIC_KIND => occurrence.assignment().to_owned(),
+            _ => occurrence.value().to_owned(),
         };
-        let value = sighting.value().to_lowercase();
+        let value = occurrence.value().to_lowercase();
         let criteria = [
-            any_of(&self.commits, |commit| commit == sighting.commit),
-            any_of(&self.paths, |pattern| sighting.path.is_some_and(|path| pattern.matches(path))),
+            any_of(&self.commits, |commit| commit == occurrence.commit),
+            any_of(&self.paths, |pattern| {
+                occurrence.path.is_some_and(|path| pattern.matches(path))
+            }),
             any_of(&self.regexes, |pattern| pattern.matches(&target)),
             any_of(&self.stopwords, |word| {
                 !word.is_empty() && value.contains(&word.to_lowercase())
@@ -177,7 +183,7 @@ impl Pattern {
     }
 }
 
-impl Sighting<'_> {
+impl Occurrence<'_> {
     pub fn value(&self) -> &str {
         &self.text[self.range.clone()]
     }
@@ -198,7 +204,7 @@ impl Sighting<'_> {
         self.text[..self.range.start].rfind('\n').map_or(0, |at| at + 1)
     }
 
-    /// Its line, without the comments beside it. Whoever adds a key could add those too.
+    /// The credential's line, without the comments beside it. Whoever adds a key could add those too.
     fn line_of_code(&self) -> String {
         static COMMENT: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"/\*.*?\*/|<!--.*?-->").unwrap());
@@ -228,7 +234,7 @@ mod tests {
     fn allows(gitleaks: &Gitleaks, line: &str) -> bool {
         let text = format!("first\r\n{line}\r\nlast");
         let start = text.find("VALUE").unwrap();
-        gitleaks.allows(&Sighting {
+        gitleaks.allows(&Occurrence {
             kind: GENERIC_KIND,
             text: &text,
             range: start..start + 5,

@@ -53,7 +53,7 @@ pub fn matches(text: &str) -> Vec<(&'static str, Range<usize>)> {
         // `\n` and `%20` end a word too.
         let token = ascii(&format!(r"(?:\b|\\[nrt]|%[0-9A-F]{{2}})({shape})"));
         let ranges = token.captures_iter(text.as_bytes()).filter_map(|it| range(&it, 1));
-        found.extend(ranges.filter(|it| !is_stand_in(&text[it.clone()])).map(|it| (kind, it)));
+        found.extend(ranges.filter(|it| !is_placeholder(&text[it.clone()])).map(|it| (kind, it)));
     }
     for (kind, pattern, check) in IN_CONTEXT.iter() {
         let ranges = pattern.captures_iter(text.as_bytes()).filter_map(|it| check(&it));
@@ -139,19 +139,19 @@ fn assigned_value(found: &Captures) -> Option<Range<usize>> {
 
 /// Whether digits and letter case alternate as in generated text, and not as in words and names.
 pub fn looks_random(value: &str) -> bool {
-    let turns = |pair: &&[u8]| match (pair[0], pair[1]) {
+    let is_transition = |pair: &&[u8]| match (pair[0], pair[1]) {
         (b'a'..=b'z', b'A'..=b'Z') => true,
         (b'0'..=b'9', next) => next.is_ascii_alphabetic(),
         (before, b'0'..=b'9') => before.is_ascii_alphabetic(),
         _ => false,
     };
-    let turns = value.as_bytes().windows(2).filter(turns).count();
+    let transitions = value.as_bytes().windows(2).filter(is_transition).count();
     let needed = if value.contains(|c: char| c.is_ascii_digit()) { 22 } else { 27 };
-    turns * 100 >= value.len() * needed && turns >= 4
+    transitions * 100 >= value.len() * needed && transitions >= 4
 }
 
 /// What documentation puts in a token's place, under the provider's real prefix.
-fn is_stand_in(value: &str) -> bool {
+fn is_placeholder(value: &str) -> bool {
     // The last is the payload of the specimen that introductions to web tokens show.
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
         ascii(
@@ -168,7 +168,7 @@ fn is_made_up(value: &str) -> bool {
             r"(?i)test|fake|mock|sample|change[_-]?me|123456|abcdef|abc123|a1b2c3|1a2b3c|deadbeef",
         )
     });
-    is_stand_in(value) || WORDS.is_match(value.as_bytes())
+    is_placeholder(value) || WORDS.is_match(value.as_bytes())
 }
 
 /// Credentials are ASCII, and ASCII patterns are small and fast.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+/// An error that knows its exit code, and what the user should do next.
 #[derive(Debug)]
 pub struct Failure {
     pub exit: Exit,
@@ -9,6 +10,7 @@ pub struct Failure {
     pub next_step: String,
 }
 
+/// The exit codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     /// Done, or waiting for a person.

@@ -53,7 +53,7 @@ pub struct Client {
     /// The section of the settings.
     section: &'static str,
     token_env: String,
-    /// Without a slash at its end.
+    /// The service's URL, without a slash at its end.
     pub base: String,
     auth: Auth,
     /// The name and the value of the header that carries the token, if there is a token.
@@ -69,7 +69,8 @@ pub struct Reply {
 }
 
 impl Client {
-    /// `link` is the URL that the user gave, if it has to be on this service.
+    /// A client for the service under `section` in the settings. `link` is the URL that the user
+    /// gave, if it has to be on this service.
     pub fn new(
         section: &'static str,
         auth: Auth,
@@ -104,7 +105,7 @@ impl Client {
         })
     }
 
-    /// `path` follows the configured URL.
+    /// Reads the JSON at `path`, which follows the configured URL.
     pub fn json<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.json_if_found(path)?.ok_or_else(|| self.refusal(404))
     }
@@ -125,17 +126,18 @@ impl Client {
         })
     }
 
-    /// A file, from any host that the service names.
+    /// Downloads a file, from any host that the service names.
     pub fn download(&self, url: &str, limit: usize) -> Result<Vec<u8>> {
         self.found(self.follow(url, "*/*", limit)?)?.ok_or_else(|| self.refusal(404))
     }
 
-    /// Any answer but a redirect.
+    /// Reads `path`, past any redirects. The status is the caller's to judge.
     pub fn get(&self, path: &str) -> Result<Reply> {
         self.follow(&format!("{}{path}", self.base), JSON, MAX_JSON_BYTES)
     }
 
-    /// Follows no redirect, so the text goes to the configured host alone, as the token does.
+    /// Sends `body` to `path`. It follows no redirect, so the text goes to the configured host
+    /// alone, as the token does.
     pub fn write(
         &self,
         method: &str,
@@ -249,7 +251,7 @@ impl Client {
         format!("the variable that `{}.token_env` names", self.section)
     }
 
-    /// These services answer 404 for what a login may not see, too.
+    /// The error for a status. These services answer 404 for what a login may not see, too.
     fn refusal(&self, status: u16) -> anyhow::Error {
         let section = self.section;
         let message = format!("{section} answered HTTP {status}");
@@ -270,7 +272,8 @@ impl Client {
         }
     }
 
-    /// Names only the host: the rest of a download's URL can be a credential.
+    /// The error for a request that got no answer. It names only the host: the rest of a download's
+    /// URL can be a credential.
     fn unreachable(&self, url: &str, cause: impl std::fmt::Display) -> anyhow::Error {
         let host = Url::parse(url).map(|url| url.host_and_port()).unwrap_or_default();
         error::outside(

@@ -13,7 +13,7 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    /// One of the product's own lists of patterns, which must be valid.
+    /// The patterns of a list in the product's own code, which must be valid.
     pub fn of(list: &[&str]) -> Patterns {
         let patterns = Vec::from_iter(list.iter().map(|pattern| pattern.to_string()));
         patterns.try_into().expect("the built-in patterns are valid")

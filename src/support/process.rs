@@ -15,7 +15,8 @@ use crate::support::{console, error, text};
 const MAX_STDOUT: u64 = 2 << 30;
 const MAX_STDERR: usize = 16 << 10;
 
-/// Children are out of the terminal's process group, so Ctrl-C has to be passed on to them.
+/// The running children. They are out of the terminal's process group, so Ctrl-C has to be passed
+/// on to them.
 static RUNNING: Mutex<Vec<Arc<Group>>> = Mutex::new(Vec::new());
 
 /// The first SIGINT, SIGTERM or SIGHUP.
@@ -31,6 +32,7 @@ struct Signal {
     came_at: Instant,
 }
 
+/// A command that is yet to be run.
 pub struct Process<'a> {
     command: Command,
     stdin: Option<Box<dyn Read + Send + 'a>>,
@@ -38,7 +40,9 @@ pub struct Process<'a> {
     max_stdout: u64,
 }
 
+/// What a command printed, and how it ended.
 pub struct Output {
+    /// The program and its subcommand, for messages.
     what: String,
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
@@ -75,7 +79,7 @@ impl<'a> Process<'a> {
     /// Starts a child that lives until its stdin closes.
     pub fn stream(mut self) -> Result<Child> {
         let command = &mut self.command;
-        os::spawn_apart(command).map_err(|cause| {
+        os::spawn_in_own_group(command).map_err(|cause| {
             let program = command.get_program().display();
             error::outside(
                 format!("cannot run `{program}`: {cause}"),
@@ -275,10 +279,12 @@ mod tests {
 
     #[test]
     fn the_deadline_also_ends_grandchildren_that_hold_the_pipe() {
-        let (shell, flag, script) = match cfg!(windows) {
-            true => ("cmd", "/c", "start /b ping -n 600 127.0.0.1 & ping -n 600 127.0.0.1"),
-            false => ("sh", "-c", "sleep 600 & sleep 600"),
+        let command = if cfg!(windows) {
+            ["cmd", "/c", "start /b ping -n 600 127.0.0.1 & ping -n 600 127.0.0.1"]
+        } else {
+            ["sh", "-c", "sleep 600 & sleep 600"]
         };
+        let [shell, flag, script] = command;
         let sh = Shell::new().unwrap();
         let timeout = Duration::from_millis(500);
         let late = Process::new(cmd!(sh, "{shell} {flag} {script}")).deadline(timeout);

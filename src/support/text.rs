@@ -33,12 +33,12 @@ pub fn tail(text: &str, limit: usize) -> Cow<'_, str> {
     format!("[{start} earlier bytes left out]\n{}", &text[start..]).into()
 }
 
-/// One word for a POSIX shell, whatever it holds.
+/// `word` quoted for a POSIX shell, whatever it holds.
 pub fn shell_quoted(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 
-/// For a title, a list item or a table's cell.
+/// `text` on one line, for a title, a list item or a table's cell.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

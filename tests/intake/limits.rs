@@ -5,7 +5,7 @@ use pdf_extract::{Document, Object, Stream, dictionary};
 use crate::files::{docx, saved, zipped};
 use crate::{refused, world};
 
-/// One page, which draws a form with these commands. The form is called `/X` within itself too.
+/// A PDF whose page draws a form with these commands. The form is called `/X` within itself too.
 fn pdf(commands: Vec<u8>) -> Vec<u8> {
     let mut pdf = Document::with_version("1.4");
     let form_id = pdf.new_object_id();

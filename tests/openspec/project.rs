@@ -42,7 +42,7 @@ impl Project {
         files.into_iter().fold(empty, |project, (path, bytes)| project.with(path, bytes))
     }
 
-    /// One valid, finished change, `retry`, to one living spec, `pay`.
+    /// A project with one valid, finished change, `retry`, to one living spec, `pay`.
     pub fn sample() -> Self {
         Project::of([PROPOSAL, TASKS, DELTA, LIVING])
     }

@@ -5,17 +5,20 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Call, Harness, Heard, Launch, action, string};
-use crate::agent::native::{self, Native};
+use super::json::{action, string};
+use super::{AgentOutput, Call, Harness, Launch};
+use crate::agent::user_config::{self, UserConfig};
 use crate::gateway::Provider;
 use crate::sandbox::HomeFile;
 use crate::sandbox::image::{Source, Tool};
 use crate::secret::Secret;
 use crate::support::paths::Portable;
 
-/// These tools leave work for later, or move it out of the workspace.
-const NEVER: &str = "Monitor,ScheduleWakeup,CronCreate,CronDelete,CronList,EnterWorktree";
-/// For a shell command whose timeout the model leaves open. Many suites outlast the usual two minutes.
+/// The tools that leave work for later, or move it out of the workspace.
+const NEVER: &[&str] =
+    &["Monitor", "ScheduleWakeup", "CronCreate", "CronDelete", "CronList", "EnterWorktree"];
+/// The timeout of a shell command for which the model names none. Many suites outlast the usual two
+/// minutes.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 pub struct Claude;
@@ -30,16 +33,16 @@ impl Harness for Claude {
         vec![Provider::Anthropic]
     }
 
-    fn native(&self, _: Option<&str>) -> Result<Native> {
-        let folder = native::folder("CLAUDE_CONFIG_DIR", self.folder());
-        let mut native = Native::read(&folder, "settings.json")?;
-        let env = native.config["env"].take();
-        native.base_url = string(&env["ANTHROPIC_BASE_URL"]);
-        native.headers = env["ANTHROPIC_CUSTOM_HEADERS"].as_str().unwrap_or_default().into();
+    fn user_config(&self, _: Option<&str>) -> Result<UserConfig> {
+        let folder = user_config::folder("CLAUDE_CONFIG_DIR", self.folder());
+        let mut user = UserConfig::read(&folder, "settings.json")?;
+        let env = user.settings["env"].take();
+        user.base_url = string(&env["ANTHROPIC_BASE_URL"]);
+        user.headers = env["ANTHROPIC_CUSTOM_HEADERS"].as_str().unwrap_or_default().into();
         let mut names = Provider::Anthropic.key_variables().iter();
-        native.key = names.find_map(|name| Some((*name, Secret::new(env[name].as_str()?)?)));
-        native.notes = &["CLAUDE.md", "agents", "rules"];
-        native.login_file = ".credentials.json";
+        user.key = names.find_map(|name| Some((*name, Secret::new(env[name].as_str()?)?)));
+        user.instructions = &["CLAUDE.md", "agents", "rules"];
+        user.login_file = ".credentials.json";
 
         // Of its variables, only model names and limits go along.
         let is_plain = |name: &str, value: &Value| {
@@ -48,9 +51,9 @@ impl Harness for Claude {
             name.ends_with("_MODEL") || is_number && is_limit
         };
         let plain = env.as_object().into_iter().flatten().filter(|(name, it)| is_plain(name, it));
-        native.scrub();
-        native.config["env"] = Value::from_iter(plain.map(|(name, it)| (name.clone(), it.clone())));
-        Ok(native)
+        user.scrub();
+        user.settings["env"] = Value::from_iter(plain.map(|(name, it)| (name.clone(), it.clone())));
+        Ok(user)
     }
 
     fn folder(&self) -> &'static str {
@@ -59,30 +62,26 @@ impl Harness for Claude {
 
     fn launch(&self, call: &Call) -> Launch {
         let mut launch = Launch::default();
-        launch.words("claude -p --output-format stream-json --verbose");
+        launch.args(&["claude", "-p", "--output-format", "stream-json", "--verbose"]);
         // Without these, the hooks and MCP servers of the branch would run.
-        launch.words("--setting-sources user --strict-mcp-config");
-        launch.words(&match call.schema {
-            Some(_) => "--tools=Read,Grep,Glob --permission-mode=dontAsk".to_owned(),
+        launch.args(&["--setting-sources", "user", "--strict-mcp-config"]);
+        let never = NEVER.join(",");
+        if call.schema.is_some() {
+            launch.args(&["--tools=Read,Grep,Glob", "--permission-mode=dontAsk"]);
+        } else if call.layout.is_container() {
             // A web search runs at the provider, where the sandbox's network rules do not reach.
-            None if call.layout.is_container() => {
-                format!(
-                    "--dangerously-skip-permissions --disallowedTools=WebSearch,WebFetch,{NEVER}"
-                )
-            }
-            None => {
-                format!(
-                    "--permission-mode=acceptEdits --allowedTools=Bash --disallowedTools={NEVER}"
-                )
-            }
-        });
+            let disallowed = format!("--disallowedTools=WebSearch,WebFetch,{never}");
+            launch.args(&["--dangerously-skip-permissions", &disallowed]);
+        } else {
+            let disallowed = format!("--disallowedTools={never}");
+            launch.args(&["--permission-mode=acceptEdits", "--allowedTools=Bash", &disallowed]);
+        }
         launch.option("--json-schema", call.schema);
         launch.option("--model", call.model);
         launch.option("--resume", call.session);
-        launch.set(
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY",
-            1,
-        );
+        launch.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1);
+        launch.set("DISABLE_AUTOUPDATER", 1);
+        launch.set("DISABLE_TELEMETRY", 1);
         // Otherwise it gives up on an overloaded service within two seconds.
         launch.set("CLAUDE_CODE_RETRY_WATCHDOG", 1);
         // Otherwise a slow command moves to the background, where it may never end.
@@ -94,7 +93,7 @@ impl Harness for Claude {
         launch
     }
 
-    fn read(&self, event: &Value, heard: &mut Heard) -> Vec<String> {
+    fn read(&self, event: &Value, output: &mut AgentOutput) -> Vec<String> {
         match event["type"].as_str().unwrap_or_default() {
             // There can be several, and the last one counts.
             "result" => {
@@ -102,22 +101,22 @@ impl Harness for Claude {
                 let answer = &event["structured_output"];
                 // A failed request still has the subtype "success".
                 let failed = event["is_error"] == true || event["subtype"] != "success";
-                *heard = Heard {
+                *output = AgentOutput {
                     session: string(&event["session_id"]),
                     last_message: said.clone().unwrap_or_default(),
                     structured_answer: (!answer.is_null()).then(|| answer.to_string()),
-                    complaint: failed.then(|| said.unwrap_or_else(|| event["errors"].to_string())),
-                    is_closed: true,
-                    has_acted: heard.has_acted,
-                    waits_because: None,
+                    error: failed.then(|| said.unwrap_or_else(|| event["errors"].to_string())),
+                    has_result: true,
+                    has_used_tool: output.has_used_tool,
+                    retry_reason: None,
                 };
             }
             "assistant" => {
-                heard.is_closed = false;
-                heard.waits_because = None;
+                output.has_result = false;
+                output.retry_reason = None;
             }
             "system" if event["subtype"] == "api_retry" => {
-                heard.waits_because = Some(match event["error_status"].as_u64() {
+                output.retry_reason = Some(match event["error_status"].as_u64() {
                     Some(status) => format!("the model service is busy (HTTP {status})"),
                     None => "the model service does not answer".to_owned(),
                 });

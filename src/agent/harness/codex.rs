@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Call, Harness, Heard, Launch, PLACEHOLDER, overlaid, string};
-use crate::agent::native::{self, Native};
+use super::json::{merged, string};
+use super::{AgentOutput, Call, Harness, Launch, PLACEHOLDER};
+use crate::agent::user_config::{self, UserConfig};
 use crate::gateway::Provider;
 use crate::sandbox::HomeFile;
 use crate::sandbox::image::{Source, Tool};
@@ -26,11 +27,12 @@ impl Harness for Codex {
         vec![Provider::OpenAi]
     }
 
-    fn native(&self, _: Option<&str>) -> Result<Native> {
-        let folder = native::folder("CODEX_HOME", self.folder());
-        let mut native = Native::read(&folder, "config.toml")?;
-        let saved = Native::read(&folder, "auth.json")?.config[KEY].as_str().and_then(Secret::new);
-        let config = &native.config;
+    fn user_config(&self, _: Option<&str>) -> Result<UserConfig> {
+        let folder = user_config::folder("CODEX_HOME", self.folder());
+        let mut user = UserConfig::read(&folder, "config.toml")?;
+        let saved =
+            UserConfig::read(&folder, "auth.json")?.settings[KEY].as_str().and_then(Secret::new);
+        let config = &user.settings;
         let own = &config["model_providers"][config["model_provider"].as_str().unwrap_or_default()];
         let key = match own["env_key"].as_str() {
             Some(variable) => Secret::from_env(variable),
@@ -38,22 +40,23 @@ impl Harness for Codex {
             // A service that asks for no key must not be sent another provider's.
             None => Secret::new(own["experimental_bearer_token"].as_str().unwrap_or("none")),
         };
-        let query = native::pairs(&own["query_params"]).map(|(name, it)| format!("{name}={it}"));
+        let query =
+            user_config::pairs(&own["query_params"]).map(|(name, it)| format!("{name}={it}"));
         let query = Vec::from_iter(query).join("&");
         let url = string(&own["base_url"]).or(string(&config["openai_base_url"]));
-        let named = native::pairs(&own["env_http_headers"]);
+        let named = user_config::pairs(&own["env_http_headers"]);
         let named =
             named.filter_map(|(name, variable)| Some((name, std::env::var(variable).ok()?)));
-        let headers = native::pairs(&own["http_headers"]).chain(named);
-        native.headers = headers.map(|(name, value)| format!("{name}: {value}\n")).collect();
-        native.takes_only_own_key = own.get("env_key").is_some();
-        native.base_url =
+        let headers = user_config::pairs(&own["http_headers"]).chain(named);
+        user.headers = headers.map(|(name, value)| format!("{name}: {value}\n")).collect();
+        user.takes_only_own_key = own.get("env_key").is_some();
+        user.base_url =
             url.map(|url| if query.is_empty() { url } else { format!("{url}?{query}") });
-        native.key = key.map(|key| (KEY, key));
-        native.notes = &["AGENTS.md"];
-        native.login_file = "auth.json";
-        native.scrub();
-        Ok(native)
+        user.key = key.map(|key| (KEY, key));
+        user.instructions = &["AGENTS.md"];
+        user.login_file = "auth.json";
+        user.scrub();
+        Ok(user)
     }
 
     fn folder(&self) -> &'static str {
@@ -62,13 +65,14 @@ impl Harness for Codex {
 
     fn launch(&self, call: &Call) -> Launch {
         let mut launch = Launch { answers_in_text: true, ..Launch::default() };
-        launch.words("codex exec --json --disable plugins --disable apps");
-        launch.words("--disable unbounded_connection_retries");
+        launch.args(&["codex", "exec", "--json", "--disable", "plugins", "--disable", "apps"]);
+        launch.args(&["--disable", "unbounded_connection_retries"]);
         // Its own sandbox needs user namespaces, which the container denies.
-        launch.words(match call.schema {
-            Some(_) if !call.layout.is_container() => "--sandbox read-only",
-            _ => "--dangerously-bypass-approvals-and-sandbox",
-        });
+        if call.schema.is_some() && !call.layout.is_container() {
+            launch.args(&["--sandbox", "read-only"]);
+        } else {
+            launch.args(&["--dangerously-bypass-approvals-and-sandbox"]);
+        }
         launch.option("--model", call.model);
         if let Some(schema) = call.schema {
             let schema = strict(serde_json::from_str(schema).expect("the schemas are JSON"));
@@ -76,7 +80,7 @@ impl Harness for Codex {
             launch.option("--output-schema", Some(call.layout.home().slash(SCHEMA_FILE)));
         }
         launch.option("resume", call.session);
-        launch.words("-");
+        launch.args(&["-"]);
 
         // The prompt has the base branch's AGENTS.md, and a web search would run at the provider.
         let mut ours = json!({
@@ -88,28 +92,28 @@ impl Harness for Codex {
             ours["model_providers"]["asdlc"] = json!({ "name": "asdlc", "base_url": url, "env_key": KEY, "wire_api": "responses" });
             launch.set(KEY, PLACEHOLDER);
         }
-        let config = toml_edit::ser::to_string(&overlaid(call.config, ours));
+        let config = toml_edit::ser::to_string(&merged(call.config, ours));
         launch.files.push(HomeFile::new(".codex/config.toml", config.expect("it came from TOML")));
         launch.set("CODEX_HOME", call.layout.home().slash(self.folder()));
         launch
     }
 
-    fn read(&self, event: &Value, heard: &mut Heard) -> Vec<String> {
+    fn read(&self, event: &Value, output: &mut AgentOutput) -> Vec<String> {
         let item = &event["item"];
         match (event["type"].as_str().unwrap_or_default(), item["type"].as_str()) {
-            ("thread.started", _) => heard.session = string(&event["thread_id"]),
+            ("thread.started", _) => output.session = string(&event["thread_id"]),
             ("turn.started", _) => {
-                heard.is_closed = false;
-                heard.complaint = None;
+                output.has_result = false;
+                output.error = None;
             }
-            ("turn.completed", _) => heard.is_closed = true,
+            ("turn.completed", _) => output.has_result = true,
             ("turn.failed", _) => {
                 let said = string(&event["error"]["message"]).unwrap_or_default();
-                heard.complaint = Some(said);
-                heard.is_closed = true;
+                output.error = Some(said);
+                output.has_result = true;
             }
             ("item.completed", Some("agent_message")) => {
-                heard.last_message = string(&item["text"]).unwrap_or_default()
+                output.last_message = string(&item["text"]).unwrap_or_default()
             }
             ("item.started", Some("command_execution")) => {
                 return Vec::from_iter(string(&item["command"]));
@@ -126,7 +130,7 @@ impl Harness for Codex {
     }
 }
 
-/// OpenAI's strict mode wants a type everywhere, and every property required.
+/// `schema` for OpenAI's strict mode, which wants a type everywhere, and every property required.
 fn strict(mut schema: Value) -> Value {
     if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
         properties.values_mut().for_each(|it| *it = strict(it.take()));

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Call, Harness, Heard, Launch, PLACEHOLDER, action, overlaid, string};
-use crate::agent::native::{self, Native};
+use super::json::{action, merged, string};
+use super::{AgentOutput, Call, Harness, Launch, PLACEHOLDER};
+use crate::agent::user_config::{self, UserConfig};
 use crate::gateway::Provider;
 use crate::sandbox::HomeFile;
 use crate::sandbox::image::{Source, Tool};
@@ -20,16 +21,16 @@ impl Harness for Gemini {
         vec![Provider::Gemini]
     }
 
-    fn native(&self, _: Option<&str>) -> Result<Native> {
-        let folder = native::folder("GEMINI_CLI_HOME", "").join(self.folder());
-        let mut native = Native::read(&folder, "settings.json")?;
-        native.login_file = "oauth_creds.json";
-        let kind = native.config["security"]["auth"]["selectedType"].clone();
-        native.scrub();
+    fn user_config(&self, _: Option<&str>) -> Result<UserConfig> {
+        let folder = user_config::folder("GEMINI_CLI_HOME", "").join(self.folder());
+        let mut user = UserConfig::read(&folder, "settings.json")?;
+        user.login_file = "oauth_creds.json";
+        let kind = user.settings["security"]["auth"]["selectedType"].clone();
+        user.scrub();
         if kind.is_string() {
-            native.config["security"]["auth"]["selectedType"] = kind;
+            user.settings["security"]["auth"]["selectedType"] = kind;
         }
-        Ok(native)
+        Ok(user)
     }
 
     fn folder(&self) -> &'static str {
@@ -38,8 +39,15 @@ impl Harness for Gemini {
 
     fn launch(&self, call: &Call) -> Launch {
         let mut launch = Launch { answers_in_text: true, ..Launch::default() };
-        launch.words("gemini --output-format stream-json --skip-trust --approval-mode yolo");
-        launch.words("--allowed-mcp-server-names none --extensions none");
+        launch.args(&[
+            "gemini",
+            "--output-format",
+            "stream-json",
+            "--skip-trust",
+            "--approval-mode",
+            "yolo",
+        ]);
+        launch.args(&["--allowed-mcp-server-names", "none", "--extensions", "none"]);
         launch.option("--model", call.model);
         launch.option("--resume", call.session);
 
@@ -59,27 +67,27 @@ impl Harness for Gemini {
             ours["security"]["auth"]["selectedType"] = "gemini-api-key".into();
             launch.set("GEMINI_API_KEY", PLACEHOLDER);
         }
-        let config = overlaid(call.config, ours).to_string();
+        let config = merged(call.config, ours).to_string();
         launch.files.push(HomeFile::new(".gemini/settings.json", config));
         launch.set("GEMINI_CLI_HOME", call.layout.home());
         launch.set("GEMINI_CLI_TRUST_WORKSPACE", "");
         launch
     }
 
-    fn read(&self, event: &Value, heard: &mut Heard) -> Vec<String> {
+    fn read(&self, event: &Value, output: &mut AgentOutput) -> Vec<String> {
         match event["type"].as_str().unwrap_or_default() {
-            "init" => heard.session = string(&event["session_id"]),
+            "init" => output.session = string(&event["session_id"]),
             "message" if event["role"] == "assistant" => {
-                heard.last_message += event["content"].as_str().unwrap_or_default()
+                output.last_message += event["content"].as_str().unwrap_or_default()
             }
             "tool_use" => {
-                heard.last_message.clear();
+                output.last_message.clear();
                 return Vec::from_iter(action(&event["tool_name"], &event["parameters"]));
             }
             "result" => {
                 let said = || string(&event["error"]["message"]).unwrap_or_default();
-                heard.complaint = (event["status"] != "success").then(said);
-                heard.is_closed = true;
+                output.error = (event["status"] != "success").then(said);
+                output.has_result = true;
             }
             _ => {}
         }

@@ -3,18 +3,27 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Call, Harness, Heard, Launch, PLACEHOLDER, action, overlaid, string};
-use crate::agent::native::{self, Native};
+use super::json::{action, merged, string};
+use super::{AgentOutput, Call, Harness, Launch, PLACEHOLDER};
+use crate::agent::user_config::{self, UserConfig};
 use crate::gateway::Provider;
 use crate::sandbox::image::{Source, Tool};
 use crate::secret::Secret;
 use crate::support::paths::Portable;
 
-/// Each one's id, and what its client adds to the service's address.
-const BUILT_IN: [(Provider, &str, &str); 3] = [
-    (Provider::Anthropic, "anthropic", "/v1"),
-    (Provider::OpenAi, "openai", ""),
-    (Provider::Gemini, "google", "/v1beta"),
+/// A provider as OpenCode knows it.
+#[derive(Clone, Copy)]
+struct BuiltIn {
+    provider: Provider,
+    id: &'static str,
+    /// What its client adds to the service's address.
+    suffix: &'static str,
+}
+
+const BUILT_IN: [BuiltIn; 3] = [
+    BuiltIn { provider: Provider::Anthropic, id: "anthropic", suffix: "/v1" },
+    BuiltIn { provider: Provider::OpenAi, id: "openai", suffix: "" },
+    BuiltIn { provider: Provider::Gemini, id: "google", suffix: "/v1beta" },
 ];
 
 pub struct OpenCode;
@@ -28,36 +37,37 @@ impl Harness for OpenCode {
         let Some((id, _)) = model.and_then(|it| it.split_once('/')) else {
             return Provider::ALL.into();
         };
-        vec![built_in(id).map_or(Provider::OpenAi, |(provider, ..)| provider)]
+        vec![built_in(id).map_or(Provider::OpenAi, |it| it.provider)]
     }
 
-    fn native(&self, model: Option<&str>) -> Result<Native> {
-        let folder = native::folder("XDG_CONFIG_HOME", ".config").join("opencode");
-        let mut native = Native::read(&folder, "opencode.json")?;
-        native.model = string(&native.config["model"]);
-        if let Some((id, _)) = model.or(native.model.as_deref()).and_then(|it| it.split_once('/')) {
-            let data = native::folder("XDG_DATA_HOME", ".local/share").join("opencode");
-            let saved = string(&Native::read(&data, "auth.json")?.config[id]["key"]);
-            let options = &native.config["provider"][id]["options"];
+    fn user_config(&self, model: Option<&str>) -> Result<UserConfig> {
+        let folder = user_config::folder("XDG_CONFIG_HOME", ".config").join("opencode");
+        let mut user = UserConfig::read(&folder, "opencode.json")?;
+        user.model = string(&user.settings["model"]);
+        if let Some((id, _)) = model.or(user.model.as_deref()).and_then(|it| it.split_once('/')) {
+            let data = user_config::folder("XDG_DATA_HOME", ".local/share").join("opencode");
+            let saved = string(&UserConfig::read(&data, "auth.json")?.settings[id]["key"]);
+            let options = &user.settings["provider"][id]["options"];
             let written =
                 options["apiKey"].as_str().and_then(|key| match key.strip_prefix("{env:") {
                     Some(name) => std::env::var(name.trim_end_matches('}')).ok(),
                     None => Some(key.to_owned()),
                 });
-            let (provider, _, suffix) = built_in(id).unwrap_or((Provider::OpenAi, id, ""));
+            let provider = built_in(id).map_or(Provider::OpenAi, |it| it.provider);
+            let suffix = built_in(id).map_or("", |it| it.suffix);
             let url = options["baseURL"].as_str().map(|url| url.trim_end_matches('/'));
-            native.base_url = url.map(|url| url.strip_suffix(suffix).unwrap_or(url).to_owned());
-            let headers = native::pairs(&options["headers"]);
-            native.headers = headers.map(|(name, value)| format!("{name}: {value}\n")).collect();
-            native.takes_only_own_key = built_in(id).is_none();
+            user.base_url = url.map(|url| url.strip_suffix(suffix).unwrap_or(url).to_owned());
+            let headers = user_config::pairs(&options["headers"]);
+            user.headers = headers.map(|(name, value)| format!("{name}: {value}\n")).collect();
+            user.takes_only_own_key = built_in(id).is_none();
             // Without its address, another provider's key would go to OpenAI.
-            let has_address = built_in(id).is_some() || native.base_url.is_some();
+            let has_address = built_in(id).is_some() || user.base_url.is_some();
             let key = written.or(saved).filter(|_| has_address).and_then(Secret::new);
-            native.key = key.map(|key| (provider.key_variables()[0], key));
+            user.key = key.map(|key| (provider.key_variables()[0], key));
         }
-        native.notes = &["AGENTS.md"];
-        native.scrub();
-        Ok(native)
+        user.instructions = &["AGENTS.md"];
+        user.scrub();
+        Ok(user)
     }
 
     fn folder(&self) -> &'static str {
@@ -66,11 +76,14 @@ impl Harness for OpenCode {
 
     fn launch(&self, call: &Call) -> Launch {
         let mut launch = Launch { answers_in_text: true, ..Launch::default() };
-        launch.words("opencode run --format json --auto --pure --title asdlc");
+        launch
+            .args(&["opencode", "run", "--format", "json", "--auto", "--pure", "--title", "asdlc"]);
         launch.option("--model", call.model);
         launch.option("--session", call.session);
-        launch.set("OPENCODE_DISABLE_PROJECT_CONFIG OPENCODE_DISABLE_AUTOUPDATE", 1);
-        launch.set("OPENCODE_DISABLE_MODELS_FETCH OPENCODE_DISABLE_LSP_DOWNLOAD", 1);
+        launch.set("OPENCODE_DISABLE_PROJECT_CONFIG", 1);
+        launch.set("OPENCODE_DISABLE_AUTOUPDATE", 1);
+        launch.set("OPENCODE_DISABLE_MODELS_FETCH", 1);
+        launch.set("OPENCODE_DISABLE_LSP_DOWNLOAD", 1);
         launch.set("XDG_CONFIG_HOME", call.layout.home().slash(".config"));
         launch.set("XDG_DATA_HOME", call.layout.home().slash(".local/share"));
         // Its plan agent still runs shell commands.
@@ -81,8 +94,9 @@ impl Harness for OpenCode {
 
         let mut ours = json!({ "share": "disabled" });
         if let Some((provider, url)) = &call.gateway {
-            let (_, mut id, suffix) =
-                BUILT_IN[Provider::ALL.iter().position(|it| it == provider).unwrap_or(0)];
+            let known = BUILT_IN.iter().find(|it| it.provider == *provider).unwrap_or(&BUILT_IN[0]);
+            let suffix = known.suffix;
+            let mut id = known.id;
             let mut entry = json!({ "options": { "baseURL": format!("{url}{suffix}"), "apiKey": PLACEHOLDER } });
             if let Some((other, model)) = call.model.and_then(|it| it.split_once('/'))
                 && other != id
@@ -91,32 +105,31 @@ impl Harness for OpenCode {
                 entry["npm"] = "@ai-sdk/openai-compatible".into();
                 entry["models"][model] = json!({});
             }
-            (ours["provider"][id], ours["enabled_providers"]) = (entry, json!([id]));
+            ours["provider"][id] = entry;
+            ours["enabled_providers"] = json!([id]);
         }
-        launch.set("OPENCODE_CONFIG_CONTENT", overlaid(call.config, ours));
+        launch.set("OPENCODE_CONFIG_CONTENT", merged(call.config, ours));
         launch
     }
 
-    fn read(&self, event: &Value, heard: &mut Heard) -> Vec<String> {
+    fn read(&self, event: &Value, output: &mut AgentOutput) -> Vec<String> {
         let part = &event["part"];
         let error = &event["error"];
-        heard.session = string(&event["sessionID"]).or(heard.session.take());
+        output.session = string(&event["sessionID"]).or(output.session.take());
         match event["type"].as_str().unwrap_or_default() {
-            "text" => heard.last_message = string(&part["text"]).unwrap_or_default(),
+            "text" => output.last_message = string(&part["text"]).unwrap_or_default(),
             "tool_use" => return Vec::from_iter(action(&part["tool"], &part["state"]["input"])),
-            "error" => {
-                heard.complaint = string(&error["data"]["message"]).or(Some(error.to_string()))
-            }
+            "error" => output.error = string(&error["data"]["message"]).or(Some(error.to_string())),
             _ => {}
         }
         Vec::new()
     }
 
-    fn has_closing_event(&self) -> bool {
+    fn has_result_event(&self) -> bool {
         false
     }
 }
 
-fn built_in(id: &str) -> Option<(Provider, &'static str, &'static str)> {
-    BUILT_IN.into_iter().find(|(_, known, _)| *known == id)
+fn built_in(id: &str) -> Option<BuiltIn> {
+    BUILT_IN.into_iter().find(|it| it.id == id)
 }

@@ -1,15 +1,19 @@
 //! The harnesses, on model-written events in the shapes that those programs print.
 
-use serde_json::json;
+use std::time::Duration;
+
+use serde_json::{Value, json};
 
 use super::*;
+use crate::config::HarnessName;
+use crate::sandbox::Layout;
 
-fn hear(name: HarnessName, lines: &str) -> (Heard, Vec<String>) {
-    let mut heard = Heard::default();
+fn read_output(name: HarnessName, lines: &str) -> (AgentOutput, Vec<String>) {
+    let mut output = AgentOutput::default();
     let harness = named(name).unwrap();
     let events = lines.lines().map(|line| serde_json::from_str(line).unwrap());
-    let actions = events.flat_map(|event| harness.read(&event, &mut heard)).collect();
-    (heard, actions)
+    let actions = events.flat_map(|event| harness.read(&event, &mut output)).collect();
+    (output, actions)
 }
 
 fn review(name: HarnessName, model: &str) -> Launch {
@@ -28,7 +32,7 @@ fn review(name: HarnessName, model: &str) -> Launch {
 
 #[test]
 fn geminis_answer_is_what_it_says_after_its_last_tool() {
-    let (heard, actions) = hear(
+    let (output, actions) = read_output(
         HarnessName::Gemini,
         r#"{"type":"init","session_id":"s"}
         {"type":"message","role":"user","content":"the prompt"}
@@ -40,25 +44,28 @@ fn geminis_answer_is_what_it_says_after_its_last_tool() {
     );
     let session = Some("s".into());
     let last_message = "{}".into();
-    assert_eq!(heard, Heard { session, last_message, is_closed: true, ..Heard::default() });
+    assert_eq!(
+        output,
+        AgentOutput { session, last_message, has_result: true, ..AgentOutput::default() }
+    );
     assert_eq!(actions, ["read_file a.py"]);
     let failure = r#"{"type":"result","status":"error","error":{"message":"no quota"}}"#;
-    assert_eq!(hear(HarnessName::Gemini, failure).0.complaint.unwrap(), "no quota");
+    assert_eq!(read_output(HarnessName::Gemini, failure).0.error.unwrap(), "no quota");
 }
 
 #[test]
 fn opencode_has_no_closing_event_and_may_complain_at_any_time() {
-    let (heard, actions) = hear(
+    let (output, actions) = read_output(
         HarnessName::Opencode,
         r#"{"type":"tool_use","sessionID":"s","part":{"tool":"bash","state":{"input":{"command":"ls"}}}}
         {"type":"text","sessionID":"s","part":{"text":"done"}}
         {"type":"error","error":{"name":"APIError","data":{"message":"no quota"}}}"#,
     );
     let session = Some("s".into());
-    let complaint = Some("no quota".into());
+    let error = Some("no quota".into());
     assert_eq!(
-        heard,
-        Heard { session, complaint, last_message: "done".into(), ..Heard::default() }
+        output,
+        AgentOutput { session, error, last_message: "done".into(), ..AgentOutput::default() }
     );
     assert_eq!(actions, ["bash ls"]);
 }
@@ -102,9 +109,9 @@ fn claude_codes_last_result_counts_and_work_after_one_needs_another() {
     let first = r#"{"type":"result","subtype":"success","result":"Waiting for the tests"}"#;
     let more = r#"{"type":"assistant","message":{"content":[]}}"#;
     let last = r#"{"type":"result","subtype":"success","is_error":true,"result":"It broke"}"#;
-    assert!(!hear(HarnessName::Claude, &[first, more].join("\n")).0.is_closed);
-    let (heard, _) = hear(HarnessName::Claude, &[first, more, last].join("\n"));
-    assert_eq!(heard.complaint.unwrap(), "It broke");
+    assert!(!read_output(HarnessName::Claude, &[first, more].join("\n")).0.has_result);
+    let (output, _) = read_output(HarnessName::Claude, &[first, more, last].join("\n"));
+    assert_eq!(output.error.unwrap(), "It broke");
 }
 
 #[test]
@@ -117,7 +124,7 @@ fn only_trouble_that_passes_is_waited_for() {
         ("unexpected status 404: no such model", false),
         ("the prompt has 250300 tokens", false),
     ] {
-        let heard = Heard { complaint: Some(said.into()), ..Heard::default() };
-        assert_eq!(heard.gave_up_on_busy_service(), passes, "{said}");
+        let output = AgentOutput { error: Some(said.into()), ..AgentOutput::default() };
+        assert_eq!(output.gave_up_on_busy_service(), passes, "{said}");
     }
 }

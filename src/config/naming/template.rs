@@ -7,7 +7,7 @@ pub const SUMMARY: &str = "{summary}";
 const SEPARATORS: [char; 9] = [' ', '-', '_', '/', ':', '.', ',', '|', '#'];
 const BRACKETS: [(char, char); 3] = [('(', ')'), ('[', ']'), ('<', '>')];
 
-/// Its braces are all those of placeholders, and it has each of those once at most.
+/// A checked template: all its braces belong to placeholders, and none of those comes twice.
 #[derive(Clone, Debug)]
 pub struct Template(String);
 
@@ -25,7 +25,7 @@ impl Template {
         Err(format!("`{}` is not one of {}", wrong.trim(), allowed.join(", ")))
     }
 
-    pub fn demanding(self, name: &str) -> Result<Template, String> {
+    pub fn requiring(self, name: &str) -> Result<Template, String> {
         if self.has(name) { Ok(self) } else { Err(format!("it lacks {name}")) }
     }
 
@@ -43,7 +43,7 @@ impl Template {
         self.without(TICKET).0.replace(ID, "").len()
     }
 
-    /// A value is never read for placeholders.
+    /// The text with `values` for the placeholders. A value is never read for placeholders.
     pub fn fill(&self, values: &[(&str, &str)]) -> String {
         let blank = values.iter().filter(|(_, value)| value.is_empty());
         let template = blank.fold(self.clone(), |template, (name, _)| template.without(name));
@@ -54,13 +54,13 @@ impl Template {
         template.0.split_inclusive('}').map(fill).collect()
     }
 
-    /// With the placeholder go the brackets around it, and the separators that it needed.
+    /// The template less one placeholder, the brackets around it, and the separators that it needed.
     pub fn without(&self, name: &str) -> Template {
         let Some((mut before, mut after)) = self.0.split_once(name) else { return self.clone() };
-        let unwrapped = |(open, close): (char, char)| {
+        let unwrapped = BRACKETS.into_iter().find_map(|(open, close)| {
             before.trim_end_matches('#').strip_suffix(open).zip(after.strip_prefix(close))
-        };
-        if let Some(outside) = BRACKETS.into_iter().find_map(unwrapped) {
+        });
+        if let Some(outside) = unwrapped {
             (before, after) = outside;
         }
         let start = before.trim_end_matches(SEPARATORS);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ureq::Body;
 use ureq::http::Response;
 
-use super::{Refusal, denial, fix_token, run};
+use super::client::{Refusal, denial, fix_token, run};
 use crate::config::{Host, Registry};
 use crate::gateway::http::{self, Request, headers_where, is_for_this_hop};
 use crate::gateway::{Egress, Trust};
@@ -14,7 +14,8 @@ use crate::support::text;
 use crate::support::url::{self, Url};
 
 const MAX_REDIRECTS: usize = 5;
-/// Not `range` or `accept-encoding`: a token that is echoed in parts or packed would not be seen.
+/// The headers that reach a registry. `range` and `accept-encoding` do not: a token that is echoed
+/// in parts or packed would not be seen.
 const PASS_IN: [&str; 4] = ["accept", "user-agent", "if-none-match", "if-modified-since"];
 const PASS_OUT: [&str; 5] =
     ["content-type", "etag", "last-modified", "cache-control", "retry-after"];
@@ -22,78 +23,78 @@ const PASS_OUT: [&str; 5] =
 /// The two directions of one connection.
 struct Duplex<R, W>(R, W);
 
-impl Egress {
+/// Answers one sandbox's requests to the registries.
+pub struct RegistryServer<'a> {
+    pub egress: &'a Arc<Egress>,
+    pub trust: Trust,
+}
+
+impl RegistryServer<'_> {
     /// Stands at the far end of a tunnel to `registry`'s host, for one request.
-    pub(in crate::gateway) fn serve_tunnel(
-        self: &Arc<Self>,
+    pub fn serve_tunnel(
+        &self,
         registry: &Registry,
-        (reader, mut client): (impl Read, impl Write),
-        trust: Trust,
+        reader: impl Read,
+        mut client: impl Write,
     ) -> io::Result<()> {
         client.write_all(http::CONNECTED)?;
         let mut tunnel = Duplex(reader, client);
-        match registry.is_https() {
-            true => (self.registries.authority())
-                .accept(tunnel, |inside| self.serve_inside(registry, inside, trust)),
-            false => self.serve_inside(registry, &mut tunnel, trust),
+        if !registry.is_https() {
+            return self.serve_inside(registry, &mut tunnel);
         }
+        self.egress
+            .registries
+            .authority()
+            .accept(tunnel, |inside| self.serve_inside(registry, inside))
     }
 
     fn serve_inside(
-        self: &Arc<Self>,
+        &self,
         registry: &Registry,
         stream: &mut (impl Read + Write),
-        trust: Trust,
     ) -> io::Result<()> {
         let mut reader = BufReader::new(&mut *stream);
         let mut request = Request::read(&mut reader)?;
         request.read_body(&mut reader)?;
-        self.serve_registry(registry, &request.target, &request, stream, trust)
+        self.serve(registry, &request.target, &request, stream)
     }
 
-    /// Answers a request for `path` on the host of `site`. Nothing in a request can change the host.
-    pub(in crate::gateway) fn serve_registry(
-        self: &Arc<Self>,
-        site: &Registry,
+    /// Answers a request for `path` on the host of `registry`. Nothing in a request can change the host.
+    pub fn serve(
+        &self,
+        registry: &Registry,
         path: &str,
         request: &Request,
         mut client: impl Write,
-        trust: Trust,
     ) -> io::Result<()> {
         if !path.starts_with('/') {
             return refuse(client, 400, "that is not a path");
         }
-        let url = url::origin(&site.url).expect("a registry's URL was checked") + path;
-        let outcome = match self.registries.owner_of(&url) {
+        let url = url::origin(&registry.url).expect("a registry's URL was checked") + path;
+        let outcome = match self.egress.registries.owner_of(&url) {
             Some(_) if !matches!(&*request.method, "GET" | "HEAD") => {
                 return refuse(client, 403, "registries are read-only in the sandbox");
             }
-            Some(at) => self
-                .fetch(at, &url, request, trust)
-                .map(|reply| self.lend(reply, request, &mut client)),
-            None => self.pass_on(site, &url, request, trust).map(|reply| {
+            Some(at) => {
+                self.fetch(at, &url, request).map(|reply| self.relay(reply, request, &mut client))
+            }
+            None => self.pass_on(registry, &url, request).map(|reply| {
                 let (head, body) = reply.into_parts();
                 let headers = headers_where(&head.headers, |name| !is_for_this_hop(name));
                 respond(&mut client, request, head.status.as_u16(), headers, body.into_reader())
             }),
         };
         outcome.unwrap_or_else(|Refusal(status, reason)| {
-            self.note(&reason);
+            self.egress.note(&reason);
             refuse(client, status, &reason)
         })
     }
 
     /// Follows redirects that leave the registries, without the token. So a storage host needs no
     /// place on the allowlist, and its signed addresses stay outside.
-    fn fetch(
-        self: &Arc<Self>,
-        at: usize,
-        url: &str,
-        request: &Request,
-        trust: Trust,
-    ) -> Result<Response<Body>, Refusal> {
-        let registries = &self.registries;
-        let registry = &self.registries.all[at];
+    fn fetch(&self, at: usize, url: &str, request: &Request) -> Result<Response<Body>, Refusal> {
+        let registries = &self.egress.registries;
+        let registry = &self.egress.registries.all[at];
         let headers = request.headers_where(|name| PASS_IN.contains(&name));
         let mut reply = registries.send(at, &request.method, url, &headers)?;
         if let status @ (401 | 403) = reply.status().as_u16() {
@@ -123,10 +124,12 @@ impl Egress {
             if registry.is_https() && !url::is_https(&url) {
                 return Err(fault("redirects to an address without TLS"));
             }
-            let trust = if trust == Trust::Unconfined { trust } else { Trust::Open };
-            let client = self.client_for(&url, trust).map_err(|it| Refusal(403, it))?;
+            let is_unconfined = self.trust == Trust::Unconfined;
+            let storage_trust = if is_unconfined { Trust::Unconfined } else { Trust::Open };
+            let client =
+                self.egress.client_for(&url, storage_trust).map_err(|it| Refusal(403, it))?;
             reply = run(&client, &request.method, &url, &headers, &[]).map_err(|_| {
-                fault(&format!("redirects to {}, which cannot be reached", site_of(&url)))
+                fault(&format!("redirects to {}, which cannot be reached", host_of(&url)))
             })?;
             if matches!(reply.status().as_u16(), 401 | 403) {
                 return Err(Refusal(403, without_token(registry, &url)));
@@ -135,8 +138,14 @@ impl Egress {
         Err(fault("redirects too often"))
     }
 
-    fn lend(&self, reply: Response<Body>, request: &Request, client: impl Write) -> io::Result<()> {
-        let mask = &self.registries.mask;
+    /// Passes a registry's reply on, with the token masked.
+    fn relay(
+        &self,
+        reply: Response<Body>,
+        request: &Request,
+        client: impl Write,
+    ) -> io::Result<()> {
+        let mask = &self.egress.registries.mask;
         let (head, body) = reply.into_parts();
         let passes = |name: &str| PASS_OUT.contains(&name) || name == "location";
         let headers = headers_where(&head.headers, passes).into_iter();
@@ -148,28 +157,28 @@ impl Egress {
         respond(client, request, head.status.as_u16(), headers, body)
     }
 
-    /// The rest of a registry's host is like any other host, and gets no token.
+    /// Sends a request for the rest of a registry's host. That is like any other host, and gets no
+    /// token.
     fn pass_on(
-        self: &Arc<Self>,
-        site: &Registry,
+        &self,
+        registry: &Registry,
         url: &str,
         request: &Request,
-        trust: Trust,
     ) -> Result<Response<Body>, Refusal> {
-        let client = self.client_for(url, trust).map_err(|blocked| {
-            Refusal(403, format!("{} Otherwise it is {blocked}", without_token(site, url)))
+        let client = self.egress.client_for(url, self.trust).map_err(|blocked| {
+            Refusal(403, format!("{} Otherwise it is {blocked}", without_token(registry, url)))
         })?;
         let headers = request.headers_where(|name| !is_for_this_hop(name));
         let reply = run(&client, &request.method, url, &headers, &request.body)
-            .map_err(|cause| Refusal(502, format!("cannot reach {}: {cause}", site.host)))?;
+            .map_err(|cause| Refusal(502, format!("cannot reach {}: {cause}", registry.host)))?;
         if matches!(reply.status().as_u16(), 401 | 403) {
-            self.note(&without_token(site, url));
+            self.egress.note(&without_token(registry, url));
         }
         Ok(reply)
     }
 }
 
-/// npm shows `error`, and cargo the whole body.
+/// Answers with an error. npm shows `error`, and cargo the whole body.
 fn refuse(client: impl Write, status: u16, reason: &str) -> io::Result<()> {
     let body = serde_json::json!({ "error": format!("asdlc gateway: {reason}") }).to_string();
     http::respond(client, status, [("content-type", "application/json")], body.as_bytes(), |_| {})
@@ -182,18 +191,18 @@ fn respond(
     headers: Vec<(&str, &str)>,
     body: impl Read,
 ) -> io::Result<()> {
-    match request.method == "HEAD" || matches!(status, 204 | 304) {
-        true => http::send_head(client, status, headers),
-        false => http::respond(client, status, headers, body, |_| {}),
+    if request.method == "HEAD" || matches!(status, 204 | 304) {
+        return http::send_head(client, status, headers);
     }
+    http::respond(client, status, headers, body, |_| {})
 }
 
 fn location_of(reply: &Response<Body>) -> Option<&str> {
     reply.headers().get("location").filter(|_| reply.status().is_redirection())?.to_str().ok()
 }
 
-/// The rest of a download's address can be a credential.
-fn site_of(url: &str) -> String {
+/// The host alone, since the rest of a download's address can be a credential.
+fn host_of(url: &str) -> String {
     Host::of_url(url).map(|(host, _)| host.to_string()).unwrap_or_default()
 }
 
@@ -207,7 +216,7 @@ fn without_token(registry: &Registry, url: &str) -> String {
         ),
         None => format!(
             "the registry {own} redirects to {}, which does not get {token_env} and refuses",
-            site_of(url)
+            host_of(url)
         ),
     }
 }

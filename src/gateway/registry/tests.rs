@@ -7,6 +7,7 @@ use std::time::Duration;
 use xtask::http::{Request as Asked, Response as Answer, Server};
 
 use super::*;
+use crate::config::Registry;
 use crate::gateway::{Egress, Trust};
 use crate::secret::Secret;
 
@@ -64,9 +65,10 @@ impl Bench {
     fn ask(&self, line: &str, trust: Trust) -> String {
         let request =
             format!("{line} HTTP/1.1\r\nauthorization: theirs\r\nrange: bytes=3-\r\n\r\n");
-        let site = &self.egress.registries.all[0];
+        let registry = &self.egress.registries.all[0];
         let mut reply = Vec::new();
-        self.egress.serve_tunnel(site, (request.as_bytes(), &mut reply), trust).unwrap();
+        let server = RegistryServer { egress: &self.egress, trust };
+        server.serve_tunnel(registry, request.as_bytes(), &mut reply).unwrap();
         let reply = String::from_utf8(reply).unwrap();
         reply.strip_prefix("HTTP/1.1 200 Connected\r\n\r\nHTTP/1.1 ").unwrap().to_owned()
     }
@@ -146,11 +148,14 @@ fn a_refused_or_missing_token_names_the_registry_and_its_variable() {
 #[test]
 fn a_download_is_passed_on_before_it_has_ended() {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-    let site = registry(&format!("http://{}", listener.local_addr().unwrap()), "");
-    let egress = Arc::new(Egress::new(Vec::new(), std::slice::from_ref(&site)));
+    let registry = registry(&format!("http://{}", listener.local_addr().unwrap()), "");
+    let egress = Arc::new(Egress::new(Vec::new(), std::slice::from_ref(&registry)));
     let (mut reply, client) = io::pipe().unwrap();
     let request = &b"GET /large HTTP/1.1\r\n\r\n"[..];
-    thread::spawn(move || egress.serve_tunnel(&site, (request, client), Trust::Listed));
+    thread::spawn(move || {
+        let server = RegistryServer { egress: &egress, trust: Trust::Listed };
+        server.serve_tunnel(&registry, request, client)
+    });
     let (arrived, half) = mpsc::channel();
     thread::spawn(move || arrived.send(reply.read_exact(&mut vec![0; 1 << 19]).is_ok()));
 

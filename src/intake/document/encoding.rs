@@ -13,7 +13,7 @@ pub struct Decoded {
     /// With LF line ends.
     pub text: String,
     /// Why some characters may be wrong.
-    pub doubt: Option<String>,
+    pub warning: Option<String>,
 }
 
 /// For any text but HTML.
@@ -32,7 +32,7 @@ fn decode_as(bytes: &[u8], declared: Option<&'static Encoding>) -> Decoded {
     let name = expected.name();
     let looks_like_utf8 = !bytes.is_ascii() && str::from_utf8(bytes).is_ok();
 
-    let doubt = if has_errors && marked.is_some() {
+    let warning = if has_errors && marked.is_some() {
         Some(format!("parts of it are not valid {name}, and read as \u{fffd}"))
     } else if has_errors {
         let guess = guess(bytes);
@@ -50,7 +50,7 @@ fn decode_as(bytes: &[u8], declared: Option<&'static Encoding>) -> Decoded {
     } else {
         None
     };
-    Decoded { text: text.replace("\r\n", "\n").replace('\r', "\n"), doubt }
+    Decoded { text: text.replace("\r\n", "\n").replace('\r', "\n"), warning }
 }
 
 fn guess(bytes: &[u8]) -> &'static Encoding {
@@ -94,14 +94,14 @@ mod tests {
             "<?xml version='1.0' encoding='ISO-8859-15'?>",
         ] {
             let decoded = decode_html(&[declaration.as_bytes(), b"5 \xa4"].concat());
-            assert!(decoded.text.ends_with("5 €") && decoded.doubt.is_none(), "{declaration}");
+            assert!(decoded.text.ends_with("5 €") && decoded.warning.is_none(), "{declaration}");
         }
     }
 
     #[test]
     fn a_byte_order_mark_overrules_a_declaration() {
         let decoded = decode_html("\u{feff}<meta charset=windows-1252>é".as_bytes());
-        assert!(decoded.text.ends_with(">é") && decoded.doubt.is_none());
+        assert!(decoded.text.ends_with(">é") && decoded.warning.is_none());
     }
 
     #[test]
@@ -114,7 +114,7 @@ mod tests {
             (b"\xef\xbb\xbfcaf\xe9", "not valid UTF-8"),
         ];
         for (bytes, words) in cases {
-            assert!(decode_html(bytes).doubt.unwrap().contains(words), "{words}");
+            assert!(decode_html(bytes).warning.unwrap().contains(words), "{words}");
         }
     }
 }

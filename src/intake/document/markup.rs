@@ -28,6 +28,11 @@ pub fn placeholder(what: &str, description: &str) -> String {
     if description.is_empty() { format!("[{what}]") } else { format!("[{what}: {description}]") }
 }
 
+/// The first heading of the first level.
+pub fn first_heading(markdown: &str) -> Option<String> {
+    markdown.lines().find_map(|line| line.strip_prefix("# ")).map(|it| it.trim().to_owned())
+}
+
 /// How a list's items are counted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Numerals {

@@ -108,12 +108,12 @@ impl OutputDev for Output<'_> {
 /// first form, which the library misreads, so that it puts spaces inside words and tokens.
 fn listed_widths(mut widths: &[Object]) -> Vec<Object> {
     let mut listed = Vec::new();
-    let mut room = MAX_GLYPHS;
+    let mut remaining = MAX_GLYPHS;
     loop {
         let (first, list, rest) = match widths {
             [first @ Object::Integer(from), Object::Integer(to), width, rest @ ..] => {
-                let count = (to - from + 1).clamp(0, room);
-                room -= count;
+                let count = (to - from + 1).clamp(0, remaining);
+                remaining -= count;
                 (first, vec![width.clone(); count as usize].into(), rest)
             }
             [first, list, rest @ ..] => (first, list.clone(), rest),

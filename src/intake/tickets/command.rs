@@ -5,19 +5,19 @@ use std::time::Duration;
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use super::{Ticket, inline_html};
+use super::{FetchedTicket, inline_html};
 use crate::config::{self, Settings};
 use crate::intake::document::encoding;
-use crate::intake::{MAX_FILE_BYTES, too_large};
+use crate::intake::limits::MAX_FILE_BYTES;
 use crate::review::visible;
 use crate::secret;
 use crate::support::error;
 use crate::support::paths::Portable;
 use crate::support::process::Process;
 
-const DEADLINE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
-pub fn fetch(typed: &str, settings: &Settings) -> Result<Ticket> {
+pub fn fetch(typed: &str, settings: &Settings) -> Result<FetchedTicket> {
     let configured = &settings.intake.command;
     let argv = match skill(typed)? {
         Some(argv) => argv,
@@ -36,9 +36,9 @@ pub fn fetch(typed: &str, settings: &Settings) -> Result<Ticket> {
     let program = &argv[0];
     let arguments = &argv[1..];
     sh.change_dir(sh.create_dir(config::home()?)?);
-    let output = Process::new(cmd!(sh, "{program} {arguments...}")).deadline(DEADLINE).output()?;
+    let output = Process::new(cmd!(sh, "{program} {arguments...}")).deadline(TIMEOUT).output()?;
     if output.stdout.len() > MAX_FILE_BYTES {
-        return Err(too_large("the ticket", MAX_FILE_BYTES));
+        return Err(error::too_large("the ticket", MAX_FILE_BYTES));
     }
     let decoded = encoding::decode(&output.stdout);
     let page = visible(&inline_html::as_text(&decoded.text)?);
@@ -51,9 +51,9 @@ pub fn fetch(typed: &str, settings: &Settings) -> Result<Ticket> {
     }
     let titled = page.strip_prefix("# ").map(|rest| rest.split_once('\n').unwrap_or((rest, "")));
     let (title, body) = titled.unwrap_or((typed, &page));
-    let mut ticket = Ticket::new(title, "");
+    let mut ticket = FetchedTicket::new(title, "");
     ticket.add("Description", body)?;
-    ticket.doubt = decoded.doubt;
+    ticket.warning = decoded.warning;
     Ok(ticket)
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::Ticket;
+use super::FetchedTicket;
 use super::reference::Page;
 use crate::config::Settings;
 use crate::intake::document::html_markdown;
@@ -33,7 +33,7 @@ struct Search {
     results: Vec<Content>,
 }
 
-pub fn fetch(page: &Page, link: &str, settings: &Settings) -> Result<Ticket> {
+pub fn fetch(page: &Page, link: &str, settings: &Settings) -> Result<FetchedTicket> {
     // On Cloud, one site and one token serve both products.
     let shares_jiras_site = settings.confluence.url.is_none()
         && settings.jira.url.as_deref().is_some_and(|jira| origin(jira) == origin(link));
@@ -62,7 +62,7 @@ pub fn fetch(page: &Page, link: &str, settings: &Settings) -> Result<Ticket> {
         }
     };
     let url = format!("{}{root}/pages/viewpage.action?pageId={}", client.base, content.id);
-    let mut ticket = Ticket::new(&content.title, url);
+    let mut ticket = FetchedTicket::new(&content.title, url);
     ticket.add_literal("Page", html_markdown(&content.body.export_view.value)?);
     Ok(ticket)
 }

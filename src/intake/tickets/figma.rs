@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{Ticket, literal};
+use super::ticket::{FetchedTicket, literal};
 use crate::config::Settings;
 use crate::intake::document::Document;
-use crate::intake::{MAX_FILE_BYTES, check_total};
+use crate::intake::limits::{MAX_FILE_BYTES, check_total};
 use crate::support::error;
 use crate::support::http::{Auth, Client};
 
@@ -46,7 +46,7 @@ struct Images {
     images: HashMap<String, Option<String>>,
 }
 
-pub fn fetch(key: &str, node: Option<&str>, settings: &Settings) -> Result<Ticket> {
+pub fn fetch(key: &str, node: Option<&str>, settings: &Settings) -> Result<FetchedTicket> {
     let figma = Client::new("figma", Auth::Header("X-Figma-Token"), &settings.figma, None)?;
     let only = node.map_or(String::new(), |node| format!("/nodes?ids={node}"));
     let File { name, document, nodes } = figma.json(&format!("/v1/files/{key}{only}"))?;
@@ -68,7 +68,7 @@ pub fn fetch(key: &str, node: Option<&str>, settings: &Settings) -> Result<Ticke
         figma.json(&format!("/v1/images/{key}?format=png&ids={}", ids.join(",")))?;
 
     let url = format!("https://www.figma.com/design/{key}?node-id={}", root.id.replace(':', "-"));
-    let mut ticket = Ticket::new(&format!("{name}: {}", root.name), url);
+    let mut ticket = FetchedTicket::new(&format!("{name}: {}", root.name), url);
     for frame in frames {
         let not_drawn = || {
             error::outside(

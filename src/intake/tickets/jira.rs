@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Ticket, literal};
+use super::ticket::{FetchedTicket, literal};
 use crate::config::Settings;
 use crate::intake::document::{Document, html_markdown};
-use crate::intake::{MAX_FILE_BYTES, check_total, too_large};
+use crate::intake::limits::{MAX_FILE_BYTES, check_total};
 use crate::review::fenced;
 use crate::support::error::Exit;
 use crate::support::http::{Auth, Client};
@@ -53,12 +53,12 @@ struct Comments {
     comments: Vec<Value>,
 }
 
-pub fn fetch(key: &str, link: Option<&str>, settings: &Settings) -> Result<Ticket> {
+pub fn fetch(key: &str, link: Option<&str>, settings: &Settings) -> Result<FetchedTicket> {
     let jira = Client::new("jira", Auth::BasicOrBearer, &settings.jira, link)?;
     let path = format!("/rest/api/2/issue/{key}");
     let issue: Issue = jira.json(&format!("{path}?expand=renderedFields,names,schema"))?;
     let mut ticket =
-        Ticket::new(&issue.fields.summary, format!("{}/browse/{}", jira.base, issue.key));
+        FetchedTicket::new(&issue.fields.summary, format!("{}/browse/{}", jira.base, issue.key));
 
     let field = |id: &str| issue.fields.others.get(id).unwrap_or(&Value::Null);
     let custom = issue.fields.others.keys().map(String::as_str).filter(|id| issue.is_prose(id));
@@ -163,7 +163,7 @@ fn markdown(rendered: &Value, raw: &Value) -> Result<String> {
     }
 }
 
-fn attach(jira: &Client, attachments: &[Attachment], ticket: &mut Ticket) -> Result<()> {
+fn attach(jira: &Client, attachments: &[Attachment], ticket: &mut FetchedTicket) -> Result<()> {
     let may_be_readable = |it: &Attachment| {
         let kind = it.mime_type.as_deref().unwrap_or_default();
         it.filename.to_lowercase().ends_with(".docx")
@@ -197,7 +197,7 @@ fn attach(jira: &Client, attachments: &[Attachment], ticket: &mut Ticket) -> Res
 
 fn download(jira: &Client, attachment: &Attachment) -> Result<Vec<u8>> {
     if attachment.size > MAX_FILE_BYTES {
-        return Err(too_large("it", MAX_FILE_BYTES));
+        return Err(error::too_large("it", MAX_FILE_BYTES));
     }
     let content = jira.download(&attachment.content, MAX_FILE_BYTES)?;
     if content.len() != attachment.size {

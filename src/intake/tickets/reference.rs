@@ -7,6 +7,7 @@ use crate::change::sha256_hex;
 use crate::forge::Address;
 use crate::support::error;
 
+/// Which ticket, page or design is meant, and on which service.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reference {
     /// On GitHub or GitLab. What is left out is the repository's own.
@@ -67,7 +68,7 @@ impl Reference {
         }
     }
 
-    /// The same for every spelling of one ticket.
+    /// The ticket's name, which is the same for every spelling.
     pub fn name(&self, home: Option<&Address>) -> String {
         let digest = |text: &str| sha256_hex(text.as_bytes())[..8].to_owned();
         match self {
@@ -75,10 +76,10 @@ impl Reference {
                 let host = host.as_ref().or(home.map(|home| &home.host));
                 let address =
                     Address { host: host.cloned().unwrap_or_default(), path: path.clone() };
-                match home.is_some_and(|home| home.is(&address)) {
-                    true => format!("issue {number}"),
-                    false => format!("{} issue {number}", path.to_lowercase()),
+                if home.is_some_and(|home| home.is(&address)) {
+                    return format!("issue {number}");
                 }
+                format!("{} issue {number}", path.to_lowercase())
             }
             Reference::Issue { number, .. } => format!("issue {number}"),
             Reference::Jira { key, .. } => key.clone(),
@@ -157,27 +158,44 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_ticket_has_one_name() {
-        let spellings = [
-            (
-                "issue 12",
-                "12 #12 Acme/Payments#12 https://github.com/acme/payments/issues/12#issuecomment-3",
-            ),
-            (
-                "a/b/c issue 7",
-                "a/b/c#7 https://gitlab.com/a/b/c/-/issues/7 https://gitlab.com/a/b/c/-/work_items/7?x=1",
-            ),
-            (
+        let check = |expected: &str, spellings: &[&str]| {
+            for typed in spellings {
+                assert_eq!(name(typed), expected, "{typed}");
+            }
+        };
+        check(
+            "issue 12",
+            &[
+                "12",
+                "#12",
+                "Acme/Payments#12",
+                "https://github.com/acme/payments/issues/12#issuecomment-3",
+            ],
+        );
+        check(
+            "a/b/c issue 7",
+            &[
+                "a/b/c#7",
+                "https://gitlab.com/a/b/c/-/issues/7",
+                "https://gitlab.com/a/b/c/-/work_items/7?x=1",
+            ],
+        );
+        check(
+            "PAY-9",
+            &[
                 "PAY-9",
-                "PAY-9 pay-9 https://j.test/browse/PAY-9?focusedCommentId=1 https://j.test/boards/1?selectedIssue=PAY-9",
-            ),
-            (
-                "page 55",
-                "https://c.test/wiki/spaces/P/pages/55/Café https://c.test/pages/viewpage.action?pageId=55",
-            ),
-        ];
-        for (expected, spellings) in spellings {
-            spellings.split(' ').for_each(|typed| assert_eq!(name(typed), expected, "{typed}"));
-        }
+                "pay-9",
+                "https://j.test/browse/PAY-9?focusedCommentId=1",
+                "https://j.test/boards/1?selectedIssue=PAY-9",
+            ],
+        );
+        check(
+            "page 55",
+            &[
+                "https://c.test/wiki/spaces/P/pages/55/Café",
+                "https://c.test/pages/viewpage.action?pageId=55",
+            ],
+        );
         let design = name("https://www.figma.com/design/Key1/Old?node-id=1-2&t=a");
         assert_eq!(design, name("https://figma.com/file/Key1/New?node-id=1%3A2"));
         assert_ne!(design, name("https://www.figma.com/design/Key1/Old?node-id=1-3"));

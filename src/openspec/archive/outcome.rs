@@ -5,7 +5,7 @@ use crate::openspec::folder::{self, ChangeFolder, DeltaFile};
 use crate::openspec::living::{self, LivingSpec};
 use crate::openspec::merge::{self, Applied, Merge};
 use crate::openspec::metadata::{self, RETIRE_CAPABILITIES, Switch};
-use crate::openspec::source::Source;
+use crate::openspec::source::FileSource;
 use crate::openspec::{retirement, rules};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub enum Effect {
 }
 
 pub struct Outcome {
-    /// It holds only if no finding is an error.
+    /// What becomes of the spec. It holds only if no finding is an error.
     pub effect: Effect,
     pub applied: Applied,
     pub findings: Vec<Finding>,
@@ -30,7 +30,7 @@ struct Case<'a, S> {
 }
 
 pub fn decide(
-    source: &impl Source,
+    source: &impl FileSource,
     folder: &ChangeFolder,
     spec: &DeltaFile,
     living: Option<&LivingSpec>,
@@ -44,7 +44,7 @@ pub fn decide(
 
 /// The findings of `decide`, without repeating what is wrong with a delta that is not valid.
 pub fn foresee(
-    source: &impl Source,
+    source: &impl FileSource,
     folder: &ChangeFolder,
     spec: &DeltaFile,
     living: Option<&LivingSpec>,
@@ -67,13 +67,13 @@ pub fn foresee(
 }
 
 /// A `SPEC.md` would be passed over, and archive would start a second spec beside it.
-pub fn misspelled_spec(source: &impl Source, capability: &str) -> Option<Finding> {
+pub fn misspelled_spec(source: &impl FileSource, capability: &str) -> Option<Finding> {
     let path = living::path_of(capability);
     let dir = path.parent()?;
     folder::misspelled(dir, &source.list(dir).ok()?, path.file_name()?)
 }
 
-impl<S: Source> Case<'_, S> {
+impl<S: FileSource> Case<'_, S> {
     fn with_merge<T>(&self, then: impl FnOnce(&Merge, Vec<Finding>) -> T) -> T {
         let new_spec;
         let (base, obstacle) = match self.living {

@@ -5,19 +5,20 @@ use std::collections::HashMap;
 
 use camino::Utf8PathBuf;
 
+use super::parallel::in_parallel;
 use crate::change::ChangeId;
 use crate::finding::Finding;
 use crate::openspec::delta::Operation;
 use crate::openspec::folder::{ChangeFolder, DeltaFile, active_changes};
 use crate::openspec::rules;
-use crate::openspec::source::{File, Source};
+use crate::openspec::source::{File, FileSource};
 
 /// Keeps a message short, however many changes meet in one requirement.
 const MAX_NAMED: usize = 3;
 /// After each round, the search ends if further rivals could not change any message.
 const CHANGES_PER_ROUND: usize = 256;
 
-/// One change's intent to add or alter one requirement.
+/// A change's intent to add or alter one requirement.
 pub struct Claim {
     change: ChangeId,
     capability: String,
@@ -48,7 +49,7 @@ fn claims_in(change: &ChangeId, spec: &DeltaFile) -> impl Iterator<Item = Claim>
 }
 
 /// Opens only those deltas of other changes that could overlap with this one.
-pub fn with_other_changes(source: &impl Source, folder: &ChangeFolder) -> Vec<Finding> {
+pub fn with_other_changes(source: &impl FileSource, folder: &ChangeFolder) -> Vec<Finding> {
     let own = claims(folder);
     if own.is_empty() {
         return Vec::new();
@@ -69,7 +70,7 @@ pub fn with_other_changes(source: &impl Source, folder: &ChangeFolder) -> Vec<Fi
     let others = Vec::from_iter(active_changes(source).into_iter().filter(|id| *id != folder.id));
     let mut rivals = Vec::new();
     for round in others.chunks(CHANGES_PER_ROUND) {
-        rivals.extend(super::in_parallel(round, rival_claims).into_iter().flatten());
+        rivals.extend(in_parallel(round, rival_claims).into_iter().flatten());
         let found = claimants(rivals.iter());
         let has_enough =
             |it: &Claim| found.get(&it.subject()).is_some_and(|all| all.len() > MAX_NAMED);

@@ -5,7 +5,7 @@ use crate::finding::Finding;
 use crate::openspec::folder::{ChangeFolder, DeltaFile};
 use crate::openspec::markdown::{self, Commented, Fence, Line, trim};
 use crate::openspec::requirement::{is_normative, is_step, name_in_header};
-use crate::openspec::source::{File, Source};
+use crate::openspec::source::{File, FileSource};
 use crate::openspec::templates::REQUIRED_SECTIONS;
 use crate::openspec::{clarifications, delta, metadata, proposal, rules};
 use crate::support::paths::Portable;
@@ -16,7 +16,7 @@ const CLARIFICATIONS: &str = "clarifications.md";
 const NAMES: [&str; 6] =
     [PROPOSAL, DESIGN, CLARIFICATIONS, "tasks.md", "specs", metadata::FILE_NAME];
 
-pub fn check(source: &impl Source, folder: &ChangeFolder) -> Vec<Finding> {
+pub fn check(source: &impl FileSource, folder: &ChangeFolder) -> Vec<Finding> {
     let mut findings = Vec::from_iter(NAMES.iter().filter_map(|name| folder.misspelled(name)));
     if !folder.entries.iter().any(|entry| entry.name.eq_ignore_ascii_case(PROPOSAL)) {
         let path = folder.dir.slash(PROPOSAL);

@@ -7,11 +7,11 @@ use crate::finding::Finding;
 use crate::openspec::folder::ChangeFolder;
 use crate::openspec::markdown::{self, Line, is_space, trim, unindented};
 use crate::openspec::metadata::Workflow;
-use crate::openspec::source::{File, Source};
+use crate::openspec::source::{File, FileSource};
 use crate::openspec::{bullet, rules, tasks};
 
 pub fn check(
-    source: &impl Source,
+    source: &impl FileSource,
     folder: &ChangeFolder,
     has_custom_schemas: bool,
 ) -> Vec<Finding> {
@@ -70,7 +70,8 @@ fn misnumbered(file: &File, lines: &[Line]) -> Vec<Finding> {
             group = first_word(title).strip_suffix('.').filter(|it| tasks::is_number(it));
         }
         let id = tasks::checkbox(line.text).map(|task| first_word(task.text));
-        let (Some(group), Some(id)) = (group, id.filter(|id| tasks::is_id(id))) else { continue };
+        let Some(group) = group else { continue };
+        let Some(id) = id.filter(|id| tasks::is_id(id)) else { continue };
         let mut report =
             |message| findings.push(rules::TASK_NUMBERING.at(&file.path, line.number, message));
         let own_group = id.split('.').next().unwrap_or(id);

@@ -7,6 +7,7 @@ mod this;
 use std::process::{Command, Stdio};
 
 pub use this::*;
+pub use this::{create_locked as hold, is_locked as is_held}; // SHIM: the new names.
 
 fn piped(command: &mut Command) -> &mut Command {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped())
@@ -19,15 +20,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_held_file_can_be_read_and_cannot_be_held_twice() {
+    fn a_locked_file_can_be_read_and_cannot_be_locked_twice() {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("log");
         std::fs::write(&path, "an earlier run").unwrap();
-        assert!(!is_held(&path));
+        assert!(!is_locked(&path));
 
-        let mut held = hold(&path).unwrap().unwrap();
+        let mut held = create_locked(&path).unwrap().unwrap();
         held.write_all(b"now").unwrap();
-        assert!(is_held(&path) && hold(&path).unwrap().is_none());
+        assert!(is_locked(&path) && create_locked(&path).unwrap().is_none());
         assert_eq!(std::fs::read(&path).unwrap(), b"now");
     }
 

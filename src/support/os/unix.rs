@@ -16,7 +16,7 @@ use signal_hook::iterator::Signals;
 pub struct Group(Pid);
 
 impl Group {
-    /// `child` must come from [`spawn_apart`].
+    /// `child` must come from [`spawn_in_own_group`].
     pub fn of(child: &Child) -> io::Result<Group> {
         Ok(Group(Pid::from_child(child)))
     }
@@ -31,7 +31,7 @@ impl Group {
 }
 
 /// Starts a child with three pipes, out of reach of the terminal's Ctrl-C.
-pub fn spawn_apart(command: &mut Command) -> io::Result<Child> {
+pub fn spawn_in_own_group(command: &mut Command) -> io::Result<Child> {
     super::piped(command).process_group(0).spawn()
 }
 
@@ -79,9 +79,9 @@ pub fn has_ended(pid: u32) -> bool {
     pid.is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
 }
 
-/// Empties a file and opens it for writing, unless it is held. It is then held for as long as any
-/// process has that handle, a child included.
-pub fn hold(path: &Path) -> io::Result<Option<File>> {
+/// Empties a file and opens it for writing, unless it is locked. It is then locked for as long as
+/// any process has that handle, a child included.
+pub fn create_locked(path: &Path) -> io::Result<Option<File>> {
     let file = File::options().create(true).append(true).open(path)?;
     if file.try_lock().is_err() {
         return Ok(None);
@@ -89,7 +89,7 @@ pub fn hold(path: &Path) -> io::Result<Option<File>> {
     file.set_len(0).map(|()| Some(file))
 }
 
-pub fn is_held(path: &Path) -> bool {
+pub fn is_locked(path: &Path) -> bool {
     File::open(path).is_ok_and(|file| file.try_lock_shared().is_err())
 }
 

@@ -57,7 +57,7 @@ impl Group {
     }
 }
 
-pub fn spawn_apart(command: &mut Command) -> io::Result<Child> {
+pub fn spawn_in_own_group(command: &mut Command) -> io::Result<Child> {
     let mut found = Command::new(locate(command.get_program())?);
     found.args(command.get_args());
     for (name, value) in command.get_envs() {
@@ -129,7 +129,7 @@ pub fn has_ended(pid: u32) -> bool {
 }
 
 /// A lock would keep readers out, and would not pass to a child. Refusing other writers does both.
-pub fn hold(path: &Path) -> io::Result<Option<File>> {
+pub fn create_locked(path: &Path) -> io::Result<Option<File>> {
     let mut options = File::options();
     match options.write(true).create(true).truncate(true).share_mode(FILE_SHARE_READ).open(path) {
         Err(cause) if is(&cause, ERROR_SHARING_VIOLATION) => Ok(None),
@@ -137,7 +137,7 @@ pub fn hold(path: &Path) -> io::Result<Option<File>> {
     }
 }
 
-pub fn is_held(path: &Path) -> bool {
+pub fn is_locked(path: &Path) -> bool {
     File::options().write(true).open(path).is_err_and(|cause| is(&cause, ERROR_SHARING_VIOLATION))
 }
 
@@ -172,10 +172,10 @@ pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<
 /// # Safety
 /// `handle` is null, or open and owned by nothing else.
 unsafe fn owned(handle: HANDLE) -> io::Result<OwnedHandle> {
-    match handle.is_null() {
-        true => Err(io::Error::last_os_error()),
-        false => Ok(unsafe { OwnedHandle::from_raw_handle(handle) }),
+    if handle.is_null() {
+        return Err(io::Error::last_os_error());
     }
+    Ok(unsafe { OwnedHandle::from_raw_handle(handle) })
 }
 
 fn is(cause: &io::Error, code: u32) -> bool {

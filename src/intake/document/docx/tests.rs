@@ -1,8 +1,9 @@
-use std::io::Write;
+use std::io::{Cursor, Write};
 
 use zip::write::SimpleFileOptions;
 
 use super::*;
+use crate::intake::document::rendition::Rendition;
 
 const STYLES: &str = r#"<styles>
     <style styleId="Secret"><rPr><vanish/></rPr></style>

@@ -31,24 +31,24 @@ pub struct Writer<'a> {
 /// How a run of text stands out. Word splits runs anywhere, so neighbours that look alike are
 /// marked together.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Look<'a> {
+struct RunStyle<'a> {
     is_struck: bool,
     alignment: Option<&'a str>,
 }
 
 impl<'a> Writer<'a> {
     pub fn inside(&mut self, node: Node<'a>) -> String {
-        let mut pieces: Vec<(Look, String)> = Vec::new();
+        let mut pieces: Vec<(RunStyle, String)> = Vec::new();
         for child in node.children() {
             let text = self.write(child);
-            let look = self.look(child);
+            let run_style = self.run_style(child);
             match pieces.last_mut() {
                 _ if text.is_empty() => {}
-                Some((last, so_far)) if *last == look => *so_far += &text,
-                _ => pieces.push((look, text)),
+                Some((last, so_far)) if *last == run_style => *so_far += &text,
+                _ => pieces.push((run_style, text)),
             }
         }
-        pieces.into_iter().map(|(look, text)| look.apply(text)).collect()
+        pieces.into_iter().map(|(run_style, text)| run_style.apply(text)).collect()
     }
 
     fn write(&mut self, node: Node<'a>) -> String {
@@ -115,14 +115,14 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn look(&self, node: Node<'a>) -> Look<'a> {
+    fn run_style(&self, node: Node<'a>) -> RunStyle<'a> {
         // A note's mark is raised too, and has a form of its own.
         if tag(node) != "r" || path(node, &["t"]).is_none() {
-            return Look::default();
+            return RunStyle::default();
         }
         let has = |switch| self.run_property(node, switch).is_some_and(is_on);
         let alignment = self.run_property(node, "vertAlign").and_then(|it| attribute(it, "val"));
-        Look {
+        RunStyle {
             is_struck: has("strike") || has("dstrike"),
             alignment: alignment.or_else(|| alignment_by_offset(node)),
         }
@@ -249,7 +249,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-impl Look<'_> {
+impl RunStyle<'_> {
     fn apply(self, text: String) -> String {
         let text = match self.alignment {
             Some("superscript") => superscript(&text),

@@ -5,10 +5,11 @@
 use anyhow::{Result, ensure};
 use htmd::node::Node;
 
-use super::MAX_DEPTH;
 use super::style::{self, Sheet, Style};
 use crate::intake::document::markup::Numerals;
 
+/// How deep a page's elements may be nested.
+pub const MAX_DEPTH: usize = 100;
 /// The attribute in which an item of an ordered list gets its number.
 pub const NUMBER: &str = "data-asdlc-number";
 
@@ -27,7 +28,7 @@ const NEVER_SHOWN: [&str; 13] = [
     "annotation",
     "annotation-xml",
 ];
-/// Their content is for browsers that cannot show them.
+/// The elements whose content is for browsers that cannot show them.
 pub const EMBEDDED: [&str; 6] = ["iframe", "video", "audio", "object", "embed", "canvas"];
 
 /// What an element passes down to its text. A child can undo the first two.

@@ -18,7 +18,7 @@ const PROPERTIES: [&str; 9] = [
 /// The rules of a page's own `<style>` elements. Linked sheets are not fetched.
 pub struct Sheet<'a>(StyleSheet<'a>);
 
-/// One element's declarations in lower case, the strongest last.
+/// An element's declarations in lower case, the strongest last.
 pub struct Style(Vec<(String, String)>);
 
 impl<'a> Sheet<'a> {

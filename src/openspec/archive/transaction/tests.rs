@@ -16,7 +16,8 @@ struct Project {
 }
 
 impl Project {
-    /// Its change edits one spec, creates one and retires one. Merging it twice would be refused.
+    /// A project whose change edits one spec, creates one and retires one. Merging it twice would be
+    /// refused.
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = Utf8PathBuf::try_from(folder.path().to_owned()).unwrap();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::harness::{self, Harness};
-use super::native::Native;
+use super::user_config::UserConfig;
 use crate::config::{self, HarnessName, Host};
 use crate::gateway::{Budget, Login, ModelService, Provider};
 use crate::secret::Secret;
@@ -15,20 +15,30 @@ use crate::support::error;
 const BY_CREDENTIALS: [HarnessName; 3] =
     [HarnessName::Claude, HarnessName::Codex, HarnessName::Gemini];
 
-pub struct Seat {
+/// All that is needed to start the author, or the reviewer.
+pub struct Profile {
     /// `None` for the `command` harness.
     pub harness: Option<&'static dyn Harness>,
     pub model: Option<String>,
-    pub native: Native,
+    pub user: UserConfig,
     pub services: Vec<Arc<ModelService>>,
+}
+
+/// A model key, as it was found.
+struct Key {
+    /// The provider's variable that such a key belongs in.
+    variable: &'static str,
+    secret: Secret,
+    /// Where the user keeps it.
+    source: String,
 }
 
 /// The author's harness and the reviewer's.
 pub fn harness_names(settings: &config::Agent) -> [HarnessName; 2] {
     let has_credentials = |name: &HarnessName| {
         // A config that cannot be read is reported if its harness is chosen.
-        let native = native(*name, None).unwrap_or_default();
-        !logins(*name, None, &native, None).is_ok_and(|logins| logins.is_empty())
+        let user = config_of(*name, None).unwrap_or_default();
+        !logins(*name, None, &user, None).is_ok_and(|logins| logins.is_empty())
     };
     let author = settings.harness.unwrap_or_else(|| match &settings.api_key {
         _ if !settings.command.is_empty() => HarnessName::Command,
@@ -38,87 +48,91 @@ pub fn harness_names(settings: &config::Agent) -> [HarnessName; 2] {
     [author, settings.review_harness.unwrap_or(author)]
 }
 
-impl Seat {
-    /// asdlc's own key, address and headers are for the author's harness, and go to no other.
+impl Profile {
+    /// `own` has asdlc's own key, address and headers. Those are for the author's harness, so it is
+    /// `None` for any other.
     pub fn new(
         name: HarnessName,
         model: Option<&str>,
-        (settings, is_authors): (&config::Agent, bool),
+        settings: &config::Agent,
+        own: Option<&config::Agent>,
         budget: &Arc<Budget>,
-    ) -> Result<Seat> {
+    ) -> Result<Profile> {
         let harness = harness::named(name);
-        let native = native(name, model)?;
+        let user = config_of(name, model)?;
         if harness.is_none() && settings.command.is_empty() {
             return Err(error::usage(
                 "the `command` harness has no command",
                 "Run `asdlc config set agent.command '[\"my-agent\", \"--flag\"]'`.",
             ));
         }
-        let model = model.map(String::from).or(native.model.clone());
+        let model = model.map(String::from).or(user.model.clone());
         let mut found = Vec::new();
         if !settings.own_login {
-            found = logins(name, model.as_deref(), &native, is_authors.then_some(settings))?;
+            found = logins(name, model.as_deref(), &user, own)?;
             if found.is_empty() && harness.is_some() {
                 return Err(no_credentials(name));
             }
         }
         let services = found.into_iter().map(|it| ModelService::new(it, budget.clone()).into());
-        Ok(Seat { harness, model, native, services: services.collect() })
+        Ok(Profile { harness, model, user, services: services.collect() })
     }
 }
 
-fn native(name: HarnessName, model: Option<&str>) -> Result<Native> {
-    harness::named(name).map_or_else(|| Ok(Native::default()), |it| it.native(model))
+fn config_of(name: HarnessName, model: Option<&str>) -> Result<UserConfig> {
+    harness::named(name).map_or_else(|| Ok(UserConfig::default()), |it| it.user_config(model))
 }
 
-/// One for a known harness. A command gets every provider that there is a key for.
+/// The accounts that an agent may use. A known harness gets one, and a command gets every provider that there is a key for.
 fn logins(
     name: HarnessName,
     model: Option<&str>,
-    native: &Native,
+    user: &UserConfig,
     mut own: Option<&config::Agent>,
 ) -> Result<Vec<Login>> {
     let harness = harness::named(name);
     let mut found = Vec::new();
     for provider in harness.map_or(Provider::ALL.into(), |it| it.providers(model)) {
-        found.extend(login(provider, native, own.take())?);
+        found.extend(login(provider, user, own.take())?);
     }
     found.truncate(if harness.is_some() { 1 } else { usize::MAX });
     Ok(found)
 }
 
+/// The account at `provider`, if there is a key for it.
 fn login(
     provider: Provider,
-    native: &Native,
+    user: &UserConfig,
     own: Option<&config::Agent>,
 ) -> Result<Option<Login>> {
     let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
     let names = provider.key_variables();
-    let from_variable =
-        names.iter().find_map(|it| Some((*it, Secret::from_env(it)?, it.to_string())));
-    let from_settings = own.and_then(|own| own.api_key.clone()).map(|key| {
-        let is_subscription =
-            provider == Provider::Anthropic && key.expose().starts_with("sk-ant-oat");
-        (
-            if is_subscription { "CLAUDE_CODE_OAUTH_TOKEN" } else { names[0] },
-            key,
-            "`agent.api_key`".into(),
-        )
+    let from_variable = names.iter().find_map(|&variable| {
+        Some(Key { variable, secret: Secret::from_env(variable)?, source: variable.to_owned() })
     });
-    let in_config = format!("the key in {}", native.folder.display());
-    let from_native = native.key.clone().map(|(name, key)| (name, key, in_config));
+    let from_settings = own.and_then(|own| own.api_key.clone()).map(|secret| {
+        let is_subscription =
+            provider == Provider::Anthropic && secret.expose().starts_with("sk-ant-oat");
+        let variable = if is_subscription { "CLAUDE_CODE_OAUTH_TOKEN" } else { names[0] };
+        Key { variable, secret, source: "`agent.api_key`".into() }
+    });
+    let from_config = user.key.clone().map(|(variable, secret)| Key {
+        variable,
+        secret,
+        source: format!("the key in {}", user.folder.display()),
+    });
 
     // A key in the agent's config goes only to the address beside it.
     let named_url = variable(provider.url_variable()).or(own.and_then(|it| it.base_url.clone()));
-    let is_native = named_url.is_none() || named_url == native.base_url;
-    let key = match &native.base_url {
-        _ if is_native && native.takes_only_own_key => from_native,
-        Some(_) if is_native => from_native.or(from_variable).or(from_settings),
+    let uses_config_url = named_url.is_none() || named_url == user.base_url;
+    let key = match &user.base_url {
+        _ if uses_config_url && user.takes_only_own_key => from_config,
+        Some(_) if uses_config_url => from_config.or(from_variable).or(from_settings),
         Some(_) => from_variable.or(from_settings),
-        None => from_variable.or(from_settings).or(from_native),
+        None => from_variable.or(from_settings).or(from_config),
     };
-    let Some((key_variable, key, source)) = key else { return Ok(None) };
-    let base_url = named_url.or(native.base_url.clone()).unwrap_or(provider.default_url().into());
+    let Some(key) = key else { return Ok(None) };
+    let base_url = named_url.or(user.base_url.clone()).unwrap_or(provider.default_url().into());
     if Host::of_url(base_url.trim()).is_none() {
         return Err(error::usage(
             "the model service's address is not an http:// or https:// URL",
@@ -126,7 +140,7 @@ fn login(
         ));
     }
 
-    let mut lines = Vec::from_iter(is_native.then(|| native.headers.clone()));
+    let mut lines = Vec::from_iter(uses_config_url.then(|| user.headers.clone()));
     lines.extend(variable("ANTHROPIC_CUSTOM_HEADERS").filter(|_| provider == Provider::Anthropic));
     lines.extend(own.and_then(|it| it.headers.clone()).unwrap_or_default());
     let lines = lines.iter().flat_map(|it| it.lines()).filter(|line| !line.trim().is_empty());
@@ -134,9 +148,9 @@ fn login(
     Ok(Some(Login {
         provider,
         base_url: base_url.trim().into(),
-        key_variable,
-        key,
-        source,
+        key_variable: key.variable,
+        key: key.secret,
+        source: key.source,
         headers,
     }))
 }

@@ -9,14 +9,15 @@ use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
 use super::document::{Document, Format, first_heading};
-use super::tickets::Ticket;
-use super::{MAX_FILE_BYTES, too_large};
+use super::limits::MAX_FILE_BYTES;
+use super::tickets::FetchedTicket;
 use crate::change::ChangeId;
 use crate::secret;
 use crate::support::{console, error};
 
-pub struct Source {
-    /// What it would like to be called. The index has the last word.
+/// The request's words, or one of its files, tickets, attachments or pictures.
+pub struct Input {
+    /// The name that its snapshot gets, unless that is taken or unsafe.
     pub name: String,
     pub content: Vec<u8>,
     pub format: Format,
@@ -25,11 +26,11 @@ pub struct Source {
     pub origin: Origin,
     pub heading: Option<String>,
     /// Why `text` may not be what the author wrote. The user and the index are told.
-    pub doubt: Option<String>,
+    pub warning: Option<String>,
     /// A short digest of where a file lies. It tells an edit of that file from another file with
     /// the same name and heading.
     pub place: Option<String>,
-    /// Whether it is a picture inside another source.
+    /// Whether it is a picture inside another input.
     pub is_embedded: bool,
 }
 
@@ -44,14 +45,14 @@ pub enum Origin {
     },
 }
 
-impl Source {
-    pub fn of_words(words: &str) -> Result<Source> {
+impl Input {
+    pub fn of_words(words: &str) -> Result<Input> {
         refuse_credentials("the requirement", words)?;
-        Ok(Source::of_text("request.md".into(), format!("{}\n", words.trim()), Origin::Words))
+        Ok(Input::of_text("request.md".into(), format!("{}\n", words.trim()), Origin::Words))
     }
 
     /// The file, then the pictures inside it.
-    pub fn of_file(path: &Utf8Path) -> Result<Vec<Source>> {
+    pub fn of_file(path: &Utf8Path) -> Result<Vec<Input>> {
         let mut content = Vec::new();
         // A pipe does not tell its size.
         (File::open(path))
@@ -63,7 +64,7 @@ impl Source {
                 )
             })?;
         if content.len() > MAX_FILE_BYTES {
-            return Err(too_large(path, MAX_FILE_BYTES));
+            return Err(error::too_large(path, MAX_FILE_BYTES));
         }
         let document = Document::read(path.file_name().unwrap_or("file"), content);
         let document = document.with_context(|| format!("cannot use {path}"))?.ok_or_else(|| {
@@ -82,12 +83,12 @@ impl Source {
         for text in document.all_text() {
             refuse_credentials(path.as_str(), &text)?;
         }
-        Ok(Source::of_document(document, &Origin::File(path.to_owned())))
+        Ok(Input::of_document(document, &Origin::File(path.to_owned())))
     }
 
     /// The ticket's page, then its attachments. The user may have no way to edit them, so a
     /// credential there is redacted and not refused.
-    pub fn of_ticket(name: &str, ticket: Ticket) -> Vec<Source> {
+    pub fn of_ticket(name: &str, ticket: FetchedTicket) -> Vec<Input> {
         let origin = Origin::Ticket { name: name.to_owned(), is_private: ticket.is_private };
         let known = secret::of_host();
         let redacted = |file: String, text: &str| {
@@ -97,23 +98,23 @@ impl Source {
                     "warning: a credential in {name} was left out of {file}; revoke it"
                 ));
             }
-            Source::of_text(file, clean, origin.clone())
+            Input::of_text(file, clean, origin.clone())
         };
         let page = redacted(format!("{}.md", ChangeId::from_words(name)), &ticket.page());
-        let mut sources = vec![Source { doubt: ticket.doubt, ..page }];
+        let mut inputs = vec![Input { warning: ticket.warning, ..page }];
         for document in ticket.attachments {
             if document.all_text().all(|text| secret::find(&text, &known).is_empty()) {
-                sources.extend(Source::of_document(document, &origin));
+                inputs.extend(Input::of_document(document, &origin));
             } else {
                 let text = document.text.as_deref().unwrap_or_default();
                 let clean = redacted(format!("{}.txt", document.name), text);
-                sources.push(Source { doubt: document.doubt, ..clean });
+                inputs.push(Input { warning: document.warning, ..clean });
             }
         }
-        sources
+        inputs
     }
 
-    /// Its first heading, or else its name.
+    /// The first heading, or else its name.
     pub fn title(&self) -> String {
         static DESCRIBED_IMAGE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\[an image: [^\]]*\]").unwrap());
@@ -126,35 +127,35 @@ impl Source {
         }
     }
 
-    fn of_text(name: String, text: String, origin: Origin) -> Source {
-        Source {
+    fn of_text(name: String, text: String, origin: Origin) -> Input {
+        Input {
             name,
             content: text.clone().into_bytes(),
             format: Format::Markdown,
             heading: first_heading(&text),
             text: Some(text),
             origin,
-            doubt: None,
+            warning: None,
             place: None,
             is_embedded: false,
         }
     }
 
-    fn of_document(document: Document, origin: &Origin) -> Vec<Source> {
-        let Document { name, content, format, text, heading, doubt, pictures, .. } = document;
-        let own = Source {
+    fn of_document(document: Document, origin: &Origin) -> Vec<Input> {
+        let Document { name, content, format, text, heading, warning, pictures, .. } = document;
+        let own = Input {
             name,
             content,
             format,
             text: text.filter(|text| !text.is_empty()),
             origin: origin.clone(),
             heading,
-            doubt,
+            warning,
             place: None,
             is_embedded: false,
         };
-        let pictures = pictures.into_iter().flat_map(|it| Source::of_document(it, origin));
-        [own].into_iter().chain(pictures.map(|it| Source { is_embedded: true, ..it })).collect()
+        let pictures = pictures.into_iter().flat_map(|it| Input::of_document(it, origin));
+        [own].into_iter().chain(pictures.map(|it| Input { is_embedded: true, ..it })).collect()
     }
 }
 

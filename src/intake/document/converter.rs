@@ -13,8 +13,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use super::{Rendition, docx, html, pdf};
-use crate::intake::{MAX_FILE_BYTES, too_large};
+use super::rendition::Rendition;
+use super::{docx, html, pdf};
+use crate::intake::limits::MAX_FILE_BYTES;
 use crate::support::error;
 use crate::support::process::Process;
 
@@ -35,7 +36,12 @@ pub enum Kind {
 /// The child's output: a rendition, nothing for an archive that is no docx, or why it failed.
 type Answer = Result<Option<Rendition>, String>;
 
-/// Fails with a usage error if the document is at fault. `name` is the file's.
+/// HTML as Markdown, without what a browser would not show.
+pub fn html_markdown(html: &str) -> Result<String> {
+    Ok(render(Kind::Html, "page", html.as_bytes())?.unwrap_or_default().text)
+}
+
+/// Converts the file `name` in a child. Fails with a usage error if the document is at fault.
 pub fn render(kind: Kind, name: &str, content: &[u8]) -> Result<Option<Rendition>> {
     let kind_name = kind.to_possible_value().expect("no kind is skipped");
     let mut command = Command::new(std::env::current_exe()?);
@@ -82,22 +88,26 @@ impl Kind {
             Kind::Pdf => Some(Rendition::of_text(pdf::text(content)?)),
         };
         if rendition.as_ref().is_some_and(|it| it.text.len() >= MAX_FILE_BYTES) {
-            return Err(too_large("its text", MAX_FILE_BYTES));
+            return Err(error::too_large("its text", MAX_FILE_BYTES));
         }
         Ok(rendition)
     }
 
     fn failure(self, cause: &str) -> anyhow::Error {
-        let (what, next_step) = match self {
-            Kind::Html => ("its HTML cannot be read", "Save it as PDF or text."),
-            Kind::Docx => ("it cannot be unpacked", "Open it, and save it again as docx."),
-            Kind::Pdf => (
-                "its text cannot be read",
+        match self {
+            Kind::Html => {
+                error::usage(format!("its HTML cannot be read: {cause}"), "Save it as PDF or text.")
+            }
+            Kind::Docx => error::usage(
+                format!("it cannot be unpacked: {cause}"),
+                "Open it, and save it again as docx.",
+            ),
+            Kind::Pdf => error::usage(
+                format!("its text cannot be read: {cause}"),
                 "Print the pages that matter to a new PDF without a password, or save them as \
                  docx or text.",
             ),
-        };
-        error::usage(format!("{what}: {cause}"), next_step)
+        }
     }
 }
 

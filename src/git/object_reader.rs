@@ -1,78 +1,32 @@
-//! Reads objects through a git that stays running, and remembers answers that cannot change.
-//! Starting git costs more than most of what a stage asks of it.
+//! Reads objects through a git that stays running.
 
-use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout};
-use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result, bail};
 
-use super::Repo;
-use crate::support::process::read_tail;
+use crate::support::process::{Process, read_tail};
 use crate::support::text;
 
-const MAX_REMEMBERED_BYTES: usize = 16 << 10;
-const MAX_REMEMBERED_ANSWERS: usize = 512;
-
-#[derive(Default)]
-pub(super) struct Shared {
-    idle: Mutex<Vec<Reader>>,
-    answers: Mutex<HashMap<String, Vec<u8>>>,
-    /// The options that `git commit-tree` needs, before and after its name.
-    pub commit_options: OnceLock<(Vec<&'static str>, Option<&'static str>)>,
-}
-
-struct Reader {
+/// A running `git cat-file`, which ends when this is dropped.
+pub struct ObjectReader {
     child: Child,
     replies: BufReader<ChildStdout>,
 }
 
-impl Repo {
-    /// The content of each object, named by its id or as `tree:path`.
-    pub fn read_all(
-        &self,
-        objects: impl IntoIterator<Item: std::fmt::Display>,
-    ) -> Result<Vec<Option<Vec<u8>>>> {
-        let request: String = objects.into_iter().map(|name| format!("{name}\0")).collect();
-        if request.is_empty() {
-            return Ok(Vec::new());
-        }
-        let idle = self.shared.idle.lock().unwrap().pop();
-        let mut reader = idle.map_or_else(|| Reader::start(self), Ok)?;
-        let contents = reader.ask(&request)?;
-        self.shared.idle.lock().unwrap().push(reader);
-        Ok(contents)
-    }
+impl ObjectReader {
+    pub const ARGUMENTS: [&str; 3] = ["cat-file", "-z", "--batch=%(objectsize)"];
 
-    /// What a command prints that names only object ids, and so always prints the same.
-    pub(super) fn fact<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Result<Vec<u8>> {
-        let args: Vec<&str> = args.into_iter().collect();
-        let key = args.join("\0");
-        if let Some(known) = self.shared.answers.lock().unwrap().get(&key) {
-            return Ok(known.clone());
-        }
-        let answer = self.git(args)?.bytes()?;
-        if answer.len() <= MAX_REMEMBERED_BYTES {
-            let mut answers = self.shared.answers.lock().unwrap();
-            if answers.len() == MAX_REMEMBERED_ANSWERS {
-                answers.clear();
-            }
-            answers.insert(key, answer.clone());
-        }
-        Ok(answer)
-    }
-}
-
-impl Reader {
-    fn start(repo: &Repo) -> Result<Reader> {
-        let mut child = repo.git(["cat-file", "-z", "--batch=%(objectsize)"])?.stream()?;
+    /// `git` must have [`Self::ARGUMENTS`].
+    pub fn start(git: Process) -> Result<ObjectReader> {
+        let mut child = git.stream()?;
         let replies =
             BufReader::with_capacity(64 << 10, child.stdout.take().expect("stdout is piped"));
-        Ok(Reader { child, replies })
+        Ok(ObjectReader { child, replies })
     }
 
-    fn ask(&mut self, request: &str) -> Result<Vec<Option<Vec<u8>>>> {
+    /// The content of each object in `request`, where a NUL ends each name.
+    pub fn read(&mut self, request: &str) -> Result<Vec<Option<Vec<u8>>>> {
         let mut stdin = self.child.stdin.as_ref().expect("stdin is piped");
         let contents = std::thread::scope(|scope| {
             // Git answers as it reads, so both pipes could fill.
@@ -107,7 +61,7 @@ fn next_object(replies: &mut impl BufRead, name: &str) -> Result<Option<Vec<u8>>
     Ok(Some(content))
 }
 
-impl Drop for Reader {
+impl Drop for ObjectReader {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();

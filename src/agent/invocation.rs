@@ -1,4 +1,4 @@
-//! One call of an agent: what it is given, what it is heard to do, and how it ended.
+//! One call of an agent: what it is given, what it does, and how it ended.
 
 use std::ops::ControlFlow;
 use std::sync::Mutex;
@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::harness::{Call, Heard, Launch, PLACEHOLDER};
+use super::harness::{AgentOutput, Call, Launch, PLACEHOLDER};
 use super::log::Log;
-use super::seat::Seat;
-use super::{Prompt, native};
-use crate::gateway::{Budget, Login};
+use super::profile::Profile;
+use super::{Prompt, Role, home_files};
+use crate::gateway::{Budget, Halt, Login};
 use crate::sandbox::{End, Program, Sandbox};
 use crate::support::paths::Portable;
-use crate::support::{console, error, process, text};
+use crate::support::retry::{Policy, Transient, retry};
+use crate::support::{console, error, text};
 use crate::{config, secret};
 
 const MAX_EVENT: usize = 8 << 20;
@@ -21,16 +22,21 @@ const MAX_EVENT: usize = 8 << 20;
 const COMMON_FOLDER: &str = ".agents";
 const ANSWER_IN_TEXT: &str =
     "\nYou have neither that tool nor that file. Make the JSON object your whole last message.\n";
-/// How long to wait before each new start of an agent that gave up on a busy model service.
-const BUSY_WAITS: [Duration; 4] = [
-    Duration::from_secs(1),
-    Duration::from_secs(10),
-    Duration::from_secs(30),
-    Duration::from_secs(90),
-];
+/// When an agent that gave up on a busy model service is started again.
+const RESTARTS: Policy = Policy {
+    pauses: &[
+        Duration::from_secs(1),
+        Duration::from_secs(10),
+        Duration::from_secs(30),
+        Duration::from_secs(90),
+    ],
+    longest_pause: Duration::MAX,
+    announcement: "starting the agent again",
+};
 
-pub struct Turn<'a> {
-    pub seat: &'a Seat,
+/// A call of an agent, which may take several attempts.
+pub struct Invocation<'a> {
+    pub profile: &'a Profile,
     pub settings: &'a config::Agent,
     pub budget: &'a Budget,
     pub prompt: &'a Prompt,
@@ -40,16 +46,16 @@ pub struct Turn<'a> {
 /// What one process of an agent did.
 struct Attempt {
     end: End,
-    heard: Heard,
+    output: AgentOutput,
     stderr: String,
     /// The file that `ASDLC_RESULT` names.
     result_file: Option<String>,
 }
 
-impl Turn<'_> {
+impl Invocation<'_> {
     /// Runs the agent, and gives its answer if it left one. Agents differ in how long they wait
     /// for a busy model service, so one that gives up is started again within the same timeout.
-    pub fn take(
+    pub fn run(
         &self,
         sandbox: &mut Sandbox,
         input: &str,
@@ -59,30 +65,26 @@ impl Turn<'_> {
         let timeout = Duration::from(self.settings.timeout);
         let time_left = || timeout.saturating_sub(started.elapsed()).min(self.budget.time_left());
         let mut resumed = session.clone();
-        let mut attempt = self.attempt(sandbox, input, resumed.as_deref(), time_left())?;
-        for wait in BUSY_WAITS {
-            let may_go_on = self.budget.halted().is_none() && wait < time_left();
-            if !may_go_on || !attempt.heard.gave_up_on_busy_service() {
-                break;
-            }
-            console::progress(format_args!(
-                "  {}: the model service is busy; starting the agent again in {} s",
-                self.label(),
-                wait.as_secs()
-            ));
-            process::pause(wait)?;
+        let start = || {
+            let attempt = self.attempt(sandbox, input, resumed.as_deref(), time_left())?;
             // A conversation in which nothing happened may not have been saved.
-            if attempt.heard.has_acted {
-                resumed = attempt.heard.session.or(resumed);
+            if attempt.output.has_used_tool && attempt.output.session.is_some() {
+                resumed = attempt.output.session.clone();
             }
-            attempt = self.attempt(sandbox, input, resumed.as_deref(), time_left())?;
-        }
+            Ok(attempt)
+        };
+        let attempt = retry(&RESTARTS, start, |attempt, next| {
+            let may_go_on = self.budget.halted().is_none() && next.pause < time_left();
+            let cause = format!("  {}: the model service is busy", self.label());
+            let is_busy = may_go_on && attempt.output.gave_up_on_busy_service();
+            is_busy.then_some(Transient { cause, pause: None })
+        })?;
         self.check(&attempt)?;
 
-        let Attempt { heard, result_file, .. } = attempt;
-        *session = heard.session;
-        let said = Some(heard.last_message).filter(|it| self.wants_answer() && !it.is_empty());
-        Ok(heard.structured_answer.or(result_file).or(said))
+        let Attempt { output, result_file, .. } = attempt;
+        *session = output.session;
+        let said = Some(output.last_message).filter(|it| self.wants_answer() && !it.is_empty());
+        Ok(output.structured_answer.or(result_file).or(said))
     }
 
     /// Starts the agent and waits for its exit. No event stands in for that: an agent may print a
@@ -100,7 +102,7 @@ impl Turn<'_> {
         if self.wants_answer() && launch.answers_in_text {
             input += ANSWER_IN_TEXT;
         }
-        self.furnish(sandbox, &launch)?;
+        self.write_home_files(sandbox, &launch)?;
         let program = Program {
             env: [self.variables(sandbox, &result), launch.env].concat(),
             argv: launch.argv,
@@ -109,29 +111,29 @@ impl Turn<'_> {
         };
         self.log(&format!("=== {}: the prompt\n{input}\n=== its output", self.label()));
 
-        let access = sandbox.gateway.open_models(&self.seat.services);
+        let access = sandbox.gateway.open_models(&self.profile.services);
         let mut line = Vec::new();
-        let mut heard = Heard::default();
+        let mut output = AgentOutput::default();
         let (end, stderr) = sandbox.stream(program, input.as_bytes(), |part| {
             for piece in part.split_inclusive(|byte| *byte == b'\n') {
                 if line.len() < MAX_EVENT {
                     line.extend(piece);
                 }
                 if piece.ends_with(b"\n") {
-                    self.hear(&std::mem::take(&mut line), &mut heard);
+                    self.read_output(&std::mem::take(&mut line), &mut output);
                 }
             }
             self.budget.halted().map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
         })?;
         drop(access);
-        self.hear(&line, &mut heard);
+        self.read_output(&line, &mut output);
         self.log(&format!("=== it {end}\n{stderr}"));
 
-        let needs_result = self.seat.harness.is_some_and(|it| it.has_closing_event());
-        if end == End::Code(0) && needs_result && !heard.is_closed {
-            heard.complaint.get_or_insert("it ended without a result".into());
+        let needs_result = self.profile.harness.is_some_and(|it| it.has_result_event());
+        if end == End::Code(0) && needs_result && !output.has_result {
+            output.error.get_or_insert("it ended without a result".into());
         }
-        Ok(Attempt { end, heard, stderr, result_file: sandbox.take(&[result])?.pop() })
+        Ok(Attempt { end, output, stderr, result_file: sandbox.take(&[result])?.pop() })
     }
 
     fn wants_answer(&self) -> bool {
@@ -139,7 +141,7 @@ impl Turn<'_> {
     }
 
     fn launch(&self, sandbox: &Sandbox, session: Option<&str>) -> Launch {
-        let Seat { harness, model, native, services } = self.seat;
+        let Profile { harness, model, user, services } = self.profile;
         let Some(harness) = harness else {
             let env = model.iter().map(|model| ("ASDLC_MODEL".to_owned(), model.clone())).collect();
             return Launch { argv: self.settings.command.clone(), env, ..Launch::default() };
@@ -153,17 +155,18 @@ impl Turn<'_> {
             gateway: services
                 .first()
                 .map(|it| (it.login.provider, gateway_url(sandbox, &it.login))),
-            config: &native.config,
+            config: &user.settings,
         })
     }
 
-    /// Written before every call, so that an agent cannot set up hooks for its next one.
-    fn furnish(&self, sandbox: &mut Sandbox, launch: &Launch) -> Result<()> {
-        let folder = self.seat.harness.map_or(COMMON_FOLDER, |it| it.folder()).as_ref();
+    /// Writes the agent's config and skills. It is done before every call, so that an agent cannot
+    /// set up hooks for its next one.
+    fn write_home_files(&self, sandbox: &mut Sandbox, launch: &Launch) -> Result<()> {
+        let folder = self.profile.harness.map_or(COMMON_FOLDER, |it| it.folder()).as_ref();
         let (repo, base) = sandbox.base();
-        let users = self.seat.native.files(folder, self.settings.own_login)?;
-        sandbox
-            .put(&[users, native::base_skills(repo, base, folder)?, launch.files.clone()].concat())
+        let of_user = home_files::of_user(&self.profile.user, folder, self.settings.own_login)?;
+        let of_base = home_files::base_skills(repo, base, folder)?;
+        sandbox.put(&[of_user, of_base, launch.files.clone()].concat())
     }
 
     fn variables(&self, sandbox: &Sandbox, result: &str) -> Vec<(String, String)> {
@@ -175,32 +178,32 @@ impl Turn<'_> {
             ("ASDLC_TASK", self.prompt.task.clone().unwrap_or_default()),
             ("ASDLC_RESULT", result.to_owned()),
         ]);
-        if self.seat.harness.is_none() {
+        if self.profile.harness.is_none() {
             let skills = sandbox.layout.home().slash(COMMON_FOLDER).slash("skills");
             env.push(("ASDLC_SKILLS", skills.into_string()));
         }
-        for login in self.seat.services.iter().map(|service| &service.login) {
+        for login in self.profile.services.iter().map(|service| &service.login) {
             env.push((login.provider.url_variable(), gateway_url(sandbox, login)));
             env.push((login.key_variable, PLACEHOLDER.into()));
         }
         env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
-    fn hear(&self, line: &[u8], heard: &mut Heard) {
+    /// Takes in one line that the agent printed, and tells the user what it does.
+    fn read_output(&self, line: &[u8], output: &mut AgentOutput) {
         self.log(&String::from_utf8_lossy(line));
-        let (Some(harness), Ok(event)) = (self.seat.harness, serde_json::from_slice(line)) else {
-            return;
-        };
-        let was_waiting = heard.waits_because.is_some();
-        let actions = harness.read(&event, heard);
-        if let Some(cause) = heard.waits_because.as_ref().filter(|_| !was_waiting) {
+        let Some(harness) = self.profile.harness else { return };
+        let Ok(event) = serde_json::from_slice(line) else { return };
+        let was_waiting = output.retry_reason.is_some();
+        let actions = harness.read(&event, output);
+        if let Some(cause) = output.retry_reason.as_ref().filter(|_| !was_waiting) {
             console::progress(format_args!("  {}: waiting: {cause}", self.label()));
         }
-        heard.has_acted |= !actions.is_empty();
+        output.has_used_tool |= !actions.is_empty();
         for action in actions {
             let action =
                 secret::redact(action.lines().next().unwrap_or_default(), &secret::of_host());
-            let start: String = crate::support::text::one_line(&action).chars().take(80).collect();
+            let start: String = text::one_line(&action).chars().take(80).collect();
             let seconds = self.budget.elapsed().as_secs();
             let tokens = self.budget.usage().tokens();
             let label = self.label();
@@ -211,28 +214,29 @@ impl Turn<'_> {
                 tokens / 1000
             ));
         }
-        if heard.last_message.len() > MAX_EVENT {
-            heard.last_message.clear();
+        if output.last_message.len() > MAX_EVENT {
+            output.last_message.clear();
         }
     }
 
+    /// Fails unless the attempt ended well.
     fn check(&self, attempt: &Attempt) -> Result<()> {
-        let Attempt { end, heard, stderr, .. } = attempt;
+        let Attempt { end, output, stderr, .. } = attempt;
         let role = self.prompt.role;
         // An agent that was refused may still exit as if its work were whole.
         let out_of_time =
             || self.budget.time_left().is_zero().then(|| self.budget.check().err())?;
         if let Some(halt) = self.budget.halted().or_else(out_of_time) {
-            return Err(super::halted(role, &halt));
+            return Err(halt_error(role, &halt));
         }
-        if *end == End::Code(0) && heard.complaint.is_none() {
+        if *end == End::Code(0) && output.error.is_none() {
             return Ok(());
         }
         let next_step = match end {
             End::NotStarted(_) => {
                 "Install the agent where it runs: in `sandbox.image`, or on PATH for --no-container."
             }
-            _ if heard.waits_because.is_some() || heard.gave_up_on_busy_service() => {
+            _ if output.retry_reason.is_some() || output.gave_up_on_busy_service() => {
                 "Run the command again once the model service has recovered."
             }
             End::TimedOut => "Run the command again, or raise `agent.timeout`.",
@@ -244,7 +248,7 @@ impl Turn<'_> {
             console::progress(format_args!("the agent's log: {}", log.path));
         }
         let how = if *end == End::Code(0) { "failed".to_owned() } else { end.to_string() };
-        let said = heard.complaint.as_ref().or(heard.waits_because.as_ref()).unwrap_or(stderr);
+        let said = output.error.as_ref().or(output.retry_reason.as_ref()).unwrap_or(stderr);
         let said = secret::redact(said.trim(), &secret::of_host());
         let said = text::tail(&said, 2000);
         Err(error::outside(format!("the {role} agent {how}\n{said}").trim(), next_step))
@@ -258,6 +262,11 @@ impl Turn<'_> {
     fn log(&self, text: &str) {
         self.log.lock().unwrap().iter_mut().for_each(|log| log.add(text));
     }
+}
+
+/// The error for an agent that a budget, a limit or its key has stopped.
+pub fn halt_error(role: Role, halt: &Halt) -> anyhow::Error {
+    error::outside(format!("the {role} agent stopped: {halt}"), halt.next_step())
 }
 
 fn gateway_url(sandbox: &Sandbox, login: &Login) -> String {

@@ -1,0 +1,54 @@
+//! The kinds of value that settings share.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Seconds(NonZeroU32);
+
+/// A path or glob, or a list of them.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a path, or a list of paths")]
+pub enum Globs {
+    One(String),
+    Many(Vec<String>),
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Check {
+    pub name: String,
+    pub command: String,
+}
+
+impl Globs {
+    pub fn to_vec(&self) -> Vec<String> {
+        match self {
+            Globs::One(glob) => vec![glob.clone()],
+            Globs::Many(globs) => globs.clone(),
+        }
+    }
+}
+
+impl From<Seconds> for Duration {
+    fn from(seconds: Seconds) -> Self {
+        Duration::from_secs(seconds.0.get().into())
+    }
+}
+
+/// The name of one of apt's packages, and nothing that a shell or apt could take for more.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Package(pub String);
+
+impl TryFrom<String> for Package {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-.:=~".contains(c));
+        if is_name { Ok(Package(name)) } else { Err(format!("`{name}` is not one package's name")) }
+    }
+}

@@ -1,0 +1,41 @@
+//! Fetches and pushes asdlc's own refs.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{Oid, Origin, Repo};
+
+/// Kept work is a small addition to what `origin` has, and a run's end waits for it.
+const PUSH_TIMEOUT: Duration = Duration::from_secs(120);
+
+impl Origin {
+    /// Fetches what these refs name, through git's strict checks. No ref moves here.
+    pub fn fetch_refs(&self, repo: &Repo, refs: &BTreeMap<String, Oid>) -> Result<()> {
+        let mut args = vec!["-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--refmap="];
+        args.extend(["--no-tags", "--no-prune", "--no-recurse-submodules"]);
+        args.extend(["--no-write-fetch-head", "--no-auto-maintenance", "--", self.push_target()]);
+        args.extend(refs.keys().map(String::as_str));
+        self.git_in(repo, &args)?.bytes().map(drop)
+    }
+
+    /// Sets each of these refs at `origin`, or deletes it if it has no target.
+    pub fn push_refs(&self, repo: &Repo, targets: &[(&str, Option<&Oid>)]) -> Result<()> {
+        for commit in targets.iter().filter_map(|(_, target)| *target) {
+            self.push_lfs_objects(repo, commit)?;
+        }
+        let refspecs = Vec::from_iter(targets.iter().map(|(name, target)| match target {
+            Some(id) => format!("+{id}:{name}"),
+            None => format!(":{name}"),
+        }));
+        let mut args = vec!["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules"];
+        args.extend(["--", self.name()]);
+        args.extend(refspecs.iter().map(String::as_str));
+        self.git_in(repo, &args)?.deadline(PUSH_TIMEOUT).bytes().map(drop)
+    }
+
+    fn push_target(&self) -> &str {
+        self.fork().unwrap_or(self.name())
+    }
+}
