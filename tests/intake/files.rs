@@ -12,13 +12,13 @@ const HTML: &[u8] = include_bytes!("../../fixtures/intake/prd.html");
 
 /// Saves files outside the repository, and gives the arguments that name them.
 pub fn saved(world: &World, files: &[(&str, &[u8])]) -> Vec<String> {
-    let save = |(name, content): &(&str, &[u8])| {
+    let save = |name: &str, content: &[u8]| {
         let path = world.home().join("Documents").join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, content).unwrap();
         format!("--from-file={path}")
     };
-    files.iter().map(save).collect()
+    files.iter().map(|(name, content)| save(name, content)).collect()
 }
 
 fn take_in(world: &World, files: &[(&str, &[u8])]) -> serde_json::Value {
