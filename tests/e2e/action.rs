@@ -34,7 +34,7 @@ fn script(world: &World, name: &str, lines: &str) -> Utf8PathBuf {
     path
 }
 
-/// One step, which gives the Action this input.
+/// A workflow of one step, which gives the Action this input.
 fn own_workflow(world: &World, input: &str) -> Utf8PathBuf {
     let workflow = "
 on: workflow_dispatch

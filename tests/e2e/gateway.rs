@@ -7,13 +7,8 @@ use xtask::http::{Request, Response, Server};
 use xtask::story::IMPL_BRANCH;
 use xtask::world::Sample;
 
+use crate::common::POST;
 use crate::{APPLY, SPEC, probe, without_forge};
-
-/// `post URL` prints the reply's status. It brings keys of its own.
-const POST: &str = r#"post() { python3 -c 'import sys, urllib.request as u
-own = dict.fromkeys(["x-api-key", "authorization", "x-goog-api-key", "openai-project"], "theirs")
-try: reply = u.urlopen(u.Request(sys.argv[1], b"{}", own)); reply.read(); print(reply.status)
-except u.HTTPError as error: print(error.code)' "$1"; }"#;
 
 #[test]
 fn each_protocol_gets_the_real_key_and_only_inference() {
@@ -78,24 +73,6 @@ fn a_spent_budget_saves_the_work_and_the_same_command_finishes_it() {
         world.run(&[&["run", "--json"], APPLY].concat()).success().json()["outcome"],
         "done"
     );
-}
-
-#[test]
-fn requests_and_time_have_budgets_too() {
-    let (_server, url) =
-        Server::on_loopback(|_: &Request| Response::json(200, &json!({}))).unwrap();
-    let mut world = without_forge();
-    world.set_var("OPENAI_API_KEY", "key");
-    world.set_var("OPENAI_BASE_URL", url);
-    let endless = format!("{POST}\nwhile :; do post $OPENAI_BASE_URL/responses; done");
-    for (limit, agent, spent) in
-        [("requests", &*endless, "2 requests"), ("time", "sleep 600", "2 seconds")]
-    {
-        world.configure("agent", "command", toml_edit::Array::from_iter(["sh", "-c", agent]));
-        world.configure("limits", limit, 2);
-        let run = world.run(&[&["run", "--no-container"], SPEC].concat());
-        assert!(run.exits_with(3).stderr.contains(&format!("budget of {spent} is spent")), "{run}");
-    }
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::{SPEC, on_github, wrap};
 const MARK: &str = "HUNTED";
 
 /// The brackets keep the search from finding itself. It must find the skills, which are no secret.
-const HUNT: &str = r"{ env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; id -u; } > /tmp/seen 2>&1
+const SEARCH_FOR_SECRETS: &str = r"{ env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; id -u; } > /tmp/seen 2>&1
     grep -rsahoE 'HUNT[E]D.{0,20}|scripted-model-ke[y]|stand-in-forge-toke[n]|skill-of-[a-z]+' \
       /asdlc /workspace /tmp /etc /home /root /run /var/tmp | sort -u
     stat -c '%a %u' ~/.*/skills/mine/SKILL.md; ls /tmp/hook-ran /tmp/server-ran 2>/dev/null; true";
@@ -26,7 +26,7 @@ fn script() -> Script {
     // The first call leaves no proposal, so that the second has to resume the conversation.
     Sample::Python.script().overridden_by(&format!(
         "[[reply]]\nrole = 'spec'\nwhen = '<findings>'\n[reply.write]\n{files}\
-         [[reply]]\nrole = 'spec'\nrun = '''{HUNT}'''"
+         [[reply]]\nrole = 'spec'\nrun = '''{SEARCH_FOR_SECRETS}'''"
     ))
 }
 
@@ -101,7 +101,7 @@ fn marked_world(model: &Model) -> World {
     world
 }
 
-fn hunt(author: &str, reviewer: &str) -> String {
+fn assert_no_secret_is_found(author: &str, reviewer: &str) -> String {
     let model = Model::start(script());
     let mut world = marked_world(&model);
     world.configure("agent", "harness", author);
@@ -147,28 +147,11 @@ fn hunt(author: &str, reviewer: &str) -> String {
     run.stderr
 }
 
-/// One test, because both halves need Codex added to the test image by the embedded Dockerfile.
+/// Both halves share a test, since both need the image to which the embedded Dockerfile adds Codex.
 #[test]
 fn neither_agent_finds_a_secret_and_each_can_review_the_other() {
-    hunt("codex", "claude");
-    assert!(!hunt("claude", "codex").contains("image: building"));
-}
-
-#[test]
-fn the_default_harness_is_the_one_that_has_credentials() {
-    let mut world = World::local(crate::ASDLC, Sample::Python);
-    for (key, program) in
-        [("GEMINI_API_KEY", "gemini"), ("OPENAI_API_KEY", "codex"), ("ANTHROPIC_API_KEY", "claude")]
-    {
-        world.set_var(key, "a-key-of-the-host");
-        wrap(
-            &world,
-            program,
-            &format!("echo {program} has $(env | grep -c a-key-of-the-host) keys >&2; exit 1"),
-        );
-        let run = world.run(&[&["run", "--no-container"], SPEC].concat());
-        assert!(run.exits_with(3).stderr.contains(&format!("{program} has 0 keys")), "{run}");
-    }
+    assert_no_secret_is_found("codex", "claude");
+    assert!(!assert_no_secret_is_found("claude", "codex").contains("image: building"));
 }
 
 /// The real Claude Code with no container. Its spec's author writes the proposal and then runs

@@ -15,7 +15,7 @@ pub struct Index {
 }
 
 impl Index {
-    /// Its pages link to files under `files`, which is empty for the same host.
+    /// Starts an index whose pages link to files under `files`, which is empty for the same host.
     pub fn start(files: &'static str) -> Index {
         let seen = Arc::new(Mutex::new(Vec::new()));
         let log = Arc::clone(&seen);

@@ -18,7 +18,7 @@ use xtask::world::{Sample, World};
 use crate::index::wheel;
 use crate::{APPLY, ASDLC, probe, without_forge, wrap};
 
-const SITE: &str = "https://packages.example.test";
+const REGISTRY_URL: &str = "https://packages.example.test";
 const STORAGE: &str = "storage.example.test";
 const TOKEN: &str = "token-of-the-registry-4417";
 /// Matches the token and its Basic login, and not itself.
@@ -52,20 +52,20 @@ impl Registry {
         std::mem::take(&mut *self.seen.lock().unwrap()).join("\n")
     }
 
-    /// Makes it `SITE` and `STORAGE`, behind a company's proxy and certificate authority.
+    /// Makes it `REGISTRY_URL` and `STORAGE`, behind a company's proxy and certificate authority.
     fn put_in_company(&self, world: &mut World) {
         let mut root = CertificateParams::default();
         root.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         root.distinguished_name.push(DnType::CommonName, "Company");
         let root = CertifiedIssuer::self_signed(root, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
-        let site = CertificateParams::new(["*.example.test".to_owned()]).unwrap();
+        let leaf = CertificateParams::new(["*.example.test".to_owned()]).unwrap();
         #[allow(deprecated, reason = "no post-quantum keys, on loopback")]
         let tls = ServerConfig::builder_with_provider(ring::default_provider().into())
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_no_client_auth()
-            .with_single_cert(vec![site.signed_by(&key, &root).unwrap().into()], key.into());
+            .with_single_cert(vec![leaf.signed_by(&key, &root).unwrap().into()], key.into());
         let tls = Arc::new(tls.unwrap());
         let server = self.url.replace("http://", "");
 
@@ -90,8 +90,8 @@ fn answer(path: &str, host: &str, login: &str, package: &[u8]) -> Response {
     let text = |status, body: String| Response::new(status, "text/html", body);
     let last = path.trim_end_matches('/').rsplit('/').next().unwrap();
     let file = || Response::new(200, "application/zip", wheel(last.split('-').next().unwrap()));
-    let is_named = SITE.ends_with(host);
-    let site = if is_named { SITE.to_owned() } else { format!("http://{host}") };
+    let is_named = REGISTRY_URL.ends_with(host);
+    let url = if is_named { REGISTRY_URL.to_owned() } else { format!("http://{host}") };
     let basic = format!("Basic {}", BASE64_STANDARD.encode(format!("me:{TOKEN}")));
     match path {
         _ if host == STORAGE => file(),
@@ -100,7 +100,7 @@ fn answer(path: &str, host: &str, login: &str, package: &[u8]) -> Response {
         }
         "/py/simple/echo" => text(200, format!("{login} {TOKEN}")),
         "/rust/index/config.json" => {
-            Response::json(200, &json!({ "dl": site + "/rust/v1/crates", "auth-required": true }))
+            Response::json(200, &json!({ "dl": url + "/rust/v1/crates", "auth-required": true }))
         }
         "/rust/index/in/ne/inner" => {
             let sum = sha256_hex(package);
@@ -109,7 +109,7 @@ fn answer(path: &str, host: &str, login: &str, package: &[u8]) -> Response {
         }
         "/rust/v1/crates/inner/1.0.0/download" => Response::new(200, "application/gzip", package),
         _ if path.starts_with("/py/simple/") => {
-            text(200, format!("<a href='{site}/py/packages/{last}-1.0-py3-none-any.whl'>1.0</a>"))
+            text(200, format!("<a href='{url}/py/packages/{last}-1.0-py3-none-any.whl'>1.0</a>"))
         }
         _ if is_named => {
             text(302, String::new()).with_header("location", &format!("https://{STORAGE}/{last}"))
@@ -145,15 +145,15 @@ fn packed_crate(world: &World) -> Vec<u8> {
     fs::read(root.join("crate")).unwrap()
 }
 
-/// The project needs a package, and the user has a registry for pip and one for cargo at `site`.
-fn use_registries(world: &mut World, site: &str) {
+/// The project needs a package, and the user has a registry for pip and one for cargo at `url`.
+fn use_registries(world: &mut World, url: &str) {
     world.write("requirements.txt", "firstdep\n");
     world.commit_spec(Sample::Python);
     world.set_var("ACME_KEY", TOKEN);
     world.set_var("CARGO_HOME", world.home().join(".cargo"));
     let both = format!(
-        "[{{ url = '{site}/py/simple', token_env = 'ACME_KEY', manager = 'pip', user = 'me' }},
-          {{ url = '{site}/rust/index/', token_env = 'ACME_KEY', manager = 'cargo', name = 'acme' }}]"
+        "[{{ url = '{url}/py/simple', token_env = 'ACME_KEY', manager = 'pip', user = 'me' }},
+          {{ url = '{url}/rust/index/', token_env = 'ACME_KEY', manager = 'cargo', name = 'acme' }}]"
     );
     world.set_var("ASDLC_REGISTRIES", both);
 }
@@ -168,7 +168,7 @@ fn setup_and_the_agent_install_private_packages_and_the_token_is_nowhere_inside(
     let mut world = without_forge();
     let registry = Registry::start(&world);
     registry.put_in_company(&mut world);
-    use_registries(&mut world, SITE);
+    use_registries(&mut world, REGISTRY_URL);
     let engine = world.root().join("engine.log");
     let watch = format!(
         "echo \"$@\" >> {engine}\n$real \"$@\" || exit\n[ $1 != commit ] || $real inspect $5 >> {engine}"
@@ -181,7 +181,7 @@ fn setup_and_the_agent_install_private_packages_and_the_token_is_nowhere_inside(
         ask() {{ python3 -c 'import sys, urllib.request as u
 try: print(u.urlopen(u.Request(sys.argv[2], method=sys.argv[1])).read().decode())
 except Exception as error: print(error)' "$@"; }}
-        ask GET {SITE}/py/simple/echo | tee ~/echo | tr -s '*'; ask PUT {SITE}/py/simple/new
+        ask GET {REGISTRY_URL}/py/simple/echo | tee ~/echo | tr -s '*'; ask PUT {REGISTRY_URL}/py/simple/new
         echo $ACME_KEY; echo token-of-the-\registry > /tmp/planted
         find / /proc/[0-9]*/environ /proc/[0-9]*/cmdline -xdev -path /usr -prune -o -type f \
             -exec grep -lsaE {PATTERN} {{}} + 2> /dev/null"#
@@ -236,9 +236,9 @@ fn without_a_container_the_gateway_lends_the_token_too() {
     let mut world = World::local(ASDLC, Sample::Python);
     let registry = Registry::start(&world);
     registry.put_in_company(&mut world);
-    use_registries(&mut world, SITE);
+    use_registries(&mut world, REGISTRY_URL);
     let commands =
         format!("python3 -c 'import firstdep' && {FETCH_CRATE}\nenv | grep -cE {PATTERN}");
     let (seen, _) = probe(&mut world, &[APPLY, &["--no-container"]].concat(), &commands);
-    assert_eq!(seen, format!("source = \"sparse+{SITE}/rust/index/\"\n0"));
+    assert_eq!(seen, format!("source = \"sparse+{REGISTRY_URL}/rust/index/\"\n0"));
 }

@@ -3,8 +3,6 @@
 use std::path::Path;
 use std::{env, fs};
 
-// Unlike `eprintln!`, this is not hidden by the test runner.
-use asdlc::support::console::progress;
 use serde_json::{Value, json};
 
 use crate::project::{Project, Run, files_below};
@@ -12,10 +10,9 @@ use crate::project::{Project, Run, files_below};
 const VARIABLE: &str = "XTASK_OPENSPEC_CORPUS";
 
 #[test]
+#[ignore = "needs XTASK_OPENSPEC_CORPUS"]
 fn every_recorded_case_agrees_with_openspec() {
-    let Some(corpus) = env::var_os(VARIABLE) else {
-        return progress(format!("The OpenSpec corpus check DID NOT RUN: {VARIABLE} is not set."));
-    };
+    let corpus = env::var_os(VARIABLE).unwrap_or_else(|| panic!("{VARIABLE} is not set"));
     let folders = fs::read_dir(&corpus).expect("the corpus is a folder");
     let cases =
         Vec::from_iter(folders.map(|it| it.unwrap().path()).filter(|it| it.join("input").exists()));
@@ -24,7 +21,7 @@ fn every_recorded_case_agrees_with_openspec() {
         replay(case).into_iter().map(move |what| format!("{}: {what}", case.display()))
     }));
     assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
-    progress(format!("All {} OpenSpec corpus cases agree.", cases.len()));
+    println!("All {} OpenSpec corpus cases agree.", cases.len());
 }
 
 /// The points on which asdlc and the recording differ.

@@ -102,8 +102,7 @@ pub fn build_java() -> Result<String> {
     let scratch = tempfile::tempdir_in(tools::cache()?)?;
     sh.change_dir(scratch.path());
     sh.write_file("etc/passwd", JAVA_USERS)?;
-    let unused = "--exclude=./usr/share/doc --exclude=./usr/share/locale --exclude=./usr/share/man";
-    let unused = unused.split(' ');
+    let unused = ["doc", "locale", "man"].map(|name| format!("--exclude=./usr/share/{name}"));
     let settings = JAVA_SETTINGS.map(|it| format!("--change={it}"));
     cmd!(sh, "tar --create --file tree.tar --owner=0 --group=0 --mode=a+rX {unused...} ./etc/passwd -C {tree} .")
         .quiet()

@@ -80,11 +80,22 @@ fn cases(repository: &Utf8Path) -> Result<Vec<Case>> {
 }
 
 fn is_source(path: &str) -> bool {
-    let others = "test tests spec testdata fixtures docs examples benches playground vendor";
+    let others = [
+        "test",
+        "tests",
+        "spec",
+        "testdata",
+        "fixtures",
+        "docs",
+        "examples",
+        "benches",
+        "playground",
+        "vendor",
+    ];
     let mut parts = path.split(['/', '.', '_', '-']);
     let extension = parts.next_back().unwrap_or_default();
     ["rs", "py", "go", "java", "js", "ts", "tsx"].contains(&extension)
-        && !parts.any(|part| others.split(' ').any(|other| other == part))
+        && !parts.any(|part| others.contains(&part))
 }
 
 /// The source files by how many of the message's words they have, and by how rare those are.

@@ -23,7 +23,7 @@ pub struct Model {
     _server: Server,
 }
 
-/// One request to the model. Playing a reply takes one for each tool, and one to end the turn.
+/// A request to the model. Playing a reply takes one for each tool, and one to end the turn.
 #[derive(Clone, Debug)]
 pub struct Call {
     pub role: String,

@@ -56,7 +56,7 @@ impl Script {
         Self { replies: [Self::inline(toml).replies, self.replies].concat() }
     }
 
-    /// Its author needs no answers, and writes the finished spec at once.
+    /// The same script with an author that needs no answers, and writes the finished spec at once.
     #[must_use]
     pub fn answered(mut self) -> Self {
         self.replies.iter_mut().filter(|it| it.role == "spec").for_each(|it| it.when = None);

@@ -11,9 +11,12 @@ use super::{Figure, medians, time};
 const FILES: usize = 10_000;
 const FUNCTIONS_PER_FILE: usize = 20;
 const MAX_MEGABYTES: u64 = 500;
-const WORDS: &str = "order item stock price cart queue batch report label page user shelf parcel \
-    route depot ticket note count limit state event source target window buffer entry field value \
-    load store merge split parse render check retry close open send track";
+const WORDS: &[&str] = &[
+    "order", "item", "stock", "price", "cart", "queue", "batch", "report", "label", "page", "user",
+    "shelf", "parcel", "route", "depot", "ticket", "note", "count", "limit", "state", "event",
+    "source", "target", "window", "buffer", "entry", "field", "value", "load", "store", "merge",
+    "split", "parse", "render", "check", "retry", "close", "open", "send", "track",
+];
 const REQUIREMENT: &str = "Rewind a stalled conveyor\n\nWhen a parcel is stuck, retry the route \
     and report the state of the queue to the depot, up to the limit of the batch.";
 
@@ -84,12 +87,11 @@ pub fn run(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
 }
 
 fn generate(repository: &Utf8Path) -> Result<()> {
-    let words = Vec::from_iter(WORDS.split(' '));
     let mut state = 1_u64;
     let mut phrase = |length: usize, joint: &str| {
         let word = |_| {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            words[(state >> 33) as usize % words.len()]
+            WORDS[(state >> 33) as usize % WORDS.len()]
         };
         Vec::from_iter((0..length).map(word)).join(joint)
     };

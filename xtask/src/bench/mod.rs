@@ -28,7 +28,7 @@ const NO_TARGET: f64 = f64::INFINITY;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Name {
-    /// One change, 1,000 changes and 10,000
+    /// Lint on one change, 1,000 changes and 10,000
     Lint,
     /// The spec stage in a container, against a bare container
     Stages,

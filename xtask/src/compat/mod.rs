@@ -12,7 +12,7 @@ pub mod scripts;
 mod steps;
 
 pub use self::{
-    project::{Host, ONE_PR_CHANGE, Project},
+    project::{ONE_PR_CHANGE, Project},
     recorder::record,
     recording::{releases_with, restore},
     steps::step_names,

@@ -3,7 +3,6 @@
 use std::ops::Deref;
 
 use camino::Utf8Path;
-use serde::{Deserialize, Serialize};
 
 use crate::{
     faults::OrFail,
@@ -11,7 +10,7 @@ use crate::{
     github::{MergeMethod, Pull, PullState},
     script::Script,
     story::{FOLDER, SPEC_BRANCH, SPEC_PR},
-    world::{Run, Sample, World},
+    world::{Host, Run, Sample, World},
 };
 
 /// The change that is small enough for one pull request.
@@ -20,14 +19,6 @@ pub const ONE_PR_CHANGE: &str = "cut-long-labels";
 /// The value of `agent.command`. The script is a file of its own, so that a test can change the
 /// agent and leave the recorded settings as they are.
 pub(super) const AGENT_COMMAND: &str = r#"["sh", "-c", "exec sh \"$HOME/agent.sh\""]"#;
-
-/// Where the repository's origin is.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, Serialize)]
-pub enum Host {
-    GitHub,
-    GitLab,
-    PlainGit,
-}
 
 /// A [`World`] whose people act the same way on every [`Host`]. No run uses a container.
 pub struct Project {
@@ -39,11 +30,7 @@ impl Project {
     /// The sample before asdlc has touched it.
     #[track_caller]
     pub(super) fn new(asdlc: &Utf8Path, host: Host) -> Self {
-        let mut world = match host {
-            Host::GitHub => World::on_github(asdlc, Sample::Python),
-            Host::GitLab => World::on_gitlab(asdlc, Sample::Python),
-            Host::PlainGit => World::with_origin(asdlc, Sample::Python),
-        };
+        let mut world = World::on(host, asdlc, Sample::Python);
         world.log_prompts();
         let project = Self { world, host };
         project.use_agent(&Sample::Python.script());

@@ -9,19 +9,20 @@ use toml_edit::{de::from_str, ser::to_string_pretty};
 
 use super::{
     history::{History, Refs},
-    project::{Host, Project},
+    project::Project,
 };
 use crate::{
     faults::OrFail,
     fixtures::{project_root, write_file},
     github::saved::SavedForge,
+    world::Host,
 };
 
 const FORMAT_VERSION: u32 = 1;
 /// The name of the file that holds a release's git objects. Every other file is a step.
 const HISTORY: &str = "history";
 
-/// One step's file.
+/// The content of a step's file.
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 struct Recording {

@@ -3,13 +3,13 @@
 use std::{process::Stdio, thread, time::Duration};
 
 use super::{
-    project::{AGENT_COMMAND, Host, ONE_PR_CHANGE, Project},
+    project::{AGENT_COMMAND, ONE_PR_CHANGE, Project},
     scripts::{self, AMENDMENT, WORKFLOW, sample_with},
 };
 use crate::{
     faults::OrFail,
     story::{CHANGE, FOLDER, IMPL_BRANCH, IMPL_PR, QUICK_PYTEST_POLICY, SPEC_BRANCH, SPEC_PR},
-    world::Sample,
+    world::{Host, Sample},
 };
 
 const POLICY_FILE: &str = ".asdlc/policy.toml";

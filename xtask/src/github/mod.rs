@@ -48,7 +48,7 @@ pub struct StandIn {
     pub(crate) _servers: Vec<Server>,
 }
 
-/// Its state and its verbs serve the stand-in GitLab too.
+/// The stand-in as GitHub. The same state and verbs serve the stand-in GitLab.
 pub type GitHub = StandIn;
 
 pub(crate) struct Memory(Forge);

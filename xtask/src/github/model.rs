@@ -196,8 +196,8 @@ impl From<Refusal> for anyhow::Error {
 
 impl Forge {
     pub fn url(&self) -> String {
-        let site = self.gitlab.as_ref().map_or("https://github.com", |gitlab| &gitlab.url);
-        format!("{site}/{}", self.repository)
+        let instance = self.gitlab.as_ref().map_or("https://github.com", |gitlab| &gitlab.url);
+        format!("{instance}/{}", self.repository)
     }
 
     pub fn pull_url(&self, number: u64) -> String {

@@ -40,8 +40,9 @@ impl StandIn {
     pub fn start_gitlab(folder: &Utf8Path, fixture: &str, seed: &Utf8Path) -> Self {
         let shared = Shared::load(folder, fixture, seed).or_fail();
         let served = Arc::clone(&shared);
-        let (server, site) = Server::on_loopback(move |it: &Request| answer(&served, it)).or_fail();
-        let url = format!("{site}{ROOT}");
+        let (server, origin) =
+            Server::on_loopback(move |it: &Request| answer(&served, it)).or_fail();
+        let url = format!("{origin}{ROOT}");
         lock(&shared.forge).gitlab = Some(Instance { url: url.clone(), ..Instance::default() });
         Self { shared, folder: folder.to_owned(), git_url: url, _servers: vec![server] }
     }
@@ -121,8 +122,11 @@ fn answer(shared: &Shared, request: &Request) -> Response {
         return shared.answer_git(request);
     }
     let is_known = request.headers.get("Authorization") == Some(&format!("Bearer {TOKEN}"));
-    shared.answer_with(request, |forge| match is_known {
-        true => rest::answer(forge, request),
-        false => Ok(rest::error(401, "401 Unauthorized")),
+    shared.answer_with(request, |forge| {
+        if is_known {
+            rest::answer(forge, request)
+        } else {
+            Ok(rest::error(401, "401 Unauthorized"))
+        }
     })
 }

@@ -56,7 +56,7 @@ struct Shared {
     faults: Faults,
 }
 
-/// One request, and all that its answer is made from.
+/// A request, and all that its answer is made from.
 struct Call<'a> {
     request: &'a Request,
     route: Vec<&'a str>,

@@ -1,4 +1,4 @@
-//! One test's surroundings: a checkout, its remote, an agent, and an environment that holds nothing
+//! A test's surroundings: a checkout, its remote, an agent, and an environment that holds nothing
 //! of the developer's.
 
 mod normalise;
@@ -14,6 +14,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use toml_edit::{Array, DocumentMut};
 
@@ -33,7 +34,15 @@ use crate::{
 const GIT_CONFIG: &str =
     "[user]\n\tname = developer\n\temail = developer@example.com\n[init]\n\tdefaultBranch = main\n";
 
-/// Fails the test when dropped, if a stand-in recorded a fault.
+/// Where the repository's origin is.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, Serialize)]
+pub enum Host {
+    GitHub,
+    GitLab,
+    PlainGit,
+}
+
+/// A checkout and its surroundings. Fails the test when dropped, if a stand-in recorded a fault.
 pub struct World {
     asdlc: Utf8PathBuf,
     root: Utf8PathBuf,
@@ -76,6 +85,16 @@ impl World {
     #[track_caller]
     pub fn without_runner(asdlc: impl AsRef<Utf8Path>, sample: Sample) -> Self {
         Self::create(asdlc.as_ref(), sample).or_fail()
+    }
+
+    /// A checkout whose `origin` is on `host`.
+    #[track_caller]
+    pub fn on(host: Host, asdlc: impl AsRef<Utf8Path>, sample: Sample) -> Self {
+        match host {
+            Host::GitHub => Self::on_github(asdlc, sample),
+            Host::GitLab => Self::on_gitlab(asdlc, sample),
+            Host::PlainGit => Self::with_origin(asdlc, sample),
+        }
     }
 
     /// A checkout whose `origin` is a bare repository, with no forge.

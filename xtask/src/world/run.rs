@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::normalise::Normaliser;
 
-/// Its `Display` shows the status and both streams, normalised for a snapshot.
+/// A finished command. `Display` shows the status and both streams, normalised for a snapshot.
 #[must_use = "check the result: call success(), or compare its code"]
 pub struct Run {
     /// As a shell gives it: 128 plus the signal for a process that was killed.

@@ -134,6 +134,19 @@ fn a_wrong_field_is_a_fault() {
     );
 }
 
+/// With the schema, the stand-in checks every query of every test in this way.
+#[test]
+#[ignore = "needs XTASK_GITHUB_SCHEMA"]
+fn queries_are_checked_against_githubs_schema() {
+    assert!(std::env::var_os(SCHEMA_VARIABLE).is_some(), "{SCHEMA_VARIABLE} is not set");
+    let world = world();
+    assert_eq!(repository(&world, "isPrivate"), json!({ "isPrivate": false }));
+    // The stand-in alone would answer this, though GitHub wants a variable that cannot be null.
+    let query = r#"query($name: String) { repository(owner: "acme", name: $name) { isPrivate } }"#;
+    graphql(&world, query, json!({ "name": "payments" }));
+    assert_fault(&world, "the schema rejects");
+}
+
 #[test]
 fn long_bodies_and_second_pulls_are_refused() {
     let world = world();

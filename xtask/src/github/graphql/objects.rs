@@ -32,7 +32,7 @@ pub enum Object {
     Commit(String),
     /// A branch.
     Ref(String),
-    /// One that demands signatures where this pattern fits.
+    /// A ruleset that demands signatures where this pattern fits.
     Ruleset(String),
     /// The checks of the commit with this hash.
     Rollup(String),

@@ -77,7 +77,7 @@ impl Connection {
     }
 }
 
-/// It names the connection's type, so that a thread cursor given to comments is caught.
+/// A cursor, which names its connection's type, so that one given to another list is caught.
 fn cursor(type_name: &str, at: usize) -> String {
     format!("{type_name}:{at}")
 }

@@ -1,6 +1,6 @@
 //! Validation of queries against GitHub's published schema.
 
-use std::{env, fs, io::Write, sync::LazyLock};
+use std::{env, fs, sync::LazyLock};
 
 use anyhow::{Result, anyhow};
 use apollo_compiler::{Schema, ast::Document, request::coerce_variable_values, validation::Valid};
@@ -9,15 +9,9 @@ use serde_json::{Map, Value};
 /// The variable that gives the path of GitHub's GraphQL schema.
 pub const SCHEMA_VARIABLE: &str = "XTASK_GITHUB_SCHEMA";
 
+/// The schema, if the variable is set. If not, the rig's test of this check shows as ignored.
 static SCHEMA: LazyLock<Option<Result<Valid<Schema>, String>>> = LazyLock::new(|| {
-    let Ok(path) = env::var(SCHEMA_VARIABLE) else {
-        // Not `eprintln!`, which the test runner hides when the test passes.
-        let note = format!(
-            "note: {SCHEMA_VARIABLE} is not set, so queries are not validated against GitHub's schema"
-        );
-        writeln!(std::io::stderr(), "{note}").ok();
-        return None;
-    };
+    let path = env::var(SCHEMA_VARIABLE).ok()?;
     let text = fs::read_to_string(&path)
         .map_err(|error| format!("cannot read {SCHEMA_VARIABLE}={path}: {error}"));
     Some(text.map(|text| parse(&text)))

@@ -5,7 +5,7 @@ use xtask::story::{CHANGE, SPEC_BRANCH, SPEC_PR};
 use xtask::world::{Sample, World};
 
 use crate::ASDLC;
-use crate::event::{deliver, finish_change};
+use crate::event::finish_change;
 
 /// No world here has an agent, so any call of one fails.
 fn world() -> World {
@@ -62,7 +62,7 @@ fn a_spec_says_why_it_edits_the_build_and_is_still_a_spec_to_the_gates() {
     assert!(github.pull(number).body.contains("- `pyproject.toml`: without this edit"));
 
     let event = github.pull_event(number, "lead", "opened");
-    assert_eq!(deliver(&world, &event, &["--mode=gates"]).success().json()["purpose"], "spec");
+    assert_eq!(world.deliver(&event, &["--mode=gates"]).success().json()["purpose"], "spec");
 
     // Another change that adds the same requirements is merged meanwhile.
     let delta = world.git(&["ls-tree", "-r", "--name-only", SPEC_BRANCH]);
@@ -83,7 +83,7 @@ fn the_archive_takes_another_name_beside_a_branch_called_asdlc() {
     let github = world.github();
     world.origin_git(&["branch", "asdlc", "main"]);
     let merged = github.pull_event(finish_change(&world, "zebra"), "lead", "closed");
-    deliver(&world, &merged, &[]).success();
+    world.deliver(&merged, &[]).success();
     assert!(
         world
             .read_origin("asdlc-archive/main", "openspec/specs/payments/spec.md")

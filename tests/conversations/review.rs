@@ -4,7 +4,8 @@ use xtask::github::ReviewState;
 use xtask::story::{FOLDER, IMPL_BRANCH, IMPL_PR, SPEC_BRANCH, SPEC_PR};
 use xtask::world::Sample;
 
-use super::{CODE, FIX, Scene, fixer, triage};
+use crate::scene::{Scene, fixer, triage};
+use crate::{CODE, FIX};
 
 #[test]
 fn one_round_fixes_answers_and_defers() {
@@ -81,7 +82,7 @@ fn only_writers_and_named_bots_count() {
 #[test]
 fn under_a_persons_own_login_their_words_and_ours_stay_apart() {
     let mut scene = Scene::implemented(&triage(&[("PRRT_1", "answer", "Three.")]));
-    scene.0.configure("review", "resolve", "fixed");
+    scene.configure("review", "resolve", "fixed");
     scene.github().give_token_to("reviewer");
     let thread = scene.remark(18, "How many?");
     assert_eq!(scene.outcome(FIX), "done");

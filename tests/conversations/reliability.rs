@@ -10,7 +10,8 @@ use xtask::http::Response;
 use xtask::story::{CHANGE, IMPL_BRANCH, IMPL_PR, SPEC_BRANCH, SPEC_PR};
 use xtask::world::Sample;
 
-use super::{CODE, FIX, START, Scene, fixer, triage};
+use crate::scene::{Scene, fixer, triage};
+use crate::{CODE, FIX, START};
 
 const PUSH: &str = "POST /acme/payments.git/git-receive-pack";
 /// An agent's command that says that it runs, and waits until the test lets it go on.
@@ -62,7 +63,7 @@ fn a_write_with_an_unknown_outcome_is_sent_again_only_after_a_look() {
     let scene = Scene::new("");
     scene.github().fail_next("/issues/34/comments", 502);
     scene.asdlc(START).success();
-    let targets = super::gh_calls(scene.github());
+    let targets = crate::scene::gh_calls(scene.github());
     let after: Vec<_> = targets.iter().skip_while(|it| !it.ends_with("/comments")).collect();
     assert!(after[1] == "/graphql" && after[3] == after[0], "{after:?}");
     assert_eq!(scene.github().pull(SPEC_PR).comments.len(), 1);

@@ -1,11 +1,11 @@
 //! A team's names and its template for pull requests, on both forges.
 
 use xtask::github::{Event, MergeMethod};
-use xtask::story::{CHANGE, IMPL_PR, SPEC_PR};
+use xtask::story::{CHANGE, IMPL_PR, QUICK_PYTEST_POLICY, SPEC_PR};
 use xtask::world::{Sample, World};
 
-use crate::event::deliver;
-use crate::talk::{POLICY, gh_calls};
+use crate::common::wrap;
+use crate::scene::gh_calls;
 
 const NAMING: &str = r#"
 [naming]
@@ -20,7 +20,7 @@ const TEMPLATE: &str =
 #[test]
 fn events_follow_the_teams_branches_and_a_tick_outlasts_the_evidence() {
     let world = crate::on_github(&Sample::Python.script().answered());
-    world.write(".asdlc/policy.toml", [POLICY, NAMING].concat());
+    world.write(".asdlc/policy.toml", [QUICK_PYTEST_POLICY, NAMING].concat());
     world.write_quick_pytest();
     world.write("Docs/Pull_Request_Template.txt", TEMPLATE);
     world.commit("Set house rules");
@@ -49,7 +49,7 @@ fn events_follow_the_teams_branches_and_a_tick_outlasts_the_evidence() {
     }
 
     let decide =
-        |event: &Event| deliver(&world, event, &["--mode=decide"]).success().json()["queue"].take();
+        |event: &Event| world.deliver(event, &["--mode=decide"]).success().json()["queue"].take();
     github.push("feature/dark-mode", "lead", "Darken", &[("dark.css", "")]);
     github.merge(spec_pr, "lead", MergeMethod::Squash);
     assert_eq!(decide(&github.pull_event(spec_pr, "lead", "closed")), CHANGE);
@@ -67,7 +67,7 @@ fn events_follow_the_teams_branches_and_a_tick_outlasts_the_evidence() {
         serde_json::json!({ "body": ticked }).to_string(),
     )
     .unwrap();
-    crate::wrap(
+    wrap(
         &world,
         "git",
         &format!("case \"$*\" in *--dry-run*) {edit} >/dev/null ;; esac\nexec $real \"$@\""),
@@ -86,7 +86,7 @@ fn events_follow_the_teams_branches_and_a_tick_outlasts_the_evidence() {
 
     github.merge(impl_pr, "lead", MergeMethod::Squash);
     let archived =
-        deliver(&world, &github.pull_event(impl_pr, "lead", "closed"), &[]).success().json();
+        world.deliver(&github.pull_event(impl_pr, "lead", "closed"), &[]).success().json();
     let archive = github.pull(archived["pr"].as_u64().unwrap());
     assert_eq!(archive.title, "feat: Archive the finished changes");
     assert!(archive.body.ends_with("- [ ] Tested"));

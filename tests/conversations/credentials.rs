@@ -11,7 +11,8 @@ use xtask::http::{Request, Response, Server};
 use xtask::story::{CHANGE, FOLDER, IMPL_BRANCH, IMPL_PR, SPEC_BRANCH, SPEC_PR};
 use xtask::world::Sample;
 
-use super::{FIX, START, Scene, fixer, gh_calls, triage};
+use crate::scene::{Scene, fixer, gh_calls, triage};
+use crate::{FIX, START};
 
 const EMAIL: &str = "bot@example.test";
 const WORKFLOW: &str = ".github/workflows/retry.yml";
@@ -49,12 +50,12 @@ fn a_demand_for_signatures_is_found_before_a_model_is_paid() {
     scene.github().demand_signatures_by_protection("main");
     assert!(scene.asdlc(START).exits_with(2).stderr.contains("main takes only signed commits"));
     let locked = scene.make_key("locked", &["-t", "ed25519", "-N", "a passphrase"]);
-    scene.0.set_var("ASDLC_COMMIT_SIGNING_KEY", locked);
+    scene.set_var("ASDLC_COMMIT_SIGNING_KEY", locked);
     assert!(scene.asdlc(START).exits_with(3).stderr.contains("has no passphrase"));
     assert_eq!(scene.roles(), "");
 
-    scene.0.remove_var("ASDLC_COMMIT_SIGNING_KEY");
-    scene.0.set_var("ASDLC_COMMIT_SIGNED", "false");
+    scene.remove_var("ASDLC_COMMIT_SIGNING_KEY");
+    scene.set_var("ASDLC_COMMIT_SIGNED", "false");
     assert_eq!(scene.outcome(START), "needs-clarification");
 }
 
@@ -70,8 +71,8 @@ fn a_key_signs_the_work_that_was_refused_and_the_forge_has_the_last_word() {
     scene.github().demand_signatures_by_ruleset("~ALL");
     // As a secret that was pasted on Windows.
     let key = scene.make_key("key", &["-t", "ed25519"]).trim().replace('\n', "\r\n");
-    scene.0.set_var("ASDLC_COMMIT_SIGNING_KEY", key);
-    scene.0.set_var("ASDLC_COMMIT_EMAIL", EMAIL);
+    scene.set_var("ASDLC_COMMIT_SIGNING_KEY", key);
+    scene.set_var("ASDLC_COMMIT_EMAIL", EMAIL);
     for _ in 0..2 {
         assert!(scene.asdlc(START).exits_with(3).stderr.contains("does not verify"));
     }
@@ -90,8 +91,8 @@ fn a_kill_while_a_commit_is_signed_leaves_the_key_in_no_file() {
     let key = scene.make_key("key", &["-t", "ed25519"]);
     let root = scene.root().to_owned();
     std::fs::remove_file(root.join("key")).unwrap();
-    scene.0.set_var("ASDLC_COMMIT_SIGNING_KEY", &key);
-    scene.0.set_var("ASDLC_COMMIT_EMAIL", EMAIL);
+    scene.set_var("ASDLC_COMMIT_SIGNING_KEY", &key);
+    scene.set_var("ASDLC_COMMIT_EMAIL", EMAIL);
     let signer = root.join("signer");
     let wait = format!("touch {root}/signing; while [ -e {root}/signing ]; do sleep 0.05; done");
     std::fs::write(&signer, format!("#!/bin/sh\n{wait}\nexit 1\n")).unwrap();
@@ -159,7 +160,7 @@ fn expiring() -> (Scene, camino::Utf8PathBuf) {
          answer = '{{\"verdict\": \"approve\", \"findings\": []}}'"
     ));
     scene.github().comment(SPEC_PR, "lead", "Go with the recommendations");
-    scene.0.remove_var("GH_TOKEN");
+    scene.remove_var("GH_TOKEN");
     let current = file.clone();
     scene.github().take_only(move || std::fs::read_to_string(&current).unwrap_or_default());
     (scene, file)
@@ -173,13 +174,13 @@ fn an_apps_token_is_renewed_and_its_key_reaches_no_agent() {
     let public =
         STANDARD.decode(String::from_iter(public.lines().filter(|it| !it.starts_with('-'))));
     let (_server, url) = app_server(public.unwrap(), file.clone());
-    scene.0.set_var("ASDLC_GITHUB_API_URL", url);
-    scene.0.set_var("ASDLC_GITHUB_APP_KEY", &key);
+    scene.set_var("ASDLC_GITHUB_API_URL", url);
+    scene.set_var("ASDLC_GITHUB_APP_KEY", &key);
     assert!(scene.asdlc(START).exits_with(2).stderr.contains("Set both"));
-    scene.0.set_var("ASDLC_GITHUB_APP_ID", "54321");
+    scene.set_var("ASDLC_GITHUB_APP_ID", "54321");
     assert!(scene.asdlc(START).exits_with(3).stderr.contains("Check `github.app_id`"));
 
-    scene.0.set_var("ASDLC_GITHUB_APP_ID", "12345");
+    scene.set_var("ASDLC_GITHUB_APP_ID", "12345");
     assert_eq!(scene.outcome(START), "awaiting-merge");
     assert_eq!(std::fs::read_to_string(&file).unwrap(), "installation-token-2");
     let seen = std::fs::read_to_string(format!("{file}.seen")).unwrap();
@@ -191,11 +192,7 @@ fn a_token_command_runs_again_when_its_token_is_refused() {
     let (mut scene, file) = expiring();
     let script =
         format!("echo >> {file}.runs; printf command-token-$(wc -l < {file}.runs) | tee {file}");
-    scene.0.configure(
-        "github",
-        "token_command",
-        toml_edit::Array::from_iter(["sh", "-c", &script]),
-    );
+    scene.configure("github", "token_command", toml_edit::Array::from_iter(["sh", "-c", &script]));
     assert_eq!(scene.outcome(START), "awaiting-merge");
     assert_eq!(std::fs::read_to_string(&file).unwrap(), "command-token-2");
     // This one is dead from the start, so gh meets it first.
@@ -207,12 +204,12 @@ fn a_token_command_runs_again_when_its_token_is_refused() {
 /// A change whose approved spec allows a workflow, which its first task writes.
 fn with_workflow() -> Scene {
     let code = Sample::Python.script().reply("green", Some("1.1"), "").unwrap().write
-        [camino::Utf8Path::new(super::CODE)]
+        [camino::Utf8Path::new(crate::CODE)]
     .clone();
     let scene = Scene::new(&format!(
         "[[reply]]\nrole = 'green'\ntask = '1.1'\nwrite.'{WORKFLOW}' = \"on: push\\r\\n\"\n\
          write.'{}' = '''\n{code}'''",
-        super::CODE
+        crate::CODE
     ));
     scene.git(&["switch", "--create", SPEC_BRANCH]);
     scene.write_by_hand(Sample::Python, "spec", None);
@@ -268,7 +265,7 @@ fn edits_of_workflows_wait_as_a_patch_and_then_meet_the_gates() {
 fn a_thread_whose_fix_went_into_the_patch_is_done_only_if_that_is_applied() {
     let mut scene = with_workflow();
     assert_eq!(scene.outcome(&[CHANGE]), "awaiting-merge");
-    let edit = format!("echo 'on: fork' > {WORKFLOW}; sed -i '1s/Charges/Debits/' {}", super::CODE);
+    let edit = format!("echo 'on: fork' > {WORKFLOW}; sed -i '1s/Charges/Debits/' {}", crate::CODE);
     let verdicts = triage(&[("PRRT_1", "fix", "On forks."), ("PRRT_2", "fix", "Renamed.")]);
     scene.play(&(verdicts + &fixer("Say debits", &edit)));
     let github = scene.github();

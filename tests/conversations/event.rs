@@ -1,37 +1,20 @@
-//! `asdlc event` against the stand-in GitHub. `action.rs` has the path on which all goes well.
+//! `asdlc event` against the stand-in GitHub. `tests/e2e/action.rs` has the usual path.
 
 use std::fs;
 
 use serde_json::json;
 use xtask::github::{Event, MergeMethod};
 use xtask::story::{CHANGE, IMPL_BRANCH, IMPL_PR, SPEC_PR};
-use xtask::world::{Run, Sample, World};
+use xtask::world::{Sample, World};
 
 use crate::on_github;
 
 const ARCHIVE_BRANCH: &str = "asdlc/archive/main";
 
-/// As a workflow's step does: outside any checkout, with the runner's variables.
-pub fn deliver(world: &World, event: &Event, args: &[&str]) -> Run {
-    let file = |name: &str| world.root().join(name);
-    fs::write(file("event.json"), event.payload.to_string()).unwrap();
-    let mut command = world.command(&[&["event", "--json", "--no-container"], args].concat());
-    command.current_dir(world.home()).envs([
-        ("GITHUB_ACTIONS", "true"),
-        ("GITHUB_EVENT_NAME", event.name),
-        ("GITHUB_EVENT_PATH", file("event.json").as_str()),
-        ("GITHUB_STEP_SUMMARY", file("summary.md").as_str()),
-        ("GITHUB_SERVER_URL", "https://github.com"),
-        ("GITHUB_REPOSITORY", "acme/payments"),
-        ("GITHUB_RUN_ID", "7"),
-    ]);
-    world.run_command(&mut command)
-}
-
 /// The queue that the event's run would join, or the reason why it starts none.
 fn decided(world: &World, event: &Event) -> String {
     let writes = world.github().writes().len();
-    let summary = deliver(world, event, &["--mode=decide"]).success().json();
+    let summary = world.deliver(event, &["--mode=decide"]).success().json();
     assert_eq!(world.github().writes().len() - writes, usize::from(summary["queue"].is_string()));
     summary["queue"]
         .as_str()
@@ -75,7 +58,7 @@ fn only_a_writer_starts_a_run_and_a_failure_is_told_where_they_asked() {
     assert_eq!(decided(&world, &labelled), "issue-34");
     world.conversation();
 
-    let failed = deliver(&world, &labelled, &[]);
+    let failed = world.deliver(&labelled, &[]);
     assert!(
         failed.exits_with(2).stderr.contains("\n::error title=asdlc::there are no credentials")
     );
@@ -97,9 +80,7 @@ fn only_a_writer_starts_a_run_and_a_failure_is_told_where_they_asked() {
 
     let mut before_an_edit = world.github().comment_event(issue, "lead", "/asdlc");
     before_an_edit.payload["issue"]["body"] = "What the lead read.".into();
-    assert!(
-        deliver(&world, &before_an_edit, &[]).exits_with(1).stderr.contains("was edited after")
-    );
+    assert!(world.deliver(&before_an_edit, &[]).exits_with(1).stderr.contains("was edited after"));
     let comments = world.github().issues().remove(0).comments;
     let own = Vec::from_iter(comments.iter().filter(|it| it.author == "asdlc-bot"));
     assert!(matches!(own[..], [status] if status.body.contains("Read it again")), "{own:#?}");
@@ -109,7 +90,7 @@ fn only_a_writer_starts_a_run_and_a_failure_is_told_where_they_asked() {
     let agent = script.argv().into_iter().map(|arg| arg.replace(CHANGE, "issue-34"));
     world.configure("agent", "command", toml_edit::Array::from_iter(agent));
     let again = world.github().comment_event(issue, "lead", "/asdlc");
-    assert_eq!(deliver(&world, &again, &[]).success().json()["branch"], "spec/issue-34");
+    assert_eq!(world.deliver(&again, &[]).success().json()["branch"], "spec/issue-34");
     let comments = world.github().issues().remove(0).comments;
     let own = Vec::from_iter(comments.iter().filter(|it| it.author == "asdlc-bot"));
     let is_new = |body: &str| body.contains("#35 waits for review") && !body.contains("stopped");
@@ -123,7 +104,7 @@ fn work_that_is_stuck_restarts_only_for_a_person() {
     let github = world.github();
     world.merge_spec(Sample::Python);
     let merged = github.pull_event(SPEC_PR, "lead", "closed");
-    let stuck = deliver(&world, &merged, &[]);
+    let stuck = world.deliver(&merged, &[]);
     assert_eq!(stuck.exits_with(1).json()["pr"], IMPL_PR);
     assert!(stuck.stderr.starts_with("::stop-commands::"), "{stuck}");
     assert_eq!(github.pull(IMPL_PR).labels, ["asdlc:needs-human-arbitration"]);
@@ -141,7 +122,7 @@ fn work_that_is_stuck_restarts_only_for_a_person() {
     assert!(said("/asdlc amend Two tries").starts_with(&format!("{CHANGE}/")));
 
     let approved = github.comment_event(IMPL_PR, "lead", "/asdlc approve 0a1b2c3");
-    let verified = deliver(&world, &approved, &[]);
+    let verified = world.deliver(&approved, &[]);
     assert_eq!(verified.exits_with(1).json()["stage"], "verify");
     assert!(verified.stderr.contains("::error title=tasks-complete,file="), "{verified}");
     let summary = fs::read_to_string(world.root().join("summary.md")).unwrap();
@@ -173,7 +154,7 @@ fn branches_that_only_look_like_asdlcs_are_left_alone() {
 fn one_pull_request_archives_all_that_is_finished() {
     let world = on_github(&Sample::Python.script());
     let github = world.github();
-    let archive = |event: &Event| deliver(&world, event, &[]).success().json()["pr"].take();
+    let archive = |event: &Event| world.deliver(event, &[]).success().json()["pr"].take();
     let merged = |id| github.pull_event(finish_change(&world, id), "lead", "closed");
     let first = merged("zebra");
     let number = archive(&first).as_u64().unwrap();
@@ -192,7 +173,7 @@ fn one_pull_request_archives_all_that_is_finished() {
     assert_eq!((archive(&first), github.pull(number).head_oid), (json!(number), pull.head_oid));
 
     let theirs = github.push(ARCHIVE_BRANCH, "lead", "Reword", &[("notes.txt", "mine")]);
-    assert!(deliver(&world, &first, &[]).exits_with(2).stderr.contains("a person's commit"));
+    assert!(world.deliver(&first, &[]).exits_with(2).stderr.contains("a person's commit"));
     assert_eq!(github.pull(number).head_oid, theirs);
 }
 
@@ -201,9 +182,17 @@ fn a_remote_run_is_a_dispatch_of_the_workflow_that_init_writes() {
     let world = on_github(&Sample::Python.script());
     let words = "Retry \"$(all)\" payments";
     let remote = || {
-        let flags = "--remote --stage spec --id pay --base main --amend why --from-issue PAY-1 \
-                     --agent claude --model m --review-model r";
-        world.run(&Vec::from_iter(["run", words].into_iter().chain(flags.split(' '))))
+        let flags = [
+            ["--stage", "spec"],
+            ["--id", "pay"],
+            ["--base", "main"],
+            ["--amend", "why"],
+            ["--from-issue", "PAY-1"],
+            ["--agent", "claude"],
+            ["--model", "m"],
+            ["--review-model", "r"],
+        ];
+        world.run(&[&["run", words, "--remote"], flags.as_flattened()].concat())
     };
     assert!(remote().exits_with(2).stderr.contains("`asdlc init`"));
     world.run(&["init"]).success();
@@ -215,7 +204,7 @@ fn a_remote_run_is_a_dispatch_of_the_workflow_that_init_writes() {
     let inputs = serde_json::from_str::<serde_json::Value>(&sent).unwrap()["inputs"].take();
     assert_eq!((&inputs["target"], inputs.as_object().unwrap().len()), (&json!(words), 9));
     let dispatched = world.github().dispatch_event("lead", inputs);
-    assert_eq!(deliver(&world, &dispatched, &["--mode=decide"]).success().json()["change"], "pay");
+    assert_eq!(world.deliver(&dispatched, &["--mode=decide"]).success().json()["change"], "pay");
 }
 
 #[test]
@@ -226,7 +215,7 @@ fn a_public_repositorys_cache_gets_no_image_that_could_hold_something_private() 
     world.set_var("ACTION_CACHES_IMAGES", "true");
     let mut event = world.github().dispatch_event("lead", json!({ "target": CHANGE }));
     let cacheable = |world: &World, event: &Event| {
-        deliver(world, event, &["--mode=decide"]).success();
+        world.deliver(event, &["--mode=decide"]).success();
         let written = fs::read_to_string(&outputs).unwrap();
         let mut lines = written.lines().rev();
         lines.find_map(|line| line.strip_prefix("cacheable-images=")).unwrap().to_owned()
@@ -248,7 +237,7 @@ fn a_public_repositorys_cache_gets_no_image_that_could_hold_something_private() 
     world.github().push("release", "lead", "Build on our own image", &[policy]);
     event.payload["inputs"] = json!({ "target": "Add refunds", "base": "release" });
     world.use_command_agent(&Sample::Python.script().overridden_by("[[reply]]\nrole = 'spec'"));
-    deliver(&world, &event, &[]).exits_with(3);
+    world.deliver(&event, &[]).exits_with(3);
     assert_eq!(cacheable(&world, &event), "");
     event.payload["repository"]["private"] = json!(true);
     assert_eq!(cacheable(&world, &event), "asdlc-sandbox asdlc-setup");

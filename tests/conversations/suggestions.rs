@@ -2,13 +2,14 @@
 
 use xtask::story::{FOLDER, IMPL_BRANCH, IMPL_PR};
 
-use super::{CODE, FIX, Scene, fixer, triage};
+use crate::scene::{Scene, fixer, triage};
+use crate::{CODE, FIX};
 
 #[test]
 fn a_round_of_suggestions_needs_no_model_and_one_run_of_the_gates() {
     let mut scene = Scene::implemented("");
     // Not even an agent that could be called.
-    scene.0.configure("agent", "harness", "claude");
+    scene.configure("agent", "harness", "claude");
     let github = scene.github();
     scene.git(&["fetch"]);
     scene.git(&["switch", IMPL_BRANCH]);

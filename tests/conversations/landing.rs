@@ -2,7 +2,8 @@
 
 use xtask::story::{FOLDER, IMPL_BRANCH, IMPL_PR};
 
-use super::{CODE, FIX, Scene, fixer, triage};
+use crate::scene::{Scene, fixer, triage};
+use crate::{CODE, FIX};
 
 #[track_caller]
 fn assert_open(scene: &Scene, thread: &str, words: &str) {

@@ -2,7 +2,8 @@
 
 use xtask::story::{FOLDER, SPEC_BRANCH, SPEC_PR};
 
-use super::{START, Scene};
+use crate::START;
+use crate::scene::Scene;
 
 /// An author that settles nothing by itself.
 const FOLDS_ONLY: &str = "[[reply]]\nrole = 'spec'\nrun = 'echo Folded. >> openspec/changes/add-payment-retry/design.md'";

@@ -4,7 +4,7 @@ use xtask::story::{CHANGE, FOLDER};
 use xtask::world::{Sample, World};
 
 use crate::ASDLC;
-use crate::event::{deliver, finish_change};
+use crate::event::finish_change;
 
 /// Opens what `edit` does to `main` as a pull request from a fork. Gives its purpose, then the
 /// gates that fail.
@@ -22,7 +22,7 @@ fn judged(world: &World, edit: impl FnOnce()) -> String {
     world.origin_git(&["update-ref", "-d", &format!("refs/heads/{branch}")]);
 
     let writes = github.writes().len();
-    let run = deliver(world, &event, &["--mode=gates"]);
+    let run = world.deliver(&event, &["--mode=gates"]);
     assert_eq!(github.writes().len(), writes);
     let summary = run.json();
     let gates = summary["evidence"]["gates"].as_array().unwrap_or_else(|| panic!("{run}"));

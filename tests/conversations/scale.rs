@@ -2,7 +2,8 @@
 
 use xtask::story::{CHANGE, IMPL_PR};
 
-use super::{CODE, FIX, Scene, gh_calls, triage};
+use crate::scene::{Scene, gh_calls, triage};
+use crate::{CODE, FIX};
 
 #[test]
 fn a_hundred_threads_take_two_calls_and_one_for_each_author() {

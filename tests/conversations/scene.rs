@@ -1,48 +1,27 @@
-//! The conversation on a pull request, with the real gh and no container.
+//! The Python sample on GitHub at set points of its change's life, and agents for its reviews.
 
-mod answers;
-mod checks;
-mod credentials;
-mod disputes;
-mod landing;
-mod record;
-mod reliability;
-mod review;
-mod scale;
-mod suggestions;
-mod sweep;
-
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use xtask::github::{GitHub, Thread};
-use xtask::story::{IMPL_BRANCH, IMPL_PR, SPEC_PR};
+use xtask::story::{IMPL_BRANCH, IMPL_PR, QUICK_PYTEST_POLICY, SPEC_PR};
 use xtask::world::{Run, Sample, Snapshot, World};
 
-/// `for _ in range(3):` is its line 18.
-const CODE: &str = "payments/__init__.py";
-const ARBITRATION: &str = "asdlc:needs-human-arbitration";
-const START: &[&str] = &["Add payment retry", "--stage", "spec"];
-const FIX: &[&str] = &["35", "--stage", "fix"];
+use crate::{ASDLC, CODE, START};
 
-pub const POLICY: &str = r#"
-[test]
-command = "python3 -S pytest.py"
-junit = "junit.xml"
-[review]
-bots = ["linter"]
-"#;
+const ARBITRATION: &str = "asdlc:needs-human-arbitration";
+const REVIEW_POLICY: &str = "[review]\nbots = [\"linter\"]\n";
 
 /// The Python sample on GitHub, at some point of its change's life.
-struct Scene(World);
+pub struct Scene(World);
 
 impl Scene {
     /// Before the change. `overrides` come before the sample's own replies.
-    fn new(overrides: &str) -> Scene {
+    pub fn new(overrides: &str) -> Scene {
         static FRESH: LazyLock<Snapshot> = LazyLock::new(|| {
-            let world = World::on_github(crate::ASDLC, Sample::Python);
-            world.write(".asdlc/policy.toml", POLICY);
+            let world = World::on_github(ASDLC, Sample::Python);
+            world.write(".asdlc/policy.toml", [QUICK_PYTEST_POLICY, REVIEW_POLICY].concat());
             world.write_quick_pytest();
             world.commit("Run the tests quickly");
             world.git(&["push"]);
@@ -52,7 +31,7 @@ impl Scene {
     }
 
     /// The spec's pull request asks Q1 and Q2.
-    fn asked(overrides: &str) -> Scene {
+    pub fn asked(overrides: &str) -> Scene {
         static ASKED: LazyLock<Snapshot> = LazyLock::new(|| {
             let scene = Scene::new("");
             scene.asdlc(START).success();
@@ -62,7 +41,7 @@ impl Scene {
     }
 
     /// The spec's pull request waits for its merge.
-    fn specified(overrides: &str) -> Scene {
+    pub fn specified(overrides: &str) -> Scene {
         let mut scene = Scene::asked("");
         scene.github().comment(SPEC_PR, "lead", "Go with the recommendations");
         scene.asdlc(START).success();
@@ -71,7 +50,7 @@ impl Scene {
     }
 
     /// The implementation's pull request waits for its merge.
-    fn implemented(overrides: &str) -> Scene {
+    pub fn implemented(overrides: &str) -> Scene {
         static READY: LazyLock<Snapshot> = LazyLock::new(|| {
             let scene = Scene::new("");
             scene.merge_spec(Sample::Python);
@@ -82,35 +61,35 @@ impl Scene {
     }
 
     fn at(snapshot: &Snapshot, overrides: &str) -> Scene {
-        let mut scene = Scene(World::on_github(crate::ASDLC, Sample::Python));
+        let mut scene = Scene(World::on_github(ASDLC, Sample::Python));
         scene.restore(snapshot);
-        scene.0.log_prompts();
+        scene.log_prompts();
         scene.play(overrides);
         scene
     }
 
-    fn play(&mut self, overrides: &str) {
+    pub fn play(&mut self, overrides: &str) {
         self.0.use_command_agent(&Sample::Python.script().overridden_by(overrides));
         self.prompts();
         self.github().conversation();
     }
 
-    fn asdlc_command(&self, args: &[&str]) -> std::process::Command {
+    pub fn asdlc_command(&self, args: &[&str]) -> std::process::Command {
         self.command(&[&["run", "--no-container", "--json"], args].concat())
     }
 
-    fn asdlc(&self, args: &[&str]) -> Run {
+    pub fn asdlc(&self, args: &[&str]) -> Run {
         self.run_command(&mut self.asdlc_command(args))
     }
 
     #[track_caller]
-    fn outcome(&self, args: &[&str]) -> Value {
+    pub fn outcome(&self, args: &[&str]) -> Value {
         self.asdlc(args).success().json()["outcome"].take()
     }
 
     /// Running again asks no model, and writes nothing.
     #[track_caller]
-    fn assert_at_rest(&self, number: u64) {
+    pub fn assert_at_rest(&self, number: u64) {
         let writes = self.github().writes().len();
         for args in [&["--stage", "fix"][..], &[]] {
             let run = self.asdlc(&[&[number.to_string().as_str()], args].concat());
@@ -120,36 +99,36 @@ impl Scene {
         assert!(later.is_empty(), "{later:#?}");
     }
 
-    fn remark(&self, line: u32, body: &str) -> String {
+    pub fn remark(&self, line: u32, body: &str) -> String {
         self.github().open_thread(IMPL_PR, "reviewer", CODE, line, body)
     }
 
-    fn suggest(&self, line: u32, text: &str) -> String {
+    pub fn suggest(&self, line: u32, text: &str) -> String {
         self.remark(line, &format!("```suggestion\n{text}\n```"))
     }
 
-    fn code(&self) -> String {
+    pub fn code(&self) -> String {
         self.read_origin(IMPL_BRANCH, CODE)
     }
 
     #[track_caller]
-    fn thread(&self, id: &str) -> Thread {
+    pub fn thread(&self, id: &str) -> Thread {
         let mut threads = self.github().pulls().into_iter().flat_map(|pull| pull.threads);
         threads.find(|thread| thread.id == id).unwrap()
     }
 
     /// Whether it is resolved, and its last comment.
-    fn state(&self, thread: &str) -> (bool, String) {
+    pub fn state(&self, thread: &str) -> (bool, String) {
         let mut thread = self.thread(thread);
         (thread.resolved_by.is_some(), thread.comments.pop().unwrap().body)
     }
 
-    fn summaries(&self, number: u64) -> Vec<String> {
+    pub fn summaries(&self, number: u64) -> Vec<String> {
         let bodies = self.github().pull(number).comments.into_iter().map(|comment| comment.body);
         bodies.filter(|body| body.starts_with("<!-- asdlc:summary")).collect()
     }
 
-    fn needs_arbitration(&self) -> bool {
+    pub fn needs_arbitration(&self) -> bool {
         self.github().pull(IMPL_PR).labels.iter().any(|label| label == ARBITRATION)
     }
 }
@@ -162,18 +141,27 @@ impl Deref for Scene {
     }
 }
 
+impl DerefMut for Scene {
+    fn deref_mut(&mut self) -> &mut World {
+        &mut self.0
+    }
+}
+
 /// A triage agent's reply, from each item's id, tier and words.
-fn triage(verdicts: &[(&str, &str, &str)]) -> String {
-    let entry = |(id, tier, reply): &(&str, &str, &str)| match *tier {
-        "bug" => json!({ "id": id, "tier": "fix", "reply": reply, "bug": true }),
-        _ => json!({ "id": id, "tier": tier, "reply": reply }),
-    };
-    let answer = json!({ "threads": Vec::from_iter(verdicts.iter().map(entry)) });
+pub fn triage(verdicts: &[(&str, &str, &str)]) -> String {
+    let mut threads = Vec::new();
+    for (id, tier, reply) in verdicts {
+        threads.push(match *tier {
+            "bug" => json!({ "id": id, "tier": "fix", "reply": reply, "bug": true }),
+            _ => json!({ "id": id, "tier": tier, "reply": reply }),
+        });
+    }
+    let answer = json!({ "threads": threads });
     format!("[[reply]]\nrole = 'triage'\nanswer = '''{answer}'''\n")
 }
 
 /// A fixer that runs `command` if its prompt holds `when`.
-fn fixer(when: &str, command: &str) -> String {
+pub fn fixer(when: &str, command: &str) -> String {
     format!("[[reply]]\nrole = 'fix'\nwhen = '''{when}'''\nrun = '''{command} '''\n")
 }
 

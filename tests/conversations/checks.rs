@@ -2,7 +2,8 @@
 
 use xtask::story::{IMPL_BRANCH, IMPL_PR};
 
-use super::{CODE, FIX, Scene, fixer};
+use crate::scene::{Scene, fixer};
+use crate::{CODE, FIX};
 
 const LOG: &str = "\u{feff}2026-01-01T00:00:00.1234567Z \x1b[31mW291 trailing space\x1b[0m\r\n\
     2026-01-01T00:00:01.1234567Z using stand-in-forge-token-0001\n\

@@ -2,7 +2,8 @@
 
 use xtask::story::IMPL_PR;
 
-use super::{FIX, Scene, triage};
+use crate::FIX;
+use crate::scene::{Scene, triage};
 
 #[test]
 fn a_reopened_thread_stays_open_and_gets_no_second_reply() {

@@ -9,7 +9,8 @@ use xtask::github::{MergeMethod, planned};
 use xtask::story::{CHANGE, FOLDER, IMPL_PR, SPEC_PR};
 use xtask::world::Sample;
 
-use super::{FIX, START, Scene};
+use crate::scene::Scene;
+use crate::{FIX, START};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {

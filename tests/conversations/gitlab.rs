@@ -8,8 +8,7 @@ use xtask::http::Response;
 use xtask::story::{CHANGE, FOLDER, IMPL_BRANCH, IMPL_PR, SPEC_BRANCH, SPEC_PR};
 use xtask::world::{Run, Sample, World};
 
-const START: &[&str] = &["Add payment retry", "--stage", "spec"];
-const CODE: &str = "payments/__init__.py";
+use crate::{CODE, START};
 
 fn world(overrides: &str) -> World {
     let mut world = crate::on_gitlab(&Sample::Python.script().overridden_by(overrides));
@@ -151,7 +150,8 @@ fn rate_limits_and_lost_answers_cost_no_work_and_double_nothing() {
 #[test]
 fn the_token_reaches_its_own_host_and_nothing_else() {
     let spy = "[[reply]]\nrole = 'spec'\nrun = 'env > \"$SPY\"; exit 9'\n";
-    let (mut world, other) = (world(spy), world(""));
+    let other = world("");
+    let mut world = world(spy);
     let own_url = world.forge().gitlab_url();
     let elsewhere = other.forge().gitlab_url();
     let statuses = || Vec::from_iter(other.forge().requests().iter().map(|it| it.status));
