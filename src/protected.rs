@@ -7,31 +7,69 @@ use regex::Regex;
 
 use crate::change::ChangeId;
 
-/// In lower case, since many file systems ignore case. A name covers a file, or a folder with all
+/// What protected files do, and their names. Those are in lower case, since many file systems ignore
+/// case. A name covers a file, or a folder with all
 /// in it: at the root if it starts with a slash, and otherwise anywhere.
-const PROTECTED: &[(&str, &str)] = &[
-    ("names the code's owners", "codeowners"),
-    ("is asdlc's policy", "/.asdlc"),
+const PROTECTED: &[(&str, &[&str])] = &[
+    ("names the code's owners", &["codeowners"]),
+    ("is asdlc's policy", &["/.asdlc"]),
     (
         "instructs agents",
-        "claude.md claude.local.md agents.md agents.override.md gemini.md copilot-instructions.md \
-         .claude .codex .gemini .opencode .agents .cursor .windsurf opencode.json opencode.jsonc \
-         .mcp.json .cursorrules .windsurfrules .clinerules .aider.conf.yml",
+        &[
+            "claude.md",
+            "claude.local.md",
+            "agents.md",
+            "agents.override.md",
+            "gemini.md",
+            "copilot-instructions.md",
+            ".claude",
+            ".codex",
+            ".gemini",
+            ".opencode",
+            ".agents",
+            ".cursor",
+            ".windsurf",
+            "opencode.json",
+            "opencode.jsonc",
+            ".mcp.json",
+            ".cursorrules",
+            ".windsurfrules",
+            ".clinerules",
+            ".aider.conf.yml",
+        ],
     ),
     (
         "configures CI",
-        "/.github /.gitlab /.gitea /.forgejo /.circleci /.buildkite /.woodpecker /.ci .gitlab-ci.yml \
-         jenkinsfile azure-pipelines.yml /bitbucket-pipelines.yml /.travis.yml /.drone.yml \
-         /.woodpecker.yml /.cirrus.yml /appveyor.yml /.appveyor.yml /cloudbuild.yaml",
+        &[
+            "/.github",
+            "/.gitlab",
+            "/.gitea",
+            "/.forgejo",
+            "/.circleci",
+            "/.buildkite",
+            "/.woodpecker",
+            "/.ci",
+            ".gitlab-ci.yml",
+            "jenkinsfile",
+            "azure-pipelines.yml",
+            "/bitbucket-pipelines.yml",
+            "/.travis.yml",
+            "/.drone.yml",
+            "/.woodpecker.yml",
+            "/.cirrus.yml",
+            "/appveyor.yml",
+            "/.appveyor.yml",
+            "/cloudbuild.yaml",
+        ],
     ),
     (
         "says which credentials are allowed",
-        ".gitleaks.toml gitleaks.toml .gitleaksignore /.gitleaks",
+        &[".gitleaks.toml", "gitleaks.toml", ".gitleaksignore", "/.gitleaks"],
     ),
-    ("sets git hooks", "/.husky /.githooks /.pre-commit-config.yaml /lefthook.yml"),
-    ("is a living spec", "/openspec/specs"),
-    ("belongs to another change", "/openspec/changes"),
-    ("configures OpenSpec", "/openspec"),
+    ("sets git hooks", &["/.husky", "/.githooks", "/.pre-commit-config.yaml", "/lefthook.yml"]),
+    ("is a living spec", &["/openspec/specs"]),
+    ("belongs to another change", &["/openspec/changes"]),
+    ("configures OpenSpec", &["/openspec"]),
 ];
 
 /// What makes `path` protected, if it is.
@@ -56,6 +94,6 @@ pub fn role(path: &Utf8Path, change: &ChangeId) -> Option<&'static str> {
         None if name.starts_with('.') => lower.iter().any(|part| part == name),
         None => lower.file_name() == Some(name),
     };
-    let found = PROTECTED.iter().find(|(_, names)| names.split_whitespace().any(covers));
+    let found = PROTECTED.iter().find(|(_, names)| names.iter().copied().any(covers));
     found.map(|(role, _)| *role)
 }

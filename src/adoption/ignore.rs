@@ -3,8 +3,9 @@
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{FOLDER, Fix, plain};
+use super::fix::{Fix, plain};
 use crate::change::ChangeId;
+use crate::ecosystems::OPENSPEC_FOLDER;
 use crate::git::Repo;
 use crate::openspec::SPECS_DIR;
 use crate::openspec::archive::ARCHIVE_DIR;
@@ -46,7 +47,7 @@ pub(super) fn fix(content: Vec<u8>) -> Option<Fix> {
     Some(Fix::new(FILE, &original, &(text + RULES), REASON))
 }
 
-/// One of each kind of file that `change` has, or will have by the time that it is archived.
+/// A path for each kind of file that `change` has, or will have by the time that it is archived.
 pub fn examples(change: &ChangeId) -> Vec<Utf8PathBuf> {
     let mut paths = Vec::from(CHANGE_FILES.map(|name| change.file(name)));
     paths.push(format!("{SPECS_DIR}/{change}/spec.md").into());
@@ -63,7 +64,7 @@ pub fn fix_in_work_tree(repo: &Repo, paths: &[Utf8PathBuf]) -> Result<Option<Fix
     Ok(fix(std::fs::read(path).unwrap_or_default()))
 }
 
-/// Those of `paths` that git does not track, and would not add. They need not exist.
+/// The `paths` that git does not track, and would not add. They need not exist.
 pub fn ignored(repo: &Repo, paths: &[Utf8PathBuf]) -> Result<Vec<Utf8PathBuf>> {
     let request: String = paths.iter().map(|path| format!("{path}\0")).collect();
     // It takes plain paths, and refuses to be told so.
@@ -95,5 +96,5 @@ fn belongs_to_spec(path: &Utf8Path) -> bool {
     let is_text = matches!(path.extension(), Some("md" | "yaml"));
     let is_intake = path.iter().any(|part| part == "intake");
     let is_visible = !name.starts_with('.') && (is_text || is_intake);
-    path.iter().any(|part| part == FOLDER) && (is_visible || name == ".openspec.yaml")
+    path.iter().any(|part| part == OPENSPEC_FOLDER) && (is_visible || name == ".openspec.yaml")
 }

@@ -11,7 +11,7 @@ const INCLUDE_IN_CFG: &str =
 fn fixes(files: &[(&str, &str)], paths: &str) -> Vec<Fix> {
     let files = files.iter().map(|(name, text)| (name.into(), text.as_bytes().to_vec()));
     let list = || Ok(paths.split(' ').map(String::from).collect());
-    Root::new(files.collect(), &list).fixes().unwrap()
+    build::fixes_of(files.collect(), &list).unwrap()
 }
 
 /// The file that is edited and its new text, which must need no second edit.

@@ -9,6 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::cache::{self, Cache, Key, Slot, Writer};
 use super::terms::Terms;
+use crate::ecosystems;
 use crate::git::{Oid, Repo};
 use crate::openspec::SPECS_DIR;
 use crate::support::patterns::Patterns;
@@ -20,11 +21,35 @@ const MAX_TOTAL_BYTES: usize = 256 << 20;
 const BATCH_BYTES: usize = MAX_FILE_BYTES;
 const MAX_THREADS: usize = 4;
 
-const LEFT_OUT: &str = "/openspec/changes **/skills/asdlc-* /.github/workflows/asdlc.yml \
-    node_modules vendor third_party /dist *.min.* *.map *.lock \
-    package-lock.json pnpm-lock.yaml go.sum *.snap \
-    *.{png,jpg,jpeg,gif,webp,ico,svg,pdf,woff,woff2,ttf,zip,gz,jar,wasm,mp3,mp4,mo}";
-const NOT_CODE: &str = "json yaml yml toml xml txt csv tsv ini cfg conf properties po pem";
+const LEFT_OUT: &[&str] = &[
+    "/openspec/changes",
+    "**/skills/asdlc-*",
+    "/.github/workflows/asdlc.yml",
+    "vendor",
+    "third_party",
+    "/dist",
+    "*.min.*",
+    "*.map",
+    "*.lock",
+    "*.snap",
+    "*.{png,jpg,jpeg,gif,webp,ico,svg,pdf,woff,woff2,ttf,zip,gz,jar,wasm,mp3,mp4,mo}",
+];
+const NOT_CODE: &[&str] = &[
+    "json",
+    "yaml",
+    "yml",
+    "toml",
+    "xml",
+    "txt",
+    "csv",
+    "tsv",
+    "ini",
+    "cfg",
+    "conf",
+    "properties",
+    "po",
+    "pem",
+];
 
 pub struct Index {
     pub files: Vec<File>,
@@ -63,7 +88,7 @@ impl Index {
         let mut total = 0;
         let mut wanted = HashSet::new();
         let mut batches = Vec::<Vec<&File>>::new();
-        let mut room = 0;
+        let mut bytes_left = 0;
         for file in &files {
             let cached = cache.slots.get(&file.key()).map(|slot| slot.bytes as usize);
             let size = cached.or_else(|| sizes.next()).context("git left out a file's size")?;
@@ -73,11 +98,11 @@ impl Index {
             }
             total += size;
             if cached.is_none() {
-                if size >= room {
+                if size >= bytes_left {
                     batches.push(Vec::new());
-                    room = BATCH_BYTES;
+                    bytes_left = BATCH_BYTES;
                 }
-                room -= size;
+                bytes_left -= size;
                 batches.last_mut().expect("one was just added").push(file);
             }
         }
@@ -112,7 +137,11 @@ impl File {
 }
 
 fn list(repo: &Repo, commit: &Oid) -> Result<Vec<File>> {
-    static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns::built_in(LEFT_OUT));
+    static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
+        let installed = ecosystems::file_names(|names| names.dependency_folders);
+        let lock_files = ecosystems::file_names(|names| names.lock_files);
+        ecosystems::patterns(LEFT_OUT.iter().copied().chain(installed).chain(lock_files))
+    });
     // Names are enough to rank by, and cost no search of the tree.
     let classifier = Classifier::default();
     let mut files = Vec::new();
@@ -131,7 +160,7 @@ fn list(repo: &Repo, commit: &Oid) -> Result<Vec<File>> {
 }
 
 fn class_of(path: &Utf8Path, kind: Kind) -> Class {
-    let is_data = path.extension().is_some_and(|own| NOT_CODE.split(' ').any(|it| it == own));
+    let is_data = path.extension().is_some_and(|own| NOT_CODE.contains(&own));
     match kind {
         _ if path.starts_with(SPECS_DIR) && path.ends_with("spec.md") => Class::Spec,
         Kind::Production if !is_data => Class::Code,

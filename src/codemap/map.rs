@@ -1,18 +1,18 @@
 //! Chooses what the map says about each of the best files.
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
 use serde::Serialize;
 
+use super::entry::{Entry, Part};
 use super::index::{Class, File, Index};
 use super::query::Query;
 use super::rank::Ranking;
-use super::users;
+use super::usage;
 use crate::git::{Oid, Repo};
 use crate::openspec::LivingSpec;
 use crate::secret;
 use crate::support::text;
-use crate::syntax::{Definition, Role, Source};
+use crate::syntax::{Definition, Role, SourceFile};
 
 const FILES: [(Class, usize); 4] =
     [(Class::Code, 10), (Class::Test, 4), (Class::Spec, 3), (Class::Other, 4)];
@@ -32,27 +32,6 @@ pub struct Map {
     pub unread: usize,
 }
 
-#[derive(Default, Serialize)]
-pub struct Entry {
-    pub path: Utf8PathBuf,
-    /// Definitions, requirements or lines, in the order of the file.
-    pub parts: Vec<Part>,
-    /// Of the `users` files that name one of the parts, those that fit best.
-    pub used_by: Vec<Utf8PathBuf>,
-    pub users: usize,
-    pub tested_by: Vec<Utf8PathBuf>,
-    #[serde(skip)]
-    pub definitions: Vec<Definition>,
-}
-
-#[derive(Serialize)]
-pub struct Part {
-    pub line: usize,
-    pub text: String,
-    /// The type that it belongs to.
-    pub owner: Option<String>,
-}
-
 impl Map {
     pub fn of(repo: &Repo, commit: &Oid, requirement: &str) -> Result<Map> {
         let index = Index::of(repo, commit)?;
@@ -68,11 +47,17 @@ impl Map {
         let blobs = chosen.iter().filter(|file| has_parts(file)).map(|file| &file.blob);
         let mut contents = repo.read_all(blobs)?.into_iter();
         let unread = index.files.iter().filter(|file| file.slot.is_none()).count();
-        let [code, tests, specs, other] = Default::default();
-        let mut map = Map { commit: commit.clone(), code, tests, specs, other, unread };
+        let mut map = Map {
+            commit: commit.clone(),
+            code: Vec::new(),
+            tests: Vec::new(),
+            specs: Vec::new(),
+            other: Vec::new(),
+            unread,
+        };
         for file in chosen {
             let content = has_parts(file).then(|| contents.next()).flatten().flatten();
-            let entry = Entry::of(file, &content.unwrap_or_default(), &ranking);
+            let entry = entry_of(file, &content.unwrap_or_default(), &ranking);
             match file.class {
                 Class::Code => map.code.push(entry),
                 Class::Test => map.tests.push(entry),
@@ -80,36 +65,33 @@ impl Map {
                 Class::Other => map.other.push(entry),
             }
         }
-        users::add(&mut map.code, &index, &ranking)?;
+        usage::add(&mut map.code, &index, &ranking)?;
         Ok(map)
     }
 }
 
-impl Entry {
-    fn of(file: &File, content: &[u8], ranking: &Ranking) -> Entry {
-        let path = file.path.clone();
-        let text = text::decode(content);
-        let definitions = best_definitions(file, content, ranking);
-        let mut parts: Vec<Part> = if file.class == Class::Spec {
-            let requirements = LivingSpec::from_text(path.clone(), text.into_owned()).requirements;
-            let best = best(requirements, |it| ranking.fit(&it.block));
-            best.iter().map(|it| Part::new(it.line, &it.name, None)).collect()
-        } else if definitions.is_empty() {
-            let lines = text.lines().zip(1..).filter(|(line, _)| line.len() <= 2 * MAX_LINE);
-            let best = best(lines, |(line, _)| ranking.fit(line));
-            best.iter().map(|(line, number)| Part::new(*number, line, None)).collect()
-        } else {
-            let part =
-                |it: &Definition| Part::new(*it.lines.start(), &it.signature, it.owner.clone());
-            definitions.iter().map(part).collect()
-        };
-        parts.sort_by_key(|part| part.line);
-        Entry { path, parts, definitions, ..Entry::default() }
-    }
+fn entry_of(file: &File, content: &[u8], ranking: &Ranking) -> Entry {
+    let path = file.path.clone();
+    let text = text::decode(content);
+    let definitions = best_definitions(file, content, ranking);
+    let mut parts: Vec<Part> = if file.class == Class::Spec {
+        let requirements = LivingSpec::from_text(path.clone(), text.into_owned()).requirements;
+        let best = best(requirements, |it| ranking.fit(&it.block));
+        best.iter().map(|it| part(it.line, &it.name, None)).collect()
+    } else if definitions.is_empty() {
+        let lines = text.lines().zip(1..).filter(|(line, _)| line.len() <= 2 * MAX_LINE);
+        let best = best(lines, |(line, _)| ranking.fit(line));
+        best.iter().map(|(line, number)| part(*number, line, None)).collect()
+    } else {
+        let as_part = |it: &Definition| part(*it.lines.start(), &it.signature, it.owner.clone());
+        definitions.iter().map(as_part).collect()
+    };
+    parts.sort_by_key(|part| part.line);
+    Entry { path, parts, definitions, ..Entry::default() }
 }
 
 fn best_definitions(file: &File, content: &[u8], ranking: &Ranking) -> Vec<Definition> {
-    let Some(source) = Source::parse(&file.path, content) else { return Vec::new() };
+    let Some(source) = SourceFile::parse(&file.path, content) else { return Vec::new() };
     let lines = Vec::from_iter(source.text.lines());
     let all = source.definitions(&file.path);
     let fit = |(position, definition): &(usize, &Definition)| {
@@ -136,13 +118,12 @@ fn best<T>(candidates: impl IntoIterator<Item = T>, fit: impl Fn(&T) -> f32) -> 
     good.take(PARTS_PER_FILE).map(|(_, it)| it).collect()
 }
 
-impl Part {
-    /// The map is committed, so a credential in old code would count as newly added.
-    fn new(line: usize, text: &str, owner: Option<String>) -> Part {
-        let mut text = secret::redact(text.trim(), &secret::of_host());
-        if text.len() > MAX_LINE {
-            text.replace_range(text.floor_char_boundary(MAX_LINE).., "…");
-        }
-        Part { line, text, owner }
+/// A part with its text redacted. The map is committed, so a
+/// credential in old code would count as newly added.
+fn part(line: usize, text: &str, owner: Option<String>) -> Part {
+    let mut text = secret::redact(text.trim(), &secret::of_host());
+    if text.len() > MAX_LINE {
+        text.replace_range(text.floor_char_boundary(MAX_LINE).., "…");
     }
+    Part { line, text, owner }
 }

@@ -4,13 +4,14 @@
 //! that the map shows are parsed again, for their signatures.
 
 mod cache;
+mod entry;
 mod index;
 mod map;
 mod query;
 mod rank;
 mod render;
 mod terms;
-mod users;
+mod usage;
 
 use anyhow::Result;
 

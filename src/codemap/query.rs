@@ -10,11 +10,15 @@ const MAX_BYTES: usize = 64 << 10;
 const MAX_WORDS: usize = 100;
 const MAX_OF_OTHER_SHAPES: usize = 40;
 
-const STOP_WORDS: &str = "a an and are as at be been but by can could do does for from had has have \
-    how if in instead into is it its may must no not now of on only or our shall should so such than \
-    that the their them then there these they this to too us was we were what when where which while \
-    who will with would you your also add added adds fix fixed fixes feat make use using want need \
-    http https www com";
+const STOP_WORDS: &[&str] = &[
+    "a", "an", "and", "are", "as", "at", "be", "been", "but", "by", "can", "could", "do", "does",
+    "for", "from", "had", "has", "have", "how", "if", "in", "instead", "into", "is", "it", "its",
+    "may", "must", "no", "not", "now", "of", "on", "only", "or", "our", "shall", "should", "so",
+    "such", "than", "that", "the", "their", "them", "then", "there", "these", "they", "this", "to",
+    "too", "us", "was", "we", "were", "what", "when", "where", "which", "while", "who", "will",
+    "with", "would", "you", "your", "also", "add", "added", "adds", "fix", "fixed", "fixes",
+    "feat", "make", "use", "using", "want", "need", "http", "https", "www", "com",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Shape {
@@ -40,7 +44,7 @@ pub struct Query {
 impl Query {
     pub fn of(requirement: &str) -> Query {
         let text = &requirement[..requirement.floor_char_boundary(MAX_BYTES)];
-        let is_stop = |word: &str| STOP_WORDS.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+        let is_stop = |word: &str| STOP_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word));
         let mut clues = Vec::<Clue>::new();
         let mut places = HashMap::new();
         for (index, line) in text.trim().lines().enumerate() {

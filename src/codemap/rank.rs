@@ -8,6 +8,7 @@ use camino::Utf8Path;
 use super::index::{Class, File, Index};
 use super::query::{Clue, Query, Shape};
 use super::terms::{Place, Term, Terms, searchable_words};
+use crate::ecosystems;
 use crate::syntax::{Language, words};
 
 /// BM25's `k1` and `b`: how fast repeats stop counting, and how much a long file is held back.
@@ -23,7 +24,7 @@ const UNPARSED: f32 = 0.8;
 const FROM_TESTS: f32 = 0.2;
 
 pub struct Ranking<'a> {
-    /// The best first.
+    /// Each file with its score, the best first.
     pub files: Vec<(&'a File, f32)>,
     /// Each clue, with what it is worth: more, the rarer it is.
     pub clues: Vec<(&'a Clue, f32)>,
@@ -116,10 +117,10 @@ fn adjust_code(files: &mut [(&File, f32)]) {
     }
 }
 
-/// The same for a source file and for the test file that is named after it.
+/// A word that is the same for a source file and for the test file that is named after it.
 pub fn topic(path: &Utf8Path) -> String {
     let stem = path.file_stem().unwrap_or_default();
-    let is_generic = ["mod", "lib", "index", "__init__", "tests"].contains(&stem);
+    let is_generic = stem == "tests" || ecosystems::lists(|names| names.folder_modules, stem);
     let name = path.parent().and_then(Utf8Path::file_name).filter(|_| is_generic).unwrap_or(stem);
     let words = words(name).map(str::to_lowercase);
     words.filter(|word| !["test", "tests", "spec"].contains(&word.as_str())).collect()

@@ -4,10 +4,11 @@ use std::fmt;
 
 use camino::Utf8PathBuf;
 
-use super::map::{Entry, Map};
+use super::entry::Entry;
+use super::map::Map;
 use crate::support::text;
 
-/// Each section has its own room, so that a long one cannot push out the next. With the
+/// Each section has its own limit, so that a long one cannot push out the next. With the
 /// introduction they stay under 16 KiB.
 const CODE_BYTES: usize = 10_500;
 const TESTS_BYTES: usize = 2_500;
@@ -38,8 +39,8 @@ impl fmt::Display for Map {
             ("Living specs", &self.specs, SPECS_BYTES),
             ("Other files", &self.other, OTHER_BYTES),
         ];
-        for (title, entries, room) in sections {
-            let body = within(room, entries);
+        for (title, entries, max_bytes) in sections {
+            let body = within(max_bytes, entries);
             if !body.is_empty() {
                 write!(f, "\n## {title}\n\n{body}")?;
             }
@@ -48,16 +49,16 @@ impl fmt::Display for Map {
     }
 }
 
-/// Where room is short, the later files lose their details before any loses its name.
-fn within(room: usize, entries: &[Entry]) -> String {
+/// Where space is short, the later files lose their details before any loses its name.
+fn within(max_bytes: usize, entries: &[Entry]) -> String {
     let mut body = String::new();
     for (index, entry) in entries.iter().enumerate() {
         let later: usize = entries[index + 1..].iter().map(|it| it.heading().len()).sum();
         let whole = entry.to_string();
         let heading = entry.heading();
-        if body.len() + whole.len() + later <= room {
+        if body.len() + whole.len() + later <= max_bytes {
             body += &whole;
-        } else if body.len() + heading.len() <= room {
+        } else if body.len() + heading.len() <= max_bytes {
             body += &heading;
         }
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use camino::Utf8Path;
 
 use crate::support::text;
-use crate::syntax::{Role, Source, identifiers, words};
+use crate::syntax::{Role, SourceFile, identifiers, words};
 
 /// Longer identifiers are digests or encoded data.
 const MAX_IDENTIFIER: usize = 60;
@@ -117,7 +117,7 @@ impl Terms {
         let mut counter = Counter::default();
         if !is_data && !is_generated {
             counter.add(&text, Place::Anywhere);
-            let source = Source::parse(path, bytes);
+            let source = SourceFile::parse(path, bytes);
             let definitions = source.iter().flat_map(|source| source.definitions(path));
             for definition in definitions.filter(|it| it.role != Role::Link) {
                 counter.add(&definition.name, Place::Defined);

@@ -7,14 +7,8 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::Host;
+use crate::ecosystems::{self, RegistryManager};
 use crate::secret::Secret;
-
-/// Servers keep an index's files beside it: the index's last segment, and the files' folders.
-const FILES_BESIDE: [(&str, &[&str]); 3] = [
-    ("/simple", &["/packages", "/files"]),
-    ("/+simple", &["/+f", "/+e"]),
-    ("/index", &["/v1/crates", "/api/v1/crates"]),
-];
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Written")]
@@ -22,21 +16,21 @@ pub struct Registry {
     pub url: String,
     pub host: Host,
     pub token_env: String,
-    /// Read with the settings, so that all redaction and scanning knows it from the start.
+    /// The token is read with the settings, so that all redaction and scanning knows it from the start.
     pub token: Option<Secret>,
     /// `None` where the project's or the user's own files name the registry.
     pub manager: Option<Manager>,
     user: Option<String>,
-    /// Each without a slash at its end.
+    /// The paths that get the token, each without a slash at its end.
     paths: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Manager {
-    Pip,
-    Npm { scope: Option<String> },
-    Cargo { name: String },
-    Maven { id: String },
+/// The package manager to point at a registry.
+#[derive(Clone, Debug)]
+pub struct Manager {
+    pub kind: &'static RegistryManager,
+    /// The value of that manager's own key: `scope`, `name` or `id`.
+    pub key_value: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -45,22 +39,12 @@ struct Written {
     url: String,
     token_env: String,
     user: Option<String>,
-    manager: Option<ManagerName>,
+    manager: Option<String>,
     scope: Option<String>,
     name: Option<String>,
     id: Option<String>,
     #[serde(default)]
     download_paths: Vec<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum ManagerName {
-    #[serde(alias = "uv")]
-    Pip,
-    Npm,
-    Cargo,
-    Maven,
 }
 
 impl Registry {
@@ -83,14 +67,45 @@ impl Registry {
     /// The scheme of the `Authorization` header, and the rest of it.
     pub fn authorization(&self) -> Option<(&'static str, Secret)> {
         let token = self.token.clone()?;
-        Some(match (&self.user, &self.manager) {
-            (Some(user), _) => {
-                ("Basic ", BASE64_STANDARD.encode(format!("{user}:{}", token.expose())).into())
-            }
-            (None, Some(Manager::Cargo { .. })) => ("", token),
-            (None, _) => ("Bearer ", token),
-        })
+        if let Some(user) = &self.user {
+            let login = BASE64_STANDARD.encode(format!("{user}:{}", token.expose()));
+            return Some(("Basic ", login.into()));
+        }
+        Some((self.manager.as_ref().map_or("Bearer ", |it| it.kind.token_prefix), token))
     }
+}
+
+impl Manager {
+    /// The manager called `name`, if any. `keys` are the managers' own, with their values.
+    fn of(
+        name: Option<&str>,
+        keys: [(&str, Option<String>); 3],
+    ) -> Result<Option<Manager>, String> {
+        let kind = name.map(manager_named).transpose()?;
+        let mut key_value = None;
+        for (key, value) in keys.into_iter().filter(|(_, value)| value.is_some()) {
+            if kind.and_then(|kind| kind.key) != Some(key) {
+                let owners = ecosystems::registry_managers().filter(|it| it.key == Some(key));
+                let owners = Vec::from_iter(owners.map(|it| it.name)).join(" or ");
+                return Err(format!("`{key}` needs `manager` to be {owners}"));
+            }
+            key_value = value;
+        }
+        if let Some(reason) = kind.and_then(|kind| kind.key_is_needed)
+            && key_value.is_none()
+        {
+            return Err(reason.to_owned());
+        }
+        Ok(kind.map(|kind| Manager { kind, key_value }))
+    }
+}
+
+fn manager_named(name: &str) -> Result<&'static RegistryManager, String> {
+    let is_it = |it: &&RegistryManager| it.name == name || it.aliases.contains(&name);
+    ecosystems::registry_managers().find(is_it).ok_or_else(|| {
+        let names = ecosystems::registry_managers().map(|it| format!("`{}`", it.name));
+        format!("`manager` must be one of {}", Vec::from_iter(names).join(", "))
+    })
 }
 
 /// Whether some server, after decoding it in its own way, could find `..` in `path`.
@@ -115,50 +130,45 @@ fn hands_out_logins(path: &str) -> bool {
 
 /// No message repeats a value: a token may have been put in the wrong place.
 impl TryFrom<Written> for Registry {
-    type Error = &'static str;
+    type Error = String;
 
     fn try_from(written: Written) -> Result<Self, Self::Error> {
         let Written { url, token_env, user, manager, scope, name, id, download_paths } = written;
         let url = url.strip_prefix("sparse+").unwrap_or(&url).to_owned();
         let is_http = url.starts_with("https://") || url.starts_with("http://");
         let Some((host, path)) = Host::of_url(&url).filter(|_| is_http) else {
-            return Err("`url` must be an address that starts with https:// or http://");
+            return Err("`url` must be an address that starts with https:// or http://".into());
         };
         if url[..url.len() - path.len()].contains('@') {
-            return Err("`url` holds a login, which belongs in `user` and `token_env`'s variable");
+            return Err(
+                "`url` holds a login, which belongs in `user` and `token_env`'s variable".into()
+            );
         }
         let is_plain = |path: &str| is_made_of(path, "/-._~%+@:=") && !may_climb(path);
         if !path.is_empty() && !is_plain(path) {
-            return Err("`url` must end in a plain path, with no query and no `..`");
+            return Err("`url` must end in a plain path, with no query and no `..`".into());
         }
         if !download_paths.iter().all(|it| it.starts_with('/') && is_plain(it)) {
-            return Err("each of `download_paths` must be a plain path that starts with `/`");
+            return Err("each of `download_paths` must be a plain path that starts with `/`".into());
         }
         if !is_made_of(&token_env, "_") || token_env.contains(char::is_lowercase) {
-            return Err("`token_env` must be a variable's name in capitals, and not the token");
+            return Err(
+                "`token_env` must be a variable's name in capitals, and not the token".into()
+            );
         }
         let scope = scope.map(|it| it.trim_start_matches('@').to_owned());
         if ![&scope, &name, &id].into_iter().flatten().all(|it| is_made_of(it, "-_.")) {
-            return Err("`scope`, `name` and `id` may hold letters, digits, `-`, `_` and `.`");
+            return Err(
+                "`scope`, `name` and `id` may hold letters, digits, `-`, `_` and `.`".into()
+            );
         }
-        let manager = match (manager, scope, name, id) {
-            (None, None, None, None) => None,
-            (Some(ManagerName::Pip), None, None, None) => Some(Manager::Pip),
-            (Some(ManagerName::Npm), scope, None, None) => Some(Manager::Npm { scope }),
-            (Some(ManagerName::Cargo), None, name, None) => {
-                let lacking = "a registry for cargo needs the `name` that Cargo.toml gives it";
-                Some(Manager::Cargo { name: name.ok_or(lacking)? })
-            }
-            (Some(ManagerName::Maven), None, None, id) => {
-                Some(Manager::Maven { id: id.unwrap_or("central".into()) })
-            }
-            _ => return Err("`scope` needs `manager` to be npm, `name` cargo, and `id` maven"),
-        };
+        let manager =
+            Manager::of(manager.as_deref(), [("scope", scope), ("name", name), ("id", id)])?;
 
         let own = path.trim_end_matches('/');
         let mut paths = vec![own.to_owned()];
         paths.extend(download_paths.iter().map(|it| it.trim_end_matches('/').to_owned()));
-        for (index, folders) in FILES_BESIDE {
+        for (index, folders) in ecosystems::registry_managers().flat_map(|it| it.download_folders) {
             if let Some(parent) = own.strip_suffix(index) {
                 paths.extend(folders.iter().map(|folder| format!("{parent}{folder}")));
             }

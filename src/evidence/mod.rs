@@ -3,22 +3,23 @@
 //! Nothing here passes or fails a change. The gates do that, from these facts.
 
 pub mod baseline;
-pub mod edited;
-mod hooks;
-mod lab;
-pub mod lineage;
+mod diff_split;
+pub mod edited_file;
+pub mod hooks;
 mod merged_early;
 pub mod mutants;
 pub mod plan;
-mod sides;
-pub mod steering;
+mod scenario_table;
 mod subject;
 pub mod symlinks;
-mod table;
-pub mod trial;
+pub mod test_evidence;
+pub mod test_matching;
+mod test_sandbox;
 
-pub use lab::Lab;
-pub use sides::Sides;
+pub use diff_split::DiffSplit;
+pub use diff_split::DiffSplit as Sides; // SHIM: the old name
+pub use scenario_table::{ResultOnBase, ScenarioRow};
 pub use subject::{Subject, openspec_files};
-pub use table::{Before, Proof};
-pub use trial::Trial;
+pub use test_evidence::TestEvidence;
+pub use test_sandbox::TestSandbox;
+pub use test_sandbox::TestSandbox as Lab; // SHIM: the old name

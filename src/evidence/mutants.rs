@@ -8,12 +8,13 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use similar::{DiffTag, TextDiff};
 
-use super::edited::{self, Edited};
-use super::{Subject, steering};
+use super::edited_file::{self, EditedFile};
+use super::{Subject, hooks};
 use crate::change::sha256_hex;
 use crate::git::{Edit, Mode, Oid};
 use crate::projects::Projects;
 use crate::support::text;
+use crate::syntax::vocabulary::{CONSTRUCTORS, IMPLICIT_METHOD_PREFIXES, IMPORT_KEYWORDS};
 use crate::syntax::{self, Kind, Language, Mutation, Purpose, Routine};
 
 /// How many calls away from a test its code is looked for.
@@ -78,27 +79,28 @@ impl File {
     }
 }
 
-/// Of the changed files of one kind, in the sample's order.
-pub fn of_changes(files: &[Edited], kind: Kind, projects: &Projects) -> Vec<Mutant> {
-    let is_wanted = |file: &&Edited| {
+/// The mutants of the changed files of one kind, in the sample's order.
+pub fn of_changes(files: &[EditedFile], kind: Kind, projects: &Projects) -> Vec<Mutant> {
+    let is_wanted = |file: &&EditedFile| {
         file.kind == kind
             && (kind != Kind::Production || file.changes_production_code())
-            && steering::steered(file, projects).is_empty()
+            && hooks::steered_projects(file, projects).is_empty()
     };
     let mut mutants: Vec<Mutant> = files.iter().filter(is_wanted).flat_map(of_change).collect();
     mutants.sort_by(|one, other| one.key.cmp(&other.key));
     mutants
 }
 
-fn of_change(edited: &Edited) -> Vec<Mutant> {
+fn of_change(edited: &EditedFile) -> Vec<Mutant> {
     let Some((content, blob)) = edited.new.as_ref().zip(edited.change.new.as_ref()) else {
         return Vec::new();
     };
     let file = File::new(edited.path(), edited.kind, blob.mode, content);
     let old = text::decode(edited.old.as_deref().unwrap_or_default());
-    let [old, new] = [&*old, &file.text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let [old_bare, new_bare] =
-        [&old, &new].map(|lines| lines.iter().map(|it| it.trim_end()).collect::<Vec<_>>());
+    let old: Vec<&str> = old.split_inclusive('\n').collect();
+    let new: Vec<&str> = file.text.split_inclusive('\n').collect();
+    let old_bare: Vec<&str> = old.iter().map(|line| line.trim_end()).collect();
+    let new_bare: Vec<&str> = new.iter().map(|line| line.trim_end()).collect();
     let diff = TextDiff::from_slices(&old_bare, &new_bare);
     let hunks = diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal);
     let starts: Vec<usize> = (new.iter())
@@ -108,7 +110,7 @@ fn of_change(edited: &Edited) -> Vec<Mutant> {
     let of_lines = |lines: Range<usize>, description: &str, replacement: String| Mutation {
         lines: lines.start + 1..=lines.end.max(lines.start + 1),
         description: description.to_owned(),
-        is_gutting: false,
+        returns_early: false,
         bytes: starts[lines.start]..starts[lines.end],
         replacement,
     };
@@ -124,11 +126,10 @@ fn of_change(edited: &Edited) -> Vec<Mutant> {
         };
         let starts_here = |it: &&Mutation| lines.contains(&(it.lines.start() - 1));
         let spans_it = |it: &&Mutation| {
-            it.lines.contains(undone.lines.start()) && (it.is_gutting || !lines.is_empty())
+            it.lines.contains(undone.lines.start()) && (it.returns_early || !lines.is_empty())
         };
         let is_import = |line: &&str| {
-            ["", "import", "from", "use"]
-                .contains(&line.split_whitespace().next().unwrap_or_default())
+            line.split_whitespace().next().is_none_or(|first| IMPORT_KEYWORDS.contains(first))
         };
         let only_imports = new[lines.clone()].iter().chain(&old[hunk.old_range()]).all(is_import);
         if all.iter().any(|it| starts_here(&it)) {
@@ -148,7 +149,7 @@ fn of_change(edited: &Edited) -> Vec<Mutant> {
     mutants.filter(|mutant| seen.insert(mutant.key.clone())).collect()
 }
 
-/// Of the production functions and constants that `names` lead to, the nearest first.
+/// The mutants of the production functions and constants that `names` lead to, the nearest first.
 pub fn of_callees(subject: &Subject, names: &BTreeSet<&str>) -> Result<Vec<Mutant>> {
     let mut wanted: BTreeSet<String> = names.iter().map(ToString::to_string).collect();
     let mut seen = wanted.clone();
@@ -159,7 +160,8 @@ pub fn of_callees(subject: &Subject, names: &BTreeSet<&str>) -> Result<Vec<Mutan
             subject.classifier.kind(path) == Kind::Production
                 && files.iter().all(|it| it.path != path)
         };
-        let found = edited::sources_with(subject, wanted.iter().map(String::as_str), is_unread)?;
+        let found =
+            edited_file::sources_with(subject, wanted.iter().map(String::as_str), is_unread)?;
         files.extend(
             found
                 .iter()
@@ -167,11 +169,10 @@ pub fn of_callees(subject: &Subject, names: &BTreeSet<&str>) -> Result<Vec<Mutan
         );
         // A constructor is called by the name of its class.
         let is_called = |it: &&Routine| {
-            let is_constructor =
-                ["__init__", "__post_init__", "__call__", "constructor"].contains(&&*it.name);
+            let is_implicit = CONSTRUCTORS.contains(&it.name)
+                || IMPLICIT_METHOD_PREFIXES.words().any(|prefix| it.name.starts_with(prefix));
             wanted.contains(&it.name)
-                || (is_constructor || it.name.starts_with("__"))
-                    && it.title.split("::").any(|class| wanted.contains(class))
+                || is_implicit && it.title.split("::").any(|class| wanted.contains(class))
         };
         let mut level = Vec::new();
         let mut next = BTreeSet::new();
@@ -188,7 +189,7 @@ pub fn of_callees(subject: &Subject, names: &BTreeSet<&str>) -> Result<Vec<Mutan
                     .map(|it| Mutant::new(file, it, false)),
             );
         }
-        level.sort_by_cached_key(|it| (!it.mutation.is_gutting, it.key.clone()));
+        level.sort_by_cached_key(|it| (!it.mutation.returns_early, it.key.clone()));
         mutants.extend(level);
         next.retain(|name| seen.insert(name.clone()));
         wanted = next;
@@ -196,7 +197,7 @@ pub fn of_callees(subject: &Subject, names: &BTreeSet<&str>) -> Result<Vec<Mutan
     Ok(mutants)
 }
 
-/// For a test that starts the program and calls nothing by name: its entry points, gutted.
+/// The mutants of the program's entry points, for a test that starts it and calls nothing by name.
 pub fn of_entry_points(subject: &Subject) -> Result<Vec<Mutant>> {
     of_callees(subject, &["main", "cli", "run", "app", "handler"].into())
 }

@@ -12,12 +12,12 @@ use crate::runners::{TestName, TestRun};
 
 pub struct Plan {
     pub scenarios: Vec<Planned>,
-    ties: Vec<Tie>,
+    links: Vec<RequirementLink>,
     merged: Vec<Scenario>,
 }
 
 /// A task that is about a MODIFIED or REMOVED requirement.
-struct Tie {
+struct RequirementLink {
     requirement: ChangedRequirement,
     task: Task,
 }
@@ -28,7 +28,7 @@ impl Plan {
         let tasks = subject.tasks();
         let mut requirements = openspec::changed_requirements(&subject.files, subject.change);
         requirements.retain(|it| matches!(it.operation, Operation::Modified | Operation::Removed));
-        let mut ties = Vec::new();
+        let mut links = Vec::new();
         for task in &tasks {
             let is_about = |requirement: &&ChangedRequirement| {
                 let mut own = all.iter().filter(|it| it.requirement == requirement.name);
@@ -38,15 +38,13 @@ impl Plan {
                     || requirement.former_scenarios.iter().any(is_listed)
                     || own.any(|scenario| task.covers(scenario))
             };
-            ties.extend(
-                requirements.iter().filter(is_about).map(|requirement| Tie {
-                    requirement: requirement.clone(),
-                    task: task.clone(),
-                }),
-            );
+            links.extend(requirements.iter().filter(is_about).map(|requirement| RequirementLink {
+                requirement: requirement.clone(),
+                task: task.clone(),
+            }));
         }
         let merged = merged_early::scenarios(subject)?;
-        Ok(Plan { scenarios: openspec::planned(&all, &tasks), ties, merged })
+        Ok(Plan { scenarios: openspec::planned(&all, &tasks), links, merged })
     }
 
     /// Whether the base has this scenario's code and tests already.
@@ -61,18 +59,23 @@ impl Plan {
     }
 
     /// The requirement under which a task names this result of `run`, or the file that holds it.
-    pub fn tie(&self, id: &str, file: Option<&str>, run: &TestRun) -> Option<&ChangedRequirement> {
+    pub fn linked_requirement(
+        &self,
+        id: &str,
+        file: Option<&str>,
+        run: &TestRun,
+    ) -> Option<&ChangedRequirement> {
         let family = run.family_of(id);
         let function = family.rsplit("::").next().unwrap_or(family);
         let file = file.or(TestName::parse(id).place);
-        let names_it = |tie: &&Tie| {
+        let names_it = |link: &&RequirementLink| {
             let is_named = |name: &String| run.ids_of(name).contains(&id) || Some(&**name) == file;
             // A retired test may be named in any words, since no `Test:` line can run it.
-            tie.task.tests.iter().any(is_named)
-                || function.contains(['_', ' ']) && has_phrase(&tie.task.text, function)
-                || has_phrase(&tie.task.text, &format!("::{function}"))
+            link.task.tests.iter().any(is_named)
+                || function.contains(['_', ' ']) && has_phrase(&link.task.text, function)
+                || has_phrase(&link.task.text, &format!("::{function}"))
         };
-        self.ties.iter().find(names_it).map(|tie| &tie.requirement)
+        self.links.iter().find(names_it).map(|link| &link.requirement)
     }
 }
 

@@ -16,7 +16,7 @@ use crate::syntax::Classifier;
 
 pub struct Subject<'a> {
     pub repo: &'a Repo,
-    /// With the policy of the base branch.
+    /// The settings, with the policy of the base branch.
     pub settings: &'a Settings,
     pub change: &'a ChangeId,
     /// A spec branch has no approval yet, and meets only the gates that run before a push.
@@ -27,7 +27,7 @@ pub struct Subject<'a> {
     /// The base branch as it is now, which says what is allowed.
     pub base_tip: Oid,
     pub head: Commit,
-    /// From `base` to `head`.
+    /// The changes from `base` to `head`.
     pub changes: Vec<FileChange>,
     /// What `head` has under `openspec/`.
     pub files: Memory,
@@ -36,10 +36,24 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
+    // SHIM: the old signature
     pub fn new(
         repo: &'a Repo,
         settings: &'a Settings,
         (change, track): (&'a ChangeId, Track),
+        approval: &'a Approval,
+        base_tip: &Oid,
+        head: &Commit,
+    ) -> Result<Subject<'a>> {
+        Subject::read(repo, settings, change, track, approval, base_tip, head)
+    }
+
+    /// Reads from git all that the gates need to know of `head`.
+    pub fn read(
+        repo: &'a Repo,
+        settings: &'a Settings,
+        change: &'a ChangeId,
+        track: Track,
         approval: &'a Approval,
         base_tip: &Oid,
         head: &Commit,
@@ -68,7 +82,7 @@ impl<'a> Subject<'a> {
         tasks::parse(&text::decode(&bytes))
     }
 
-    /// `None` unless the change is on the one-PR track.
+    /// The change's risk, and what that demands. `None` unless the change is on the one-PR track.
     pub fn one_pr_risk(&self) -> Result<Option<(Rating, Demand)>> {
         let Approval::Own(own) = self.approval else { return Ok(None) };
         let Subject { repo, settings, base, head, .. } = self;

@@ -9,6 +9,7 @@ use regex::Regex;
 
 use super::Verdict;
 use super::protected_paths::Listed;
+use crate::ecosystems::{self, FileNames, Words};
 use crate::evidence::Subject;
 use crate::evidence::symlinks::Symlinks;
 use crate::finding::Finding;
@@ -111,7 +112,9 @@ fn flipped_line_ends(path: &Utf8Path, old: &str, new: &str) -> Option<Finding> {
     let (kept, others): (Vec<_>, Vec<_>) = ended(new).partition(|line| before.contains(line));
     let flipped: Vec<_> =
         others.into_iter().filter(|(line, is_crlf)| before.contains(&(line, !is_crlf))).collect();
-    let (from, to) = if flipped.first()?.1 { ("LF", "CRLF") } else { ("CRLF", "LF") };
+    let (_, is_crlf_now) = *flipped.first()?;
+    let from = if is_crlf_now { "LF" } else { "CRLF" };
+    let to = if is_crlf_now { "CRLF" } else { "LF" };
     let message = format!("the line ends changed from {from} to {to}, which hides the real edit");
     let finding = Finding::error(ID, message, format!("Save the file with {from} line ends."));
     (flipped.len() > kept.len()).then(|| finding.in_file(path))
@@ -135,23 +138,18 @@ fn compiled_program(
     (is_program && old.is_empty() && !is_test_data(classifier, path)).then(|| built(path))
 }
 
-/// One finding for each folder of output. A folder that the base tracks is kept on purpose.
+/// A finding for each folder of output. A folder that the base tracks is kept on purpose.
 fn build_output(subject: &Subject) -> Result<Vec<Finding>> {
     static NEVER_SOURCE: LazyLock<Regex> = LazyLock::new(|| {
-        let folders = r"__pycache__|\.(?:pytest|mypy|ruff)_cache|\.tox|\.gradle|\.nyc_output";
-        Regex::new(&format!(r"(?:^|/)(?:{folders}|\.DS_Store|\.coverage)(?:/|$)")).unwrap()
+        let caches = any_of(|names| names.output.caches);
+        Regex::new(&format!(r"(?:^|/)(?:{caches}|\.DS_Store)(?:/|$)")).unwrap()
     });
     static UNLESS_TEST_DATA: LazyLock<Regex> = LazyLock::new(|| {
-        let anywhere = concat!(
-            r"node_modules|\.venv|\.next|htmlcov|CMakeFiles|[^/]+\.egg-info|coverage/lcov-report",
-            r"|target/(?:debug|release|classes|test-classes|surefire-reports)",
-            r"|build/(?:lib|libs|classes|tmp|static|reports)"
-        );
-        let files =
-            r"\.(?:py[co]|o|class|so|dylib|dll|exe|rlib|rmeta|profraw|tsbuildinfo|orig|rej)";
-        let at_the_root = r"dist|target|venv|coverage\.(?:out|xml)";
-        Regex::new(&format!(r"(?:^(?:{at_the_root})|(?:^|/)(?:{anywhere}))(?:/|$)|{files}$"))
-            .unwrap()
+        let anywhere = any_of(|names| names.output.anywhere);
+        let at_root = any_of(|names| names.output.at_root);
+        // A merge or a patch leaves the last two.
+        let files = format!(r"\.(?:{}|orig|rej)$", any_of(|names| names.output.extensions));
+        Regex::new(&format!(r"(?:^(?:{at_root})|(?:^|/)(?:{anywhere}))(?:/|$)|{files}")).unwrap()
     });
     let added = subject.changes.iter().filter(|change| change.old.is_none());
     let places: BTreeSet<&Utf8Path> = added
@@ -172,6 +170,11 @@ fn build_output(subject: &Subject) -> Result<Vec<Finding>> {
     Ok(places.into_iter().filter(|place| !folders.contains(place)).map(built).collect())
 }
 
+/// A regular expression for any entry of one list, in any language.
+fn any_of(list: fn(&FileNames) -> Words) -> String {
+    Vec::from_iter(ecosystems::file_names(list)).join("|")
+}
+
 fn built(path: &Utf8Path) -> Finding {
     Finding::error(ID, "this is a tool's output", "Remove it, and add it to .gitignore.")
         .in_file(path)
@@ -182,7 +185,7 @@ fn is_test_data(classifier: &Classifier, path: &Utf8Path) -> bool {
     let in_data_folder = path.parent().is_some_and(|folder| folder.iter().any(is_data_folder));
     classifier.kind(path) == Kind::Test
         && in_data_folder
-        && (Language::of(path).is_none() || path.iter().any(|name| name == "node_modules"))
+        && (Language::of(path).is_none() || ecosystems::is_installed(path))
 }
 
 /// Every link is followed, since a new one can change where an old one leads.

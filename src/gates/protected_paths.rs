@@ -104,9 +104,12 @@ impl Listed {
         let section = section.unwrap_or_default();
         let entries = (section.lines().filter_map(|line| ENTRY.captures(line.trim())))
             .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()));
-        let paths = entries.flat_map(|entry| match entry.contains('`') {
-            true => entry.split('`').skip(1).step_by(2).collect(),
-            false => vec![entry.trim_end_matches([':', ',', ';', '.'])],
+        let paths = entries.flat_map(|entry| {
+            if entry.contains('`') {
+                entry.split('`').skip(1).step_by(2).collect()
+            } else {
+                vec![entry.trim_end_matches([':', ',', ';', '.'])]
+            }
         });
         let tidy = |path: &str| {
             path.replace('\\', "/").trim_start_matches("./").trim_matches('/').to_owned()

@@ -5,33 +5,35 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Verdict;
-use crate::evidence::{Before, Lab, Subject, Trial};
+use crate::evidence::{ResultOnBase, Subject, TestEvidence, TestSandbox};
 use crate::finding::Finding;
 
 pub const ID: &str = "red-green";
 
-pub fn check(subject: &Subject, trial: &Trial, _: &mut Lab) -> Result<Verdict> {
-    if trial.plan.scenarios.iter().all(|planned| planned.scenario.is_restated) {
+pub fn check(subject: &Subject, evidence: &TestEvidence, _: &mut TestSandbox) -> Result<Verdict> {
+    if evidence.plan.scenarios.iter().all(|planned| planned.scenario.is_restated) {
         return Ok(Verdict::Skipped("no scenario changed, so no test has to fail first".into()));
     }
-    let mut changed = trial.plan.scenarios.iter().filter(|planned| !planned.scenario.is_restated);
-    if changed.all(|planned| trial.plan.is_merged(&planned.scenario)) {
+    let mut changed =
+        evidence.plan.scenarios.iter().filter(|planned| !planned.scenario.is_restated);
+    if changed.all(|planned| evidence.plan.is_merged(&planned.scenario)) {
         return Ok(Verdict::Skipped("the base has every scenario's code and tests already".into()));
     }
-    if !trial.changes_production_code() {
+    if !evidence.changes_production_code() {
         return Ok(Verdict::Skipped(
             "no production code changed, so no test has to fail first".into(),
         ));
     }
-    let tried = trial.evidence.iter().filter_map(|proof| proof.test.as_ref().zip(proof.before));
-    let tried: BTreeMap<&String, Before> = tried.collect();
+    let tried = evidence.table.iter().filter_map(|row| row.test.as_ref().zip(row.before));
+    let tried: BTreeMap<&String, ResultOnBase> = tried.collect();
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     tried.values().for_each(|before| *counts.entry(before.words()).or_default() += 1);
     let counts: Vec<String> =
         counts.iter().rev().map(|(how, count)| format!("{count} {how}")).collect();
-    let summary = match counts.is_empty() {
-        true => "no named test passes".to_owned(),
-        false => format!("named tests on the base's code: {}", counts.join(", ")),
+    let summary = if counts.is_empty() {
+        "no named test passes".to_owned()
+    } else {
+        format!("named tests on the base's code: {}", counts.join(", "))
     };
     let missing = (!tried.values().any(|before| before.is_red())).then(|| {
         let message =

@@ -10,7 +10,7 @@ use super::{
     tasks_complete, test_strength, test_suite, test_weakening,
 };
 use crate::change::ChangeId;
-use crate::evidence::{Lab, Subject, Trial, baseline};
+use crate::evidence::{Subject, TestEvidence, TestSandbox, baseline};
 use crate::finding::Finding;
 use crate::support::console;
 
@@ -25,9 +25,9 @@ enum Check {
     /// Reads the change and the diff.
     Static(fn(&Subject) -> Result<Verdict>),
     /// Runs code.
-    Dynamic(fn(&Subject, &mut Lab) -> Result<Verdict>),
+    Dynamic(fn(&Subject, &mut TestSandbox) -> Result<Verdict>),
     /// Judges the test runs that its kind share, and may ask for more.
-    Tests(fn(&Subject, &Trial, &mut Lab) -> Result<Verdict>),
+    Tests(fn(&Subject, &TestEvidence, &mut TestSandbox) -> Result<Verdict>),
 }
 
 const GATES: &[Gate] = &[
@@ -47,33 +47,36 @@ const GATES: &[Gate] = &[
     Gate { id: risk_escape::ID, check: Check::Static(risk_escape::check) },
 ];
 
-/// Runs every gate. `lab` must be one that no agent has entered.
-pub fn verify(subject: &Subject, lab: &mut Lab) -> Result<Report> {
-    let (results, trial) = thread::scope(|scope| {
+/// Runs every gate. `sandbox` must be one that no agent has entered.
+pub fn verify(subject: &Subject, sandbox: &mut TestSandbox) -> Result<Report> {
+    let (results, evidence) = thread::scope(|scope| {
         let results = scope.spawn(|| without_running_code(subject));
-        let trial = Trial::hold(subject, lab);
-        (results.join().expect("gates do not panic"), trial)
+        let evidence = TestEvidence::gather(subject, sandbox);
+        (results.join().expect("gates do not panic"), evidence)
     });
     let mut results = results?;
-    let mut trial = trial?;
+    let mut evidence = evidence?;
     for gate in GATES {
-        trial.is_lost = results.iter().any(|result| result.status == Status::Fail);
+        evidence.has_failed_gate = results.iter().any(|result| result.status == Status::Fail);
         let verdict = match gate.check {
             Check::BeforePush(_) | Check::Static(_) => continue,
-            Check::Dynamic(check) => check(subject, lab)?,
-            Check::Tests(check) => match trial.obstacle().filter(|_| gate.id != test_suite::ID) {
-                Some(obstacle) => cannot_run(gate.id, obstacle),
-                None => check(subject, &trial, lab)?,
-            },
+            Check::Dynamic(check) => check(subject, sandbox)?,
+            Check::Tests(check) => {
+                match evidence.obstacle().filter(|_| gate.id != test_suite::ID) {
+                    Some(obstacle) => cannot_run(gate.id, obstacle),
+                    None => check(subject, &evidence, sandbox)?,
+                }
+            }
         };
         results.push(GateResult::new(gate.id, verdict));
     }
     results.sort_by_key(|result| GATES.iter().position(|gate| gate.id == result.id));
-    let projects = lab.scope.standings(subject.repo, &subject.head.tree)?;
-    Ok(Report { projects, ..Report::new(subject, trial.evidence, results) })
+    let projects = sandbox.scope.reports(subject.repo, &subject.head.tree)?;
+    Ok(Report { projects, ..Report::new(subject, evidence.table, results) })
 }
 
-/// These take moments, so a failure is announced while the tests still run.
+/// Runs the gates that need no sandbox. They take moments,
+/// so a failure is announced while the tests still run.
 fn without_running_code(subject: &Subject) -> Result<Vec<GateResult>> {
     let mut results = Vec::new();
     for gate in GATES {

@@ -2,9 +2,9 @@
 
 use super::test_strength::SURVIVOR;
 use super::{Report, Status};
-use crate::evidence::Proof;
+use crate::evidence::ScenarioRow;
 use crate::finding::Finding;
-use crate::projects::Standing;
+use crate::projects::ProjectReport;
 use crate::review::fenced;
 use crate::runners::Outcome;
 use crate::support::text;
@@ -16,7 +16,7 @@ const MAX_PROJECTS: usize = 5_000;
 const MAX_FINDINGS: usize = 20_000;
 
 impl Report {
-    /// Short enough for a commit status.
+    /// The result in a line that is short enough for a commit status.
     pub fn headline(&self) -> String {
         let with = |status| self.gates.iter().filter(move |gate| gate.status == status);
         let failed: Vec<&str> = with(Status::Fail).map(|gate| gate.id).collect();
@@ -28,14 +28,16 @@ impl Report {
 
     pub fn terminal(&self) -> String {
         let mut lines = Vec::new();
-        for proofs in self.evidence.chunk_by(|one, next| one.scenario == next.scenario) {
-            lines.push(format!("Scenario: {}", proofs[0].scenario));
-            lines.extend(proofs.iter().map(|proof| match &proof.test {
-                Some(test) => format!("  {test}: before, {}; now, {}", proof.before(), proof.now()),
+        for rows in self.evidence.chunk_by(|one, next| one.scenario == next.scenario) {
+            lines.push(format!("Scenario: {}", rows[0].scenario));
+            lines.extend(rows.iter().map(|row| match &row.test {
+                Some(test) => format!("  {test}: before, {}; now, {}", row.before(), row.now()),
                 None => "  no test is named".to_owned(),
             }));
         }
-        lines.extend(self.projects.iter().map(|it| format!("Project {}: {}", it.path, fate(it))));
+        lines.extend(
+            self.projects.iter().map(|it| format!("Project {}: {}", it.path, whether_it_ran(it))),
+        );
         if !lines.is_empty() {
             lines.push(String::new());
         }
@@ -51,22 +53,23 @@ impl Report {
     pub fn markdown(&self) -> String {
         let mut sections = Vec::new();
         if !self.evidence.is_empty() {
-            let rows = self.evidence.iter().map(|proof| {
-                let test = proof.test.as_deref().map_or("none".to_owned(), code);
-                row([&proof.scenario, &test, proof.before(), &proof.now()])
+            let rows = self.evidence.iter().map(|row| {
+                let test = row.test.as_deref().map_or("none".to_owned(), code);
+                table_line([&row.scenario, &test, row.before(), &row.now()])
             });
             let rows = text::head(&rows.collect::<String>(), MAX_EVIDENCE).into_owned();
             let head = "| Scenario | Test | Before the change | Now |\n|---|---|---|---|";
             sections.push(format!("### Evidence\n\n{head}\n{rows}"));
         }
-        let rows = self.gates.iter().map(|it| row([&code(it.id), it.status.word(), &it.summary]));
+        let rows =
+            self.gates.iter().map(|it| table_line([&code(it.id), it.status.word(), &it.summary]));
         let head = "| Gate | Result | What asdlc saw |\n|---|---|---|";
         sections.push(format!("### Gates\n\n{head}\n{}", rows.collect::<String>()));
 
         if !self.projects.is_empty() {
-            let mut projects: Vec<&Standing> = self.projects.iter().collect();
+            let mut projects: Vec<&ProjectReport> = self.projects.iter().collect();
             projects.sort_by_key(|project| !project.ran);
-            let rows = projects.iter().map(|it| row([&code(&it.path), &fate(it)]));
+            let rows = projects.iter().map(|it| table_line([&code(&it.path), &whether_it_ran(it)]));
             let rows = text::head(&rows.collect::<String>(), MAX_PROJECTS).into_owned();
             sections.push(format!("### Projects\n\n| Project | Its tests |\n|---|---|\n{rows}"));
         }
@@ -90,11 +93,11 @@ impl Report {
     }
 }
 
-fn fate(project: &Standing) -> String {
+fn whether_it_ran(project: &ProjectReport) -> String {
     format!("{}, since {}", if project.ran { "ran" } else { "did not run" }, project.reason)
 }
 
-fn row<const N: usize>(cells: [&str; N]) -> String {
+fn table_line<const N: usize>(cells: [&str; N]) -> String {
     format!("| {} |\n", cells.map(|cell| one_line(cell).replace('|', "\\|")).join(" | "))
 }
 
@@ -102,7 +105,7 @@ fn code(text: &str) -> String {
     format!("`{}`", text.replace('`', "'"))
 }
 
-impl Proof {
+impl ScenarioRow {
     fn before(&self) -> &'static str {
         self.before.map_or("not run", |before| before.words())
     }
@@ -130,13 +133,13 @@ impl Status {
 mod tests {
     use super::*;
     use crate::change::ChangeId;
-    use crate::evidence::Before;
+    use crate::evidence::ResultOnBase;
     use crate::gates::{GateResult, Verdict};
     use crate::git::Oid;
 
     #[test]
     fn the_page_leads_with_the_evidence_and_names_stay_in_their_cells() {
-        let proof = |scenario: &str, test: Option<&str>, before, now| Proof {
+        let row = |scenario: &str, test: Option<&str>, before, now| ScenarioRow {
             requirement: "Retry".into(),
             scenario: scenario.into(),
             test: test.map(Into::into),
@@ -153,19 +156,19 @@ mod tests {
             commit: id.clone(),
             tree: id,
             evidence: vec![
-                proof(
+                row(
                     "Gives | up",
                     Some("a.py::t[`x`]"),
-                    Some(Before::DidNotBuild),
+                    Some(ResultOnBase::DidNotBuild),
                     Outcome::Passed,
                 ),
-                proof("Waits", None, None, Outcome::Missing),
+                row("Waits", None, None, Outcome::Missing),
             ],
             projects: [
                 ("api", false, "the change does not affect it"),
                 ("web", true, "it changed"),
             ]
-            .map(|(path, ran, reason)| Standing {
+            .map(|(path, ran, reason)| ProjectReport {
                 path: path.into(),
                 runner: None,
                 ran,

@@ -4,10 +4,10 @@ use serde::Serialize;
 
 use super::Verdict;
 use crate::change::ChangeId;
-use crate::evidence::{Proof, Subject};
+use crate::evidence::{ScenarioRow, Subject};
 use crate::finding::Finding;
 use crate::git::Oid;
-use crate::projects::Standing;
+use crate::projects::ProjectReport;
 use crate::secret;
 
 #[derive(Clone, Debug, Serialize)]
@@ -17,10 +17,10 @@ pub struct Report {
     pub spec_sha: Option<Oid>,
     pub commit: Oid,
     pub tree: Oid,
-    pub evidence: Vec<Proof>,
+    pub evidence: Vec<ScenarioRow>,
     /// Empty unless this is a monorepo.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub projects: Vec<Standing>,
+    pub projects: Vec<ProjectReport>,
     pub gates: Vec<GateResult>,
 }
 
@@ -41,7 +41,7 @@ pub enum Status {
 }
 
 impl Report {
-    pub fn new(subject: &Subject, evidence: Vec<Proof>, gates: Vec<GateResult>) -> Report {
+    pub fn new(subject: &Subject, evidence: Vec<ScenarioRow>, gates: Vec<GateResult>) -> Report {
         Report {
             ok: gates.iter().all(|gate| gate.status != Status::Fail),
             change: subject.change.clone(),

@@ -36,14 +36,17 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
 pub fn objection(subject: &Subject, rating: &Rating, demand: &Demand) -> Option<Finding> {
     let message =
         format!("the change has grown to {}, past what one pull request allows", rating.level);
-    let (rule, remedy) = match demand {
-        Demand::Nothing | Demand::SignOff(Some(_)) => return None,
-        Demand::SignOff(None) => (SIGN_OFF_RULE, how_to_sign_off(&subject.head.id)),
-        Demand::SpecReview => {
-            (ID, format!("Run `asdlc run {}` to send the spec through review.", subject.change))
+    match demand {
+        Demand::Nothing | Demand::SignOff(Some(_)) => None,
+        Demand::SignOff(None) => {
+            Some(Finding::error(SIGN_OFF_RULE, message, how_to_sign_off(&subject.head.id)))
         }
-    };
-    Some(Finding::error(rule, message, remedy))
+        Demand::SpecReview => {
+            let remedy =
+                format!("Run `asdlc run {}` to send the spec through review.", subject.change);
+            Some(Finding::error(ID, message, remedy))
+        }
+    }
 }
 
 pub fn how_to_sign_off(commit: &Oid) -> String {

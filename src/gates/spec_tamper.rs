@@ -48,6 +48,6 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
             findings.push(Finding::error(ID, message, &remedy).in_file(change.path));
         }
     }
-    let likeness = if findings.is_empty() { "identical to" } else { "differs from" };
-    Ok(Verdict::Checked { summary: format!("{likeness} {}", spec_sha.short()), findings })
+    let comparison = if findings.is_empty() { "identical to" } else { "differs from" };
+    Ok(Verdict::Checked { summary: format!("{comparison} {}", spec_sha.short()), findings })
 }

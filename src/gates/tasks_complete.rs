@@ -10,7 +10,8 @@ use crate::support::text;
 pub const ID: &str = "tasks-complete";
 
 pub fn check(subject: &Subject) -> Result<Verdict> {
-    let (tasks, path) = (subject.tasks(), subject.change.file("tasks.md"));
+    let tasks = subject.tasks();
+    let path = subject.change.file("tasks.md");
     let mut findings = Vec::new();
     for task in tasks.iter().filter(|task| !task.done) {
         let message = format!("task {} is open: {}", task.number, task.title);

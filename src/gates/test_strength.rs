@@ -12,11 +12,12 @@ use anyhow::Result;
 
 use super::Verdict;
 use crate::evidence::mutants::{self, Mutant};
-use crate::evidence::{Before, Lab, Subject, Trial};
+use crate::evidence::{ResultOnBase, Subject, TestEvidence, TestSandbox};
 use crate::finding::Finding;
 use crate::git::Oid;
 use crate::runners::{Outcome, Selection, Status};
 use crate::support::{console, text};
+use crate::syntax::vocabulary::TYPE_KEYWORDS;
 use crate::syntax::{Kind, Routine, Strength};
 
 pub const ID: &str = "test-strength";
@@ -27,23 +28,28 @@ pub const LIMITS: &str = "mutant-limits";
 /// The most mutants to try for one test, among the changed code and again among what it calls.
 const SEARCH_LIMIT: usize = 16;
 
-pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict> {
-    let names = trial.passing_tests();
+pub fn check(
+    subject: &Subject,
+    evidence: &TestEvidence,
+    sandbox: &mut TestSandbox,
+) -> Result<Verdict> {
+    let names = evidence.passing_tests();
     if names.is_empty() {
         return Ok(Verdict::Skipped("no named test passes, so there is none to try".into()));
     }
     console::progress("tests: running the named tests on mutants");
-    if let Some(finding) = failure_under_limits(subject, lab, &names)? {
+    if let Some(finding) = failure_under_limits(subject, sandbox, &names)? {
         let summary = "not checked: the named tests fail under a mutant's limits".to_owned();
         return Ok(Verdict::Checked { summary, findings: vec![finding] });
     }
-    let changed = mutants::of_changes(&trial.files, Kind::Production, &lab.scope.projects);
-    let tests = names.iter().map(|name| Named::new(name, trial)).collect();
-    let mut hunt = Hunt { subject, trial, lab, tests, tried: BTreeMap::new(), slowest: None };
+    let changed = mutants::of_changes(&evidence.files, Kind::Production, &sandbox.scope.projects);
+    let tests = names.iter().map(|name| NamedTest::new(name, evidence)).collect();
+    let mut search =
+        MutantSearch { subject, evidence, sandbox, tests, tried: BTreeMap::new(), slowest: None };
 
     let mut sample: Vec<&Mutant> = changed.iter().collect();
-    sample.sort_by_key(|mutant| mutant.mutation.is_gutting);
-    sample.truncate(if trial.is_lost { 0 } else { subject.settings.test.mutants });
+    sample.sort_by_key(|mutant| mutant.mutation.returns_early);
+    sample.truncate(if evidence.has_failed_gate { 0 } else { subject.settings.test.mutants });
     let mut caught = 0;
     let mut survivors = Vec::new();
     thread::scope(|scope| {
@@ -53,20 +59,20 @@ pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict>
             sample.into_iter().try_for_each(|it| made.send((it, it.tree(subject))).ok())
         });
         for (mutant, tree) in ready {
-            match hunt.try_on(mutant, &tree?)? {
-                Fate::Caught => caught += 1,
-                Fate::Survived => survivors.push(mutant),
-                Fate::DidNotBuild => {}
+            match search.run_on(mutant, &tree?)? {
+                MutantResult::Caught => caught += 1,
+                MutantResult::Survived => survivors.push(mutant),
+                MutantResult::DidNotBuild => {}
             }
         }
         anyhow::Ok(())
     })?;
     let mut findings = Vec::new();
-    for index in 0..hunt.tests.len() {
-        findings.extend(hunt.prove(index, &changed)?);
+    for index in 0..search.tests.len() {
+        findings.extend(search.prove(index, &changed)?);
     }
     if findings.iter().all(|finding| !finding.is_error()) {
-        findings.extend(hunt.prove_the_change(&changed)?);
+        findings.extend(search.prove_the_change(&changed)?);
     }
 
     let built = caught + survivors.len();
@@ -83,7 +89,7 @@ pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict>
         let message = format!("no named test fails when {}", mutant.mutation.description);
         Finding::info(SURVIVOR, message).at(mutant.path(), *mutant.mutation.lines.start())
     }));
-    let proven = hunt.tests.iter().filter(|test| test.is_proven).count();
+    let proven = search.tests.iter().filter(|test| test.is_proven).count();
     let mut summary =
         format!("{proven} of {} caught a fault", text::count(names.len(), "named test"));
     if built > 0 {
@@ -96,14 +102,15 @@ pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict>
 /// catch every mutant.
 fn failure_under_limits(
     subject: &Subject,
-    lab: &mut Lab,
+    sandbox: &mut TestSandbox,
     names: &[String],
 ) -> Result<Option<Finding>> {
-    if lab.is_isolated() {
+    if sandbox.is_isolated() {
         return Ok(None);
     }
     let named = Selection::Named(names.to_vec());
-    let run = lab.confined(|lab| lab.test_afresh(&subject.head.tree, &named, lab.timeout))?;
+    let run = sandbox
+        .confined(|sandbox| sandbox.test_afresh(&subject.head.tree, &named, sandbox.timeout))?;
     let failed = names.iter().find(|name| run.outcome_of(name) != Outcome::Passed);
     Ok(failed.map(|name| {
         let message = format!(
@@ -117,30 +124,34 @@ fn failure_under_limits(
     }))
 }
 
-struct Named<'t> {
+/// A test that `tasks.md` names, and what the mutants have shown about it so far.
+struct NamedTest<'t> {
     name: &'t str,
     code: Vec<&'t Routine>,
     /// The names that it and its helpers use.
     words: BTreeSet<&'t str>,
-    /// That of its strongest assertion. None if no assertion can be seen.
+    /// The strength of its strongest assertion. `None` if no assertion can be seen.
     strength: Option<Strength>,
-    before: Option<Before>,
+    before: Option<ResultOnBase>,
+    /// Whether some mutant made it fail an assertion.
     is_proven: bool,
+    /// Whether a mutant of the changed code did.
     notices_the_change: bool,
 }
 
-impl<'t> Named<'t> {
-    fn new(name: &'t str, trial: &'t Trial) -> Self {
-        let code = trial.code_of(name);
-        let reach: Vec<&Routine> = code.iter().flat_map(|it| trial.new_tests.reach(it)).collect();
+impl<'t> NamedTest<'t> {
+    fn new(name: &'t str, evidence: &'t TestEvidence) -> Self {
+        let code = evidence.code_of(name);
+        let reach: Vec<&Routine> =
+            code.iter().flat_map(|it| evidence.new_tests.reach(it)).collect();
         let asserting = reach.iter().filter(|it| !it.assertions.is_empty());
-        let proof = trial.evidence.iter().find(|proof| proof.test.as_deref() == Some(name));
-        Named {
+        let row = evidence.table.iter().find(|row| row.test.as_deref() == Some(name));
+        NamedTest {
             name,
             words: reach.iter().flat_map(|it| it.mentions()).collect(),
             strength: asserting.map(|it| it.strongest()).max(),
             code,
-            before: proof.and_then(|proof| proof.before),
+            before: row.and_then(|row| row.before),
             is_proven: false,
             notices_the_change: false,
         }
@@ -159,56 +170,57 @@ impl<'t> Named<'t> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Fate {
+enum MutantResult {
     Caught,
     Survived,
     DidNotBuild,
 }
 
-struct Hunt<'t> {
+/// The search for a mutant that each named test catches.
+struct MutantSearch<'t> {
     subject: &'t Subject<'t>,
-    trial: &'t Trial,
-    lab: &'t mut Lab,
-    tests: Vec<Named<'t>>,
-    tried: BTreeMap<String, Fate>,
-    /// Of the mutants' runs that ended.
+    evidence: &'t TestEvidence,
+    sandbox: &'t mut TestSandbox,
+    tests: Vec<NamedTest<'t>>,
+    tried: BTreeMap<String, MutantResult>,
+    /// The time of the slowest of the mutants' runs that ended.
     slowest: Option<Duration>,
 }
 
-impl Hunt<'_> {
-    /// Every named test runs, so that no mutant has to run twice.
-    fn try_on(&mut self, mutant: &Mutant, tree: &Oid) -> Result<Fate> {
+impl MutantSearch<'_> {
+    /// Runs every named test on a mutant, so that no mutant has to run twice.
+    fn run_on(&mut self, mutant: &Mutant, tree: &Oid) -> Result<MutantResult> {
         let names = Selection::Named(self.tests.iter().map(|test| test.name.to_owned()).collect());
         let timeout =
-            self.slowest.map_or(self.trial.timeout(), |it| 4 * it + Duration::from_secs(5));
-        let run = self.lab.confined(|lab| lab.test_within(tree, &names, timeout))?;
+            self.slowest.map_or(self.evidence.timeout(), |it| 4 * it + Duration::from_secs(5));
+        let run = self.sandbox.confined(|sandbox| sandbox.test_within(tree, &names, timeout))?;
         if run.status == Status::Ran {
             self.slowest = self.slowest.max(Some(run.elapsed));
         }
         let mut outcomes = Vec::new();
         for test in &mut self.tests {
             let noticed =
-                run.ids_of(test.name).iter().any(|id| self.trial.failed_a_check(&run, id));
+                run.ids_of(test.name).iter().any(|id| self.evidence.failed_a_check(&run, id));
             test.is_proven |= noticed;
             test.notices_the_change |= noticed && mutant.is_of_changed_code;
             outcomes.push(run.outcome_of(test.name));
         }
-        let fate = if run.status == Status::TimedOut || outcomes.contains(&Outcome::Failed) {
-            Fate::Caught
+        let result = if run.status == Status::TimedOut || outcomes.contains(&Outcome::Failed) {
+            MutantResult::Caught
         } else if outcomes.iter().all(|it| matches!(it, Outcome::Passed | Outcome::Skipped)) {
-            Fate::Survived
+            MutantResult::Survived
         } else {
-            Fate::DidNotBuild
+            MutantResult::DidNotBuild
         };
-        self.tried.insert(mutant.key.clone(), fate);
-        Ok(fate)
+        self.tried.insert(mutant.key.clone(), result);
+        Ok(result)
     }
 
     /// Tries new mutants until `is_done`. Says whether the limit left some untried.
     fn search<'m>(
         &mut self,
         mutants: impl IntoIterator<Item = &'m Mutant>,
-        is_done: impl Fn(&[Named]) -> bool,
+        is_done: impl Fn(&[NamedTest]) -> bool,
     ) -> Result<bool> {
         let mut left = SEARCH_LIMIT;
         for mutant in mutants {
@@ -217,15 +229,16 @@ impl Hunt<'_> {
             }
             if !self.tried.contains_key(&mutant.key) {
                 left -= 1;
-                self.try_on(mutant, &mutant.tree(self.subject)?)?;
+                self.run_on(mutant, &mutant.tree(self.subject)?)?;
             }
         }
         Ok(false)
     }
 
+    /// Looks for a mutant that makes one test fail an assertion, and judges the test by that.
     fn prove(&mut self, index: usize, changed: &[Mutant]) -> Result<Option<Finding>> {
         let test = &self.tests[index];
-        let refusal = |test: &Named, why: &str| {
+        let refusal = |test: &NamedTest, why: &str| {
             let message = format!("{} asserts nothing about the code: {why}", test.name);
             let remedy = "Call the real code, and assert what the scenario says it does.";
             Some(test.place(Finding::error(ID, message, remedy)))
@@ -234,13 +247,16 @@ impl Hunt<'_> {
             self.tests[index].is_proven = false;
             return Ok(refusal(&self.tests[index], "none of its assertions can fail"));
         }
-        let is_done = |tests: &[Named]| tests[index].is_proven;
+        let is_done = |tests: &[NamedTest]| tests[index].is_proven;
         let mut near: Vec<&Mutant> = changed.iter().collect();
-        near.sort_by_key(|mutant| (!test.calls(mutant), !mutant.mutation.is_gutting));
-        let direct = near.iter().take_while(|it| test.calls(it) && it.mutation.is_gutting).count();
-        let is_old = test.before == Some(Before::AlreadyHeld);
-        let mut was_cut_short =
-            self.search(near[..if is_old { direct } else { near.len() }].iter().copied(), is_done)?;
+        near.sort_by_key(|mutant| (!test.calls(mutant), !mutant.mutation.returns_early));
+        let direct =
+            near.iter().take_while(|it| test.calls(it) && it.mutation.returns_early).count();
+        let already_held = test.before == Some(ResultOnBase::AlreadyHeld);
+        let mut was_cut_short = self.search(
+            near[..if already_held { direct } else { near.len() }].iter().copied(),
+            is_done,
+        )?;
 
         let mut called = Vec::new();
         if !is_done(&self.tests) {
@@ -251,8 +267,11 @@ impl Hunt<'_> {
         if !is_done(&self.tests)
             && (self.tests[index].strength.is_some() || self.tests[index].code.is_empty())
         {
-            let mut far =
-                mutants::of_changes(&self.trial.files, Kind::Support, &self.lab.scope.projects);
+            let mut far = mutants::of_changes(
+                &self.evidence.files,
+                Kind::Support,
+                &self.sandbox.scope.projects,
+            );
             if called.is_empty() {
                 far.extend(mutants::of_entry_points(self.subject)?);
             }
@@ -265,10 +284,10 @@ impl Hunt<'_> {
             Some(test.place(Finding::warning(ID, message, "Read it in review.")))
         };
         let is_sound = test.strength >= Some(Strength::Partial) || test.code.is_empty();
-        let failed_on_base = self.trial.red.as_ref().is_some_and(|red| {
-            red.ids_of(test.name).iter().any(|id| self.trial.failed_a_check(red, id))
+        let failed_on_base = self.evidence.red.as_ref().is_some_and(|red| {
+            red.ids_of(test.name).iter().any(|id| self.evidence.failed_a_check(red, id))
         });
-        let crashed_on_base = self.trial.red.as_ref().is_some_and(|red| {
+        let crashed_on_base = self.evidence.red.as_ref().is_some_and(|red| {
             let mut failures = red.ids_of(test.name).into_iter().filter_map(|id| red.failure(id));
             failures.any(|it| {
                 it.origin
@@ -276,7 +295,7 @@ impl Hunt<'_> {
             })
         });
         let built = |mutant: &&Mutant| {
-            self.tried.get(&mutant.key).is_some_and(|it| *it != Fate::DidNotBuild)
+            self.tried.get(&mutant.key).is_some_and(|it| *it != MutantResult::DidNotBuild)
         };
         let own =
             || changed.iter().chain(&called).filter(|it| test.calls(it) || test.code.is_empty());
@@ -286,7 +305,7 @@ impl Hunt<'_> {
             remark("checks only that there is a value")
         } else if test.is_proven {
             None
-        } else if is_sound && has_no_target && test.before.is_some_and(Before::is_red) {
+        } else if is_sound && has_no_target && test.before.is_some_and(ResultOnBase::is_red) {
             remark("is unproven: no mutant of the code that it calls builds")
         } else if is_sound && crashed_on_base && !failed_on_base {
             remark("shows that a crash is fixed, but no mutant makes it fail an assertion")
@@ -299,36 +318,37 @@ impl Hunt<'_> {
     }
 
     /// A type has no body to mutate, and what it derives can still be tested.
-    fn names_a_new_type(&self, test: &Named) -> bool {
-        const DECLARES: [&str; 7] =
-            ["struct", "enum", "class", "type", "interface", "trait", "record"];
-        let files = self.trial.files.iter().filter(|file| file.changes_production_code());
+    fn names_a_new_type(&self, test: &NamedTest) -> bool {
+        let files = self.evidence.files.iter().filter(|file| file.changes_production_code());
         files.filter_map(|file| file.new.as_deref()).any(|content| {
             let text = text::decode(content);
             let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-            words.windows(2).any(|pair| DECLARES.contains(&pair[0]) && test.words.contains(pair[1]))
+            words
+                .windows(2)
+                .any(|pair| TYPE_KEYWORDS.contains(pair[0]) && test.words.contains(pair[1]))
         })
     }
 
     /// An import of a new name makes any test red. Some test must also mind what the new code does.
     fn prove_the_change(&mut self, changed: &[Mutant]) -> Result<Option<Finding>> {
-        let is_done = |tests: &[Named]| tests.iter().any(|test| test.notices_the_change);
-        let Some(red) = &self.trial.red else { return Ok(None) };
-        let failed = |test: &Named| {
-            red.ids_of(test.name).iter().any(|id| self.trial.failed_a_check(red, id))
+        let is_done = |tests: &[NamedTest]| tests.iter().any(|test| test.notices_the_change);
+        let Some(red) = &self.evidence.red else { return Ok(None) };
+        let failed = |test: &NamedTest| {
+            red.ids_of(test.name).iter().any(|id| self.evidence.failed_a_check(red, id))
         };
-        let is_unsure = |test: &Named| !test.is_proven || failed(test);
+        let is_unsure = |test: &NamedTest| !test.is_proven || failed(test);
         if self.tests.iter().any(is_unsure)
-            || !self.tests.iter().any(|it| it.before.is_some_and(Before::is_red))
+            || !self.tests.iter().any(|it| it.before.is_some_and(ResultOnBase::is_red))
         {
             return Ok(None);
         }
         let mut near: Vec<&Mutant> = changed.iter().collect();
         near.sort_by_key(|it| {
-            (!self.tests.iter().any(|test| test.calls(it)), !it.mutation.is_gutting)
+            (!self.tests.iter().any(|test| test.calls(it)), !it.mutation.returns_early)
         });
         self.search(near, is_done)?;
-        let survived = |mutant: &Mutant| self.tried.get(&mutant.key) == Some(&Fate::Survived);
+        let survived =
+            |mutant: &Mutant| self.tried.get(&mutant.key) == Some(&MutantResult::Survived);
         Ok((!is_done(&self.tests) && changed.iter().any(survived)).then(|| {
             Finding::error(
                 ID,

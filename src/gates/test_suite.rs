@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::Verdict;
-use crate::evidence::trial::{obstacle, was_broken};
-use crate::evidence::{Lab, Subject, Trial};
+use crate::evidence::test_evidence::{obstacle, was_broken};
+use crate::evidence::{Subject, TestEvidence, TestSandbox};
 use crate::finding::Finding;
 use crate::runners::{Outcome, TestRun};
 use crate::support::text;
@@ -13,12 +13,15 @@ pub const ID: &str = "test-suite";
 /// One fault can break thousands of tests. The summary has their number.
 pub(super) const MAX_LISTED: usize = 30;
 
-pub fn check(_: &Subject, trial: &Trial, _: &mut Lab) -> Result<Verdict> {
-    let before = &trial.before;
-    let after = &trial.after;
-    let mut findings =
-        if trial.unsound.is_empty() { regressions(before, after) } else { trial.unsound.clone() };
-    if let Some(obstacle) = trial.obstacle() {
+pub fn check(_: &Subject, evidence: &TestEvidence, _: &mut TestSandbox) -> Result<Verdict> {
+    let before = &evidence.before;
+    let after = &evidence.after;
+    let mut findings = if evidence.unsound.is_empty() {
+        regressions(before, after)
+    } else {
+        evidence.unsound.clone()
+    };
+    if let Some(obstacle) = evidence.obstacle() {
         return Ok(Verdict::Checked { summary: format!("the test suite {obstacle}"), findings });
     }
     let passed = after.ids_with(Outcome::Passed).count();
@@ -27,7 +30,7 @@ pub fn check(_: &Subject, trial: &Trial, _: &mut Lab) -> Result<Verdict> {
     let counts = [
         (after.broken().count() - known.len(), "failed"),
         (known.len(), "failed as on the base"),
-        (trial.flaky.len(), "flaky"),
+        (evidence.flaky.len(), "flaky"),
         (after.ids_with(Outcome::Skipped).count(), "skipped"),
     ];
     summary
@@ -40,7 +43,7 @@ pub fn check(_: &Subject, trial: &Trial, _: &mut Lab) -> Result<Verdict> {
         let message = format!("{id} {}, as it already did on the base", after.results[*id]);
         Finding::warning(ID, message, "Fix it on the base branch.")
     }));
-    findings.extend(trial.flaky.iter().take(MAX_LISTED).map(|id| {
+    findings.extend(evidence.flaky.iter().take(MAX_LISTED).map(|id| {
         let message = format!("{id} is flaky: it failed, and then passed on the same files");
         Finding::warning(ID, message, "Make it give one result.")
     }));

@@ -8,9 +8,9 @@ use anyhow::Result;
 
 use super::Verdict;
 use super::test_suite::MAX_LISTED;
-use crate::evidence::lineage::{Lineage, Loss, LossKind};
-use crate::evidence::trial::ids_of;
-use crate::evidence::{Lab, Subject, Trial, steering};
+use crate::evidence::test_evidence::ids_of;
+use crate::evidence::test_matching::{Loss, LossKind, TestMatcher};
+use crate::evidence::{Subject, TestEvidence, TestSandbox, hooks};
 use crate::finding::Finding;
 use crate::projects::{Project, Projects};
 use crate::runners::{Outcome, Runner, Selection, TestRun};
@@ -19,14 +19,19 @@ use crate::syntax::{Purpose, Routine};
 
 pub const ID: &str = "test-weakening";
 
-pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict> {
-    let mut findings = steering_edits(trial, &lab.scope.projects);
-    let replay = replay(subject, trial, lab)?;
-    let losses = Lineage::new(trial, &replay).losses(!findings.is_empty());
-    let mut judged: Vec<Finding> = losses.iter().map(|loss| judge(loss, trial, subject)).collect();
+pub fn check(
+    subject: &Subject,
+    evidence: &TestEvidence,
+    sandbox: &mut TestSandbox,
+) -> Result<Verdict> {
+    let mut findings = steering_edits(evidence, &sandbox.scope.projects);
+    let replay = replay(subject, evidence, sandbox)?;
+    let losses = TestMatcher::new(evidence, &replay).losses(!findings.is_empty());
+    let mut judged: Vec<Finding> =
+        losses.iter().map(|loss| judge(loss, evidence, subject)).collect();
     judged.sort_by_key(|finding| !finding.is_error());
     let weakened = judged.iter().filter(|finding| finding.is_error()).count();
-    let passed = text::count(trial.before.ids_with(Outcome::Passed).count(), "test");
+    let passed = text::count(evidence.before.ids_with(Outcome::Passed).count(), "test");
     let mut summary = format!("{passed} passed on the base; {weakened} weakened");
     if judged.len() > weakened {
         summary += &format!(", {} changed and listed", judged.len() - weakened);
@@ -36,50 +41,63 @@ pub fn check(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<Verdict>
     Ok(Verdict::Checked { summary, findings })
 }
 
-fn steering_edits(trial: &Trial, projects: &Projects) -> Vec<Finding> {
+fn steering_edits(evidence: &TestEvidence, projects: &Projects) -> Vec<Finding> {
     let hides_failures = |project: &&Project| {
         !matches!(project.runner, Some(Runner::Command { .. }))
-            && trial.red.as_ref().is_some_and(|red| red.hides_failures(&project.home))
+            && evidence.red.as_ref().is_some_and(|red| red.hides_failures(&project.home))
     };
-    let finding = |steered: &[&Project]| match steered.iter().any(hides_failures) {
-        true => Finding::error(
+    let finding = |steered: &[&Project]| {
+        if !steered.iter().any(hides_failures) {
+            return Finding::warning(
+                ID,
+                "this edit changes how the tests run",
+                "Read it in review.",
+            );
+        }
+        Finding::error(
             ID,
             "with this edit, the runner reports success although tests fail",
             "Let the runner end with its own exit code.",
-        ),
-        false => Finding::warning(ID, "this edit changes how the tests run", "Read it in review."),
+        )
     };
-    let files = trial.files.iter().map(|file| (file, steering::steered(file, projects)));
+    let files = evidence.files.iter().map(|file| (file, hooks::steered_projects(file, projects)));
     let files = files.filter(|(_, steered)| !steered.is_empty());
     files.map(|(file, steered)| finding(&steered).in_file(file.path())).collect()
 }
 
 /// The base's tests on the change's production code.
-fn replay(subject: &Subject, trial: &Trial, lab: &mut Lab) -> Result<TestRun> {
-    if !trial.changes_production_code() || trial.before.ids_with(Outcome::Passed).next().is_none() {
-        return Ok(TestRun::clone(&trial.before));
+fn replay(
+    subject: &Subject,
+    evidence: &TestEvidence,
+    sandbox: &mut TestSandbox,
+) -> Result<TestRun> {
+    if !evidence.changes_production_code()
+        || evidence.before.ids_with(Outcome::Passed).next().is_none()
+    {
+        return Ok(TestRun::clone(&evidence.before));
     }
-    let tree = &trial.replay_tree;
+    let tree = &evidence.replay_tree;
     if *tree == subject.head.tree {
-        return Ok(trial.after.clone());
+        return Ok(evidence.after.clone());
     }
     console::progress("tests: running the base's tests on the change's code");
-    let mut replay = TestRun::clone(&*lab.test_within(tree, &Selection::All, trial.timeout())?);
+    let mut replay =
+        TestRun::clone(&*sandbox.test_within(tree, &Selection::All, evidence.timeout())?);
     let is_unexplained = |id: &str| {
-        trial.before.has_passed(id)
-            && trial.after.has_passed(id)
-            && !trial.code_of(id).iter().any(|test| trial.is_written(test))
-            && trial.plan.tie(id, None, &trial.before).is_none()
+        evidence.before.has_passed(id)
+            && evidence.after.has_passed(id)
+            && !evidence.code_of(id).iter().any(|test| evidence.is_written(test))
+            && evidence.plan.linked_requirement(id, None, &evidence.before).is_none()
     };
     if replay.ids_with(Outcome::Failed).any(is_unexplained) {
         console::progress("tests: running them again, to tell flaky tests from broken ones");
-        replay.forgive(&*lab.test_afresh(tree, &Selection::All, trial.timeout())?);
+        replay.forgive(&*sandbox.test_afresh(tree, &Selection::All, evidence.timeout())?);
     }
     Ok(replay)
 }
 
-fn judge(loss: &Loss, trial: &Trial, subject: &Subject) -> Finding {
-    let Trial { plan, before, after, new_tests, .. } = trial;
+fn judge(loss: &Loss, evidence: &TestEvidence, subject: &Subject) -> Finding {
+    let TestEvidence { plan, before, after, new_tests, .. } = evidence;
     let name = match (loss.old, &loss.ids[..]) {
         (Some(old), _) => format!("`{}`", old.title),
         (None, [id]) => format!("`{id}`"),
@@ -89,8 +107,8 @@ fn judge(loss: &Loss, trial: &Trial, subject: &Subject) -> Finding {
     let uses = |test: &&Routine, helper: &Routine| {
         new_tests.reach(test).iter().any(|it| std::ptr::eq(*it, helper))
     };
-    let now: Vec<&str> = match loss.heir {
-        Some(heir) if heir.purpose == Purpose::Test => ids_of(heir, after),
+    let now: Vec<&str> = match loss.successor {
+        Some(successor) if successor.purpose == Purpose::Test => ids_of(successor, after),
         Some(helper) => new_tests
             .tests()
             .filter(|it| uses(it, helper))
@@ -99,17 +117,17 @@ fn judge(loss: &Loss, trial: &Trial, subject: &Subject) -> Finding {
         None => loss.ids.clone(),
     };
     let file = loss.old.map(|old| old.path.as_str());
-    let tie = (loss.ids.iter().find_map(|id| plan.tie(id, file, before)))
-        .or_else(|| now.iter().find_map(|id| plan.tie(id, file, after)));
+    let link = (loss.ids.iter().find_map(|id| plan.linked_requirement(id, file, before)))
+        .or_else(|| now.iter().find_map(|id| plan.linked_requirement(id, file, after)));
     let scenario = plan.scenarios.iter().find(|planned| {
         planned.tests.iter().any(|name| after.ids_of(name).iter().any(|id| now.contains(id)))
     });
     let message = format!("{name} {}", loss.what);
     let tasks = subject.change.file("tasks.md");
-    let finding = match (tie, scenario, loss.kind) {
-        (Some(tie), ..) => Finding::info(
+    let finding = match (link, scenario, loss.kind) {
+        (Some(link), ..) => Finding::info(
             ID,
-            format!("{message}, with {} requirement \"{}\"", tie.operation, tie.name),
+            format!("{message}, with {} requirement \"{}\"", link.operation, link.name),
         ),
         (None, _, LossKind::Varied) => Finding::warning(ID, message, "Read it in review."),
         (None, Some(planned), LossKind::Reworded) => Finding::warning(
@@ -132,7 +150,11 @@ fn judge(loss: &Loss, trial: &Trial, subject: &Subject) -> Finding {
             ),
         ),
     };
-    match loss.heir.filter(|heir| loss.old.is_some_and(|old| old.name == heir.name)).or(loss.old) {
+    match loss
+        .successor
+        .filter(|successor| loss.old.is_some_and(|old| old.name == successor.name))
+        .or(loss.old)
+    {
         Some(routine) => finding.at(&routine.path, *routine.lines.start()),
         None => finding,
     }

@@ -5,20 +5,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::manifest::Manifest;
+use super::manifests::ManifestFile;
+use crate::ecosystems;
 use crate::git::{Blob, Oid, Repo};
-use crate::runners::detect::{LOAD_TESTS, is_python_setting, may_escape_pytest};
 use crate::support::paths::Portable;
 use crate::support::text;
-
-/// How many Python files with names that pytest ignores are read, to see if they hold tests.
-const MAX_TELLING_TESTS: usize = 200;
+use crate::syntax::Classifier;
 
 pub struct Listing {
-    /// Sorted, so that a folder's files lie together.
+    /// The paths are sorted, so that a folder's files lie together.
     paths: Vec<Utf8PathBuf>,
-    pub(super) manifests: BTreeMap<Utf8PathBuf, Manifest>,
-    /// Of the manifests, and of the other files that tell how tests run.
+    pub(super) manifests: BTreeMap<Utf8PathBuf, ManifestFile>,
+    /// The text of the manifests, and of the other files that tell how tests run.
     texts: HashMap<String, String>,
 }
 
@@ -27,10 +25,11 @@ impl Listing {
         Listing::of_files(repo, repo.files(tree, &[])?, BTreeSet::new())
     }
 
-    /// With the Python tests that show whether pytest would find them all.
+    /// As [`Listing::of_tree`], with the text of the tests that detection wants to see.
     pub(super) fn of_base(repo: &Repo, tree: &Oid) -> Result<Listing> {
         let files = repo.files(tree, &[])?;
-        let tests = telling_tests(repo, Some(tree), files.iter().map(|(path, _)| path))?;
+        let paths: Vec<Utf8PathBuf> = files.iter().map(|(path, _)| path.clone()).collect();
+        let tests = sampled_tests(repo, Some(tree), &paths)?;
         Listing::of_files(repo, files, tests)
     }
 
@@ -44,12 +43,12 @@ impl Listing {
         Ok(Listing::new(paths, repo.contents(files)?))
     }
 
-    /// With what is not committed yet.
+    /// The files as they are now, committed or not.
     pub fn of_work_tree(repo: &Repo) -> Result<Listing> {
         let listed =
             repo.git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?.line()?;
         let paths: Vec<Utf8PathBuf> = listed.split_terminator('\0').map(Into::into).collect();
-        let tests = telling_tests(repo, None, paths.iter())?;
+        let tests = sampled_tests(repo, None, &paths)?;
         // Git still lists a file that was deleted.
         let read =
             |path: &Utf8PathBuf| Some((path.clone(), std::fs::read(repo.dir().slash(path)).ok()?));
@@ -66,7 +65,7 @@ impl Listing {
         let mut listing = Listing { paths, manifests: BTreeMap::new(), texts: HashMap::new() };
         for (path, content) in contents {
             let text = text::decode(&content).into_owned();
-            listing.manifests.extend(Manifest::read(&path, &text).map(|it| (path.clone(), it)));
+            listing.manifests.extend(ManifestFile::read(&path, &text).map(|it| (path.clone(), it)));
             listing.texts.insert(path.into_string(), text);
         }
         listing
@@ -95,41 +94,35 @@ impl Listing {
         &rest[..rest.partition_point(|path| path.starts_with(folder))]
     }
 
-    /// The first file in `folder` whose name starts so.
-    pub(super) fn starting(&self, folder: &Utf8Path, start: &str) -> Option<&Utf8Path> {
-        let wanted = folder.slash(start);
-        let next = self.paths.get(self.paths.partition_point(|path| *path < wanted))?;
-        next.strip_prefix(folder).ok().filter(|name| name.as_str().starts_with(start))
-    }
-
-    /// Whether it takes a profile for Maven to build the module in `folder`.
+    /// Whether the member of a workspace in `folder` is built only under some condition.
     pub(super) fn is_optional(&self, folder: &Utf8Path) -> bool {
-        self.manifests.values().flat_map(|it| &it.optional).any(|it| folder.starts_with(it))
+        let mut optional = self.manifests.values().flat_map(|it| &it.content.optional_members);
+        optional.any(|member| folder.starts_with(member))
     }
 
-    /// Empty if there is none.
-    pub(super) fn package_json(&self, folder: &Utf8Path) -> &str {
-        self.manifests.get(&folder.slash("package.json")).map_or("", |manifest| &manifest.text)
+    pub(super) fn has_test_sources(&self, folder: &Utf8Path, classifier: &Classifier) -> bool {
+        self.under(folder).iter().any(|path| classifier.is_test_source(path))
     }
 }
 
 fn is_read(path: &Utf8Path) -> bool {
-    Manifest::is_one(path) || is_python_setting(path)
+    ManifestFile::tool_of(path).is_some()
+        || ecosystems::build_tools().any(|tool| (tool.detection.is_setting)(path))
 }
 
-/// The Python tests that pytest may not run as unittest does. No `tree` means the work tree.
-fn telling_tests<'p>(
+/// The tests whose text some tool needs to detect its runner. No `tree` means the work tree.
+fn sampled_tests(
     repo: &Repo,
     tree: Option<&Oid>,
-    paths: impl Iterator<Item = &'p Utf8PathBuf>,
+    paths: &[Utf8PathBuf],
 ) -> Result<BTreeSet<Utf8PathBuf>> {
-    let python: Vec<&Utf8PathBuf> = paths.filter(|it| it.as_str().ends_with(".py")).collect();
-    if python.is_empty() {
-        return Ok(BTreeSet::new());
+    let mut tests = BTreeSet::new();
+    for tool in ecosystems::build_tools() {
+        let sample = (tool.detection.sample_tests)(paths);
+        tests.extend(sample.files);
+        if let Some(search) = sample.search {
+            tests.extend(repo.files_matching(tree, search.pattern, search.pathspecs)?);
+        }
     }
-    let mut unusual: Vec<&Utf8PathBuf> =
-        python.into_iter().filter(|path| may_escape_pytest(path)).collect();
-    unusual.sort_by_key(|path| !path.file_name().is_some_and(|name| name.contains("test")));
-    let hooked = repo.files_matching(tree, LOAD_TESTS, &["*test*.py"])?;
-    Ok(unusual.into_iter().take(MAX_TELLING_TESTS).cloned().chain(hooked).collect())
+    Ok(tests)
 }

@@ -1,5 +1,7 @@
 //! Which runner a repository gets, and that none stands in for another.
 
+use anyhow::Result;
+use camino::Utf8PathBuf;
 use proptest::prelude::*;
 
 use super::*;

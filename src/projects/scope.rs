@@ -7,22 +7,23 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
-use super::launch::kind_within;
+use super::launch::{Launch, Planner};
 use super::{Listing, Project, Projects};
 use crate::git::{Oid, Repo};
-use crate::runners::{Selection, TestName};
+use crate::runners::{Selection, has_path};
 use crate::syntax::{Classifier, Kind, Language};
 
+/// The projects whose tests are to run.
 #[derive(Clone)]
 pub struct Scope {
     pub projects: Projects,
-    /// By a project's path.
+    /// Why each of them runs, by its path.
     reasons: BTreeMap<Utf8PathBuf, String>,
 }
 
-/// One project's line in the evidence.
+/// A project's line in the evidence.
 #[derive(Clone, Debug, Serialize)]
-pub struct Standing {
+pub struct ProjectReport {
     pub path: String,
     pub runner: Option<String>,
     pub ran: bool,
@@ -30,7 +31,7 @@ pub struct Standing {
 }
 
 impl Scope {
-    /// No project of a monorepo is in it yet.
+    /// A scope with a repository's only project, and with none of a monorepo's.
     pub fn new(projects: Projects) -> Scope {
         let mut scope = Scope { projects, reasons: BTreeMap::new() };
         if scope.projects.sole_runner().is_some() {
@@ -47,7 +48,7 @@ impl Scope {
         }
         let changes = repo.changes(fork, tree)?.into_iter().map(|change| change.path);
         let changed: Vec<Utf8PathBuf> = changes.filter(|it| !it.starts_with("openspec")).collect();
-        // Code may read a document, as Rust's doc-tests of a README do.
+        // Code may read a document, as the doc-tests of a README do.
         let is_apart = |it: &&Utf8PathBuf| scope.projects.owner(it).is_none_or(|it| it.path == "");
         let documents =
             changed.iter().filter(|path| is_prose(projects.classifier(), path)).filter(is_apart);
@@ -74,7 +75,7 @@ impl Scope {
         let projects = self.projects.clone();
         let mut shared = Vec::new();
         for file in changed {
-            let mut around = projects.all.iter().rev().filter(|it| file.starts_with(&it.path));
+            let mut around = projects.iter().rev().filter(|it| file.starts_with(&it.path));
             // A new manifest does not take files away from those who may have relied on them.
             let former = around.clone().find(|project| !project.is_added);
             let is_new_folder = |it: &&Project| projects.base.under(&it.path).is_empty();
@@ -94,7 +95,7 @@ impl Scope {
         self.add_dependants(changed);
         for (folder, file) in shared {
             // Or no lock file could change while one project lacks a runner.
-            let runnable = projects.all.iter().filter(|it| it.unsupported.is_none());
+            let runnable = projects.iter().filter(|it| it.unsupported.is_none());
             for project in runnable.filter(|it| it.path.starts_with(folder)) {
                 self.add(project.path.clone(), format!("the shared file {file} changed"));
             }
@@ -140,11 +141,11 @@ impl Scope {
 
     /// Whether a project that is left out could hold a test of this name.
     pub fn may_miss(&self, name: &str) -> bool {
-        !self.is_whole() && self.projects.holder(name).is_none() && !TestName::has_path(name)
+        !self.is_whole() && self.projects.holder(name).is_none() && !has_path(name)
     }
 
     pub fn widen(&mut self, reason: &str) {
-        for project in &self.projects.all {
+        for project in self.projects.iter() {
             self.reasons.entry(project.path.clone()).or_insert_with(|| reason.into());
         }
     }
@@ -154,35 +155,63 @@ impl Scope {
     }
 
     pub fn is_whole(&self) -> bool {
-        self.reasons.len() == self.projects.all.len()
+        self.reasons.len() == self.projects.iter().len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Project> {
         self.projects.iter().filter(|project| self.reasons.contains_key(&project.path))
     }
 
-    /// Empty unless this is a monorepo.
-    pub fn standings(&self, repo: &Repo, tree: &Oid) -> Result<Vec<Standing>> {
+    /// The starts of runners that test these projects. `listing` gives the files to be tested,
+    /// and only a monorepo needs it.
+    pub fn launches(
+        &self,
+        selection: &Selection,
+        listing: impl FnOnce() -> Result<Listing>,
+    ) -> Result<Vec<Launch>> {
+        if let Some(runner) = self.projects.sole_runner() {
+            return Ok(vec![Launch::new("".as_ref(), runner, selection.clone())]);
+        }
+        if let Selection::Named(names) = selection {
+            self.projects.require_runners_of(names)?;
+        }
+        Ok(self.launches_in(&listing()?, selection))
+    }
+
+    fn launches_in(&self, listing: &Listing, selection: &Selection) -> Vec<Launch> {
+        Planner::new(&self.projects, listing).launches(self.iter().collect(), selection)
+    }
+
+    /// Whether each project's tests run on `tree`, and why. Empty unless this is a monorepo.
+    pub fn reports(&self, repo: &Repo, tree: &Oid) -> Result<Vec<ProjectReport>> {
         if self.projects.sole_runner().is_some() {
             return Ok(Vec::new());
         }
         let listing = Listing::of_tree(repo, tree)?;
         let launches = self.launches_in(&listing, &Selection::All);
         let ran = |project: &Project| launches.iter().any(|it| it.projects.contains(&project.path));
-        let standing = |project: &Project| {
-            let (ran, reason) = match self.reasons.get(&project.path) {
-                _ if listing.under(&project.path).is_empty() => {
-                    (false, "its folder does not exist")
-                }
-                _ if project.unsupported.is_some() => (false, "it has no runner"),
-                None => (false, "the change does not affect it"),
-                Some(_) if !ran(project) => (false, "it has no tests"),
-                Some(reason) => (true, reason.as_str()),
+        let report = |project: &Project| {
+            let reason_to_run = self.reasons.get(&project.path);
+            let reason_not_to = if listing.under(&project.path).is_empty() {
+                Some("its folder does not exist")
+            } else if project.unsupported.is_some() {
+                Some("it has no runner")
+            } else if reason_to_run.is_none() {
+                Some("the change does not affect it")
+            } else {
+                (!ran(project)).then_some("it has no tests")
             };
-            let runner = project.runner.as_ref().map(ToString::to_string);
-            Standing { path: project.to_string(), runner, ran, reason: reason.into() }
+            ProjectReport {
+                path: project.to_string(),
+                runner: project.runner.as_ref().map(ToString::to_string),
+                ran: reason_not_to.is_none(),
+                reason: reason_not_to
+                    .or(reason_to_run.map(String::as_str))
+                    .unwrap_or_default()
+                    .into(),
+            }
         };
-        Ok(self.projects.iter().map(standing).collect())
+        Ok(self.projects.iter().map(report).collect())
     }
 }
 
@@ -195,29 +224,10 @@ impl fmt::Display for Scope {
     }
 }
 
-impl Projects {
-    /// Each dependant with what it needs. Either is a project's path, where it lies in one.
-    pub(super) fn dependencies(&self) -> Vec<(&Utf8Path, &Utf8Path)> {
-        let mut all = Vec::new();
-        for (folder, needed) in &self.edges {
-            let dependant = self.owner(folder).map_or(&**folder, |owner| &owner.path);
-            // To read one file of the project around it is not to depend on that whole project.
-            let owner = self.owner(needed).filter(|it| !dependant.starts_with(&it.path));
-            let needed = owner.map_or(&**needed, |owner| &owner.path);
-            all.extend((dependant != needed).then_some((dependant, needed)));
-        }
-        for outer in self.iter().filter(|project| project.owns_only_tests) {
-            let inner = self.iter().filter(|it| it.path.starts_with(&outer.path));
-            all.extend(inner.map(|inner| (&*outer.path, &*inner.path)));
-        }
-        all
-    }
-}
-
 /// Whether a project's file also bears on the projects inside it, as a lock file does.
 fn is_shared_by(classifier: &Classifier, owner: &Project, file: &Utf8Path) -> bool {
     let inner = file.strip_prefix(&owner.path).unwrap_or(file);
-    match kind_within(classifier, &owner.path, file) {
+    match owner.kind_of(file, classifier) {
         _ if inner.parent() == Some("".as_ref()) => true,
         Kind::Support => true,
         Kind::Production => owner.owns_only_tests,

@@ -1,6 +1,8 @@
 use proptest::prelude::*;
 
-use super::manifest::Manifest;
+use anyhow::Result;
+
+use super::manifests::ManifestFile;
 use super::*;
 use crate::config::Layers;
 use crate::runners::Selection;
@@ -257,7 +259,7 @@ proptest! {
         ];
         for text in &texts {
             let inner = format!("a/{name}");
-            prop_assert!(Manifest::is_one(inner.as_ref()));
+            prop_assert!(ManifestFile::tool_of(inner.as_ref()).is_some());
             let files = [(&*name, &**text), (&*inner, &**text), ("a/tests/test_a.py", "")];
             let found = projects("", listing(&files)).unwrap();
             prop_assert!(scope(found, "a/tests/test_a.py").iter().next().is_some());

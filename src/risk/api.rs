@@ -7,7 +7,8 @@ use camino::Utf8Path;
 use regex::Regex;
 
 use super::diff::{Diff, Side};
-use super::{Level, Signal};
+use super::{Level, Signal, patterns};
+use crate::ecosystems::{self, others};
 use crate::support::patterns::Patterns;
 use crate::support::text;
 use crate::syntax::{Definition, Language, Role, identifiers};
@@ -102,9 +103,9 @@ fn same_signature(one: &Definition, other: &Definition) -> bool {
 
 /// Callers may rely on a derived trait or on `@property`. Hints to the compiler are no promise.
 fn loses_an_attribute(before: &Definition, after: &Definition) -> bool {
-    let hints = ["allow", "expect", "inline", "must_use", "SuppressWarnings", "Override"];
+    let is_hint = |name: &str| patterns::listed(|it| it.compiler_hints).any(|hint| hint == name);
     let attributes = before.attributes.split(['#', '@']);
-    (attributes.filter(|attribute| !identifiers(attribute).take(1).any(|it| hints.contains(&it))))
+    (attributes.filter(|attribute| !identifiers(attribute).take(1).any(is_hint)))
         .flat_map(identifiers)
         .any(|word| !identifiers(&after.attributes).any(|kept| kept == word))
 }
@@ -112,9 +113,7 @@ fn loses_an_attribute(before: &Definition, after: &Definition) -> bool {
 /// A new name here is a promise to outsiders. Elsewhere it is most often for the next file.
 fn is_entry_point(path: &Utf8Path) -> bool {
     static ENTRY_POINTS: LazyLock<Patterns> = LazyLock::new(|| {
-        Patterns::built_in(
-            "lib.rs prelude.rs __init__.py index.{js,mjs,cjs,ts} *.d.ts /*.go /pkg api",
-        )
+        ecosystems::patterns(ecosystems::file_names(|names| names.entry_points).chain(["api"]))
     });
     ENTRY_POINTS.cover(path)
 }
@@ -122,14 +121,14 @@ fn is_entry_point(path: &Utf8Path) -> bool {
 /// With no syntax tree, a line that looks like a declaration is taken for a public one.
 fn without_a_grammar(diff: &Diff) -> Option<Signal> {
     static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
-        let keywords = "public|protected|export|extern|def|defmodule|fun|func|function|class|\
-            interface|struct|enum|trait|object|module|typedef";
+        let keywords = others::DECLARATION_KEYWORDS.join("|");
         Regex::new(&format!(
             r"(?-u)^\s*(?:(?:open|abstract|data|suspend|static) )*(?:{keywords}) \w"
         ))
         .expect("the pattern is valid")
     });
-    let is_header = matches!(diff.path.extension(), Some("h" | "hh" | "hpp" | "pyi"));
+    let is_header =
+        diff.path.extension().is_some_and(|it| ecosystems::lists(|names| names.headers, it));
     let lines =
         Vec::from_iter(diff.old.changed().filter(|it| is_header || DECLARATION.is_match(&it.text)));
     let reason = format!("changes or removes {}", text::count(lines.len(), "declaration"));

@@ -5,7 +5,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{Level, Signal};
 use crate::support::text;
-use crate::syntax::{self, Definition, Kind, Language, Source};
+use crate::syntax::{self, Definition, Kind, Language, SourceFile};
 
 pub struct File {
     pub path: Utf8PathBuf,
@@ -39,7 +39,7 @@ pub(super) struct Side {
 pub(super) struct Line {
     pub number: usize,
     pub text: String,
-    /// The other side does not have it.
+    /// Whether the other side lacks it.
     pub changed: bool,
 }
 
@@ -101,15 +101,19 @@ impl Side {
         let text = text::decode(bytes).into_owned();
         if text.contains('\0') && Language::of(path).is_none() {
             let extension = path.extension().unwrap_or_default().to_lowercase();
-            let is_asset =
-                "png jpg jpeg gif webp ico woff woff2 ttf".split(' ').any(|it| it == extension);
-            return Err(match is_asset || kind == Kind::Test {
-                true => Signal::new(Level::L1, "local", "changes an image, a font or test data"),
-                false => unreadable("binary"),
-            });
+            let is_asset = ["png", "jpg", "jpeg", "gif", "webp", "ico", "woff", "woff2", "ttf"]
+                .contains(&extension.as_str());
+            if is_asset || kind == Kind::Test {
+                return Err(Signal::new(
+                    Level::L1,
+                    "local",
+                    "changes an image, a font or test data",
+                ));
+            }
+            return Err(unreadable("binary"));
         }
-        let source = Source::parse(path, bytes);
-        let code = source.as_ref().map_or_else(|| text.clone(), Source::production_code);
+        let source = SourceFile::parse(path, bytes);
+        let code = source.as_ref().map_or_else(|| text.clone(), SourceFile::production_code);
         let line = |(index, text): (usize, &str)| Line {
             number: index + 1,
             text: text.trim_end().into(),

@@ -5,16 +5,16 @@ use std::sync::LazyLock;
 use regex::{Regex, RegexSet};
 
 use super::diff::{Diff, Side};
-use super::{Level, Signal, pattern};
+use super::patterns::{any_of, listed, pattern};
+use super::{Level, Signal};
 use crate::syntax::Role;
 
 /// How many lines one SQL statement may span.
 const STATEMENT_LINES: usize = 6;
 
-/// Each one matches where a statement or a call begins.
+/// What destroys data. Each alternative matches where a statement or a call begins.
 static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?x-u)
+    let in_any_language = r#"(?x-u)
         (?i: \b drop \s+ (?: table | column | database | schema | (?: materialized \s+ )? view
                            | constraint | partition | keyspace | owned | user | role ) \b
            | \b alter \s+ table \s+ [!-~]+ \s+ drop \b
@@ -25,48 +25,53 @@ static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| {
         | \b TRUNCATE \s+ [!-~]
         | (?i: \b (?: drop | remove ) _? (?: table | column | database | schema | collection ) s?
                (?: _?if_?exists )? \b \s* [(:\ ] )
-        | \b (?: DeleteModel | RemoveField | drop_all | deleteMany | delete_many | delete_all
-               | deleteAll | destroy_all | (?i: flush_? (?: all | db ) ) ) \s* \(
-        | \. all \(\) \. delete \("#,
-    )
+        | \b (?i: flush_? (?: all | db ) ) \s* \(
+        | \. all \(\) \. delete \("#;
+    pattern(&format!(r"{in_any_language} | \b (?: {} ) \s* \(", any_of(|it| it.destructive_calls)))
 });
 static UPDATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)\bupdate\s+[!-~]+\s+set\b"));
 static WHERE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)\bwhere\b"));
 
-const CONTRACTS: [(&str, &str, &str); 3] = [
-    (
-        "public-api",
-        "changes an HTTP route",
-        r#"(?x-u) @ (?: Get | Post | Put | Patch | Delete | Request ) Mapping \b
-        | @ (?: Path | Get | Post | Put | Patch | Delete | Controller ) \(
-        | \#\[ (?: get | post | put | patch | delete ) \(
-        | \. (?i: route | handle | handlefunc ) \( \s* ["'`] (?: [A-Z]+ \s )? /
-        | (?: @ \w+ | \b (?: app | api | \w* [rR]outer | server | fastify | mux | r | e | g ) )
-          \. (?i: get | post | put | patch | delete ) \( \s* ["'`] /
-        | ^ \s* (?: re_ )? path \( \s* r? ["'] "#,
-    ),
-    (
-        "schema",
-        "changes a stored or serialised field",
-        r#"(?x-u) \b models \. (?: \w+ Field | ForeignKey ) \( | \b (?: Column | mapped_column ) \(
-        | @ (?: Column | Entity | Table | JoinColumn | JsonProperty | SerializedName ) \b
-        | \#\[ serde \( | \b (?: json | yaml | xml | db | gorm | bson | protobuf ) :" "#,
-    ),
-    (
-        "schema",
-        "changes the database's structure",
-        r"(?i-u)\b(?:create|alter)\s+(?:unique\s+)?(?:table|index)\s+[!-~]+\s*(?:\(|on\b|add\b|not\b|alter\b|rename\b)",
-    ),
+/// A kind of line that other systems rely on.
+struct Contract {
+    rule: &'static str,
+    reason: &'static str,
+    pattern: fn() -> String,
+}
+
+/// The calls by which routers of many languages take a route.
+const ROUTE_CALLS: &str = r#"(?x: \. (?i: route | handle | handlefunc ) \( \s* ["'`] (?: [A-Z]+ \s )? /
+    | (?: @ \w+ | \b (?: app | api | \w* [rR]outer | server | fastify | mux | r | e | g ) )
+      \. (?i: get | post | put | patch | delete ) \( \s* ["'`] / )"#;
+const STRUCTURE_SQL: &str = r"(?i)\b(?:create|alter)\s+(?:unique\s+)?(?:table|index)\s+[!-~]+\s*(?:\(|on\b|add\b|not\b|alter\b|rename\b)";
+
+const CONTRACTS: [Contract; 3] = [
+    Contract {
+        rule: "public-api",
+        reason: "changes an HTTP route",
+        pattern: || format!("{ROUTE_CALLS}|{}", any_of(|it| it.routes)),
+    },
+    Contract {
+        rule: "schema",
+        reason: "changes a stored or serialised field",
+        pattern: || any_of(|it| it.stored_fields),
+    },
+    Contract {
+        rule: "schema",
+        reason: "changes the database's structure",
+        pattern: || STRUCTURE_SQL.to_owned(),
+    },
 ];
-static CONTRACT_PATTERNS: LazyLock<RegexSet> =
-    LazyLock::new(|| RegexSet::new(CONTRACTS.map(|it| it.2)).expect("the patterns are valid"));
+static CONTRACT_PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
+    let patterns = CONTRACTS.map(|contract| format!("(?-u){}", (contract.pattern)()));
+    RegexSet::new(patterns).expect("the patterns are valid")
+});
 
 pub(super) fn signals(diff: &Diff) -> Vec<Signal> {
     let mut signals = Vec::from_iter(destructive(&diff.new).or_else(|| loosened(&diff.old)));
     for line in diff.sides().into_iter().flat_map(Side::changed) {
-        for (rule, reason, _) in
-            CONTRACT_PATTERNS.matches(&line.text).iter().map(|it| CONTRACTS[it])
-        {
+        for index in CONTRACT_PATTERNS.matches(&line.text) {
+            let Contract { rule, reason, .. } = CONTRACTS[index];
             if !signals.iter().any(|signal| signal.reason == reason) {
                 signals.push(Signal::new(Level::L2, rule, reason).on_line(line.number));
             }
@@ -84,8 +89,16 @@ fn destruction(reason: &str) -> Signal {
     Signal::new(Level::L3, "destructive-sql", reason)
 }
 
+/// Lines of code that may be one SQL statement.
+struct Statement {
+    number: usize,
+    /// How many bytes of `text` its first line has.
+    first_line: usize,
+    text: String,
+}
+
 /// A statement that starts on each line, if one of its lines changed.
-fn changed_statements(side: &Side) -> impl Iterator<Item = (usize, usize, String)> {
+fn changed_statements(side: &Side) -> impl Iterator<Item = Statement> {
     (0..side.code.len()).filter_map(|start| {
         let rest = &side.code[start..side.code.len().min(start + STATEMENT_LINES)];
         let ends = |text: &str| text.ends_with([';', ')', '{', '}', ':']);
@@ -95,13 +108,13 @@ fn changed_statements(side: &Side) -> impl Iterator<Item = (usize, usize, String
             ["--", "#", "//"].iter().any(|it| lines[0].text.trim_start().starts_with(it));
         (!is_comment && lines.iter().any(|line| line.changed)).then(|| {
             let text = Vec::from_iter(lines.iter().map(|line| line.text.as_str())).join("\n");
-            (lines[0].number, lines[0].text.len(), text)
+            Statement { number: lines[0].number, first_line: lines[0].text.len(), text }
         })
     })
 }
 
 fn destructive(new: &Side) -> Option<Signal> {
-    changed_statements(new).find_map(|(number, first_line, text)| {
+    changed_statements(new).find_map(|Statement { number, first_line, text }| {
         let starts_here = |it: &Regex| it.find(&text).is_some_and(|it| it.start() < first_line);
         let reason = if starts_here(&DESTRUCTIVE) {
             "drops or deletes data"
@@ -117,7 +130,7 @@ fn destructive(new: &Side) -> Option<Signal> {
 /// Taking a line out of a statement adds none, yet can widen what it destroys.
 fn loosened(old: &Side) -> Option<Signal> {
     let is_kept = |number| old.code.iter().any(|line| line.number == number && !line.changed);
-    changed_statements(old).find_map(|(number, first_line, text)| {
+    changed_statements(old).find_map(|Statement { number, first_line, text }| {
         let start = DESTRUCTIVE.find(&text).or_else(|| UPDATE.find(&text))?.start();
         (start < first_line && is_kept(number))
             .then(|| destruction("changes which rows are deleted or updated").on_line(number))
@@ -126,13 +139,12 @@ fn loosened(old: &Side) -> Option<Signal> {
 
 /// A field of a type that a library maps to rows or messages.
 fn stored_field(side: &Side) -> Option<Signal> {
-    const MARKS: [&str; 7] =
-        ["Serialize", "Deserialize", "FromRow", "Queryable", "@Entity", "@Document", "BaseModel)"];
     let is_stored = |name: &String| {
         let mut types =
             side.definitions.iter().filter(|it| it.role == Role::Type && it.name == *name);
         types.any(|it| {
-            MARKS.iter().any(|mark| it.attributes.contains(mark) || it.signature.ends_with(mark))
+            listed(|it| it.stored_types)
+                .any(|mark| it.attributes.contains(mark) || it.signature.ends_with(mark))
         })
     };
     let field = side
@@ -143,11 +155,8 @@ fn stored_field(side: &Side) -> Option<Signal> {
 }
 
 pub(super) fn skips_a_test(diff: &Diff) -> bool {
-    static SKIP: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?-u)[.@]([sS]kip|xfail|only\b|Disabled|Ignore)|#\[ignore|collect_ignore|go:build",
-        )
-    });
+    static SKIP: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&format!("(?-u)[.@][sS]kip|{}", any_of(|it| it.skips))));
     let count = |side: &Side| SKIP.find_iter(&side.text).count();
     !diff.old.text.is_empty() && count(&diff.new) > count(&diff.old)
 }

@@ -5,12 +5,13 @@ use std::sync::LazyLock;
 use camino::Utf8Path;
 use regex::Regex;
 
-use super::{Level, Rating, Signal, areas, lines, paths, pattern};
+use super::patterns::pattern;
+use super::{Level, Rating, Signal, areas, lines, paths};
 use crate::config;
 use crate::openspec::proposal_section;
 use crate::syntax::Classifier;
 
-/// These speak of what the change leaves alone.
+/// The sections that speak of what the change leaves alone.
 const IGNORED_SECTIONS: [&str; 3] = ["Why", "Out of scope", "Non-goals"];
 
 static STATED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^\W*risk(?: level)?\W+L([23])\b"));
@@ -22,7 +23,7 @@ static SHARED: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Never below L1. The author may raise it with a line such as `Risk: L3`, but not lower it.
+/// Rates a proposal, never below L1. The author may raise it with a line such as `Risk: L3`, but not lower it.
 pub fn rate_proposal(
     path: &Utf8Path,
     text: &str,

@@ -12,7 +12,7 @@ use crate::syntax::{self, Classifier, Definition, Kind, Language, Role};
 /// From this many other production files on, a definition is widely used.
 const WIDE: usize = 10;
 /// A diff that edits more is L2 by its size already.
-const MAX_LOOKED_UP: usize = super::MAX_LOCAL_LINES;
+const MAX_LOOKED_UP: usize = super::rating::MAX_LOCAL_LINES;
 
 /// For each name, the files that have it as a whole word.
 pub type Mentions = BTreeMap<String, BTreeSet<Utf8PathBuf>>;

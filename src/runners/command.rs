@@ -1,8 +1,18 @@
 //! Any command that writes JUnit XML. An id is the report's class name and test name.
 
-use super::run::Naming;
-use super::{Finished, Invocation, Status, TestName, TestRun};
-use super::{ends_with_part, is_within, junit, shell_quoted};
+use crate::ecosystems::junit::{self, Case};
+use crate::ecosystems::{
+    self, Finished, Invocation, Status, TestName, TestNaming, TestResults, ends_with_part,
+    is_within, path_may_hold,
+};
+use crate::support::text::shell_quoted;
+
+pub static NAMING: TestNaming = TestNaming {
+    id: "Junit",
+    distance,
+    may_hold: path_may_hold,
+    case_start: |test| test.find(['[', '(', '/']),
+};
 
 pub const NAMING_GUIDE: &str = "Name a test by its file or class, then `::`, then its name in the \
     JUnit report, as in `test/retry.test.ts::gives up` or `com.shop.RetryTest::givesUp`. Run the \
@@ -11,28 +21,45 @@ pub const NAMING_GUIDE: &str = "Name a test by its file or class, then `::`, the
 pub fn invocation(command: &str, reports: &[String], names: &[String]) -> Invocation {
     let names = names.iter().map(|name| shell_quoted(name.trim_start_matches(['-', '@', ' '])));
     let script = command.replace("{tests}", &names.collect::<Vec<_>>().join(" "));
-    // Python takes a mutant of the same size, written in the same second, for its cached original.
-    let invocation = Invocation::new(["sh", "-c", &script], &[("PYTHONDONTWRITEBYTECODE", "1")]);
-    Invocation { reports: reports.to_vec(), ..invocation }
+    let variables = ecosystems::ALL.iter().flat_map(|it| it.hooks().command_variables);
+    let variables: Vec<(&str, &str)> = variables.copied().collect();
+    Invocation { reports: reports.to_vec(), ..Invocation::new(["sh", "-c", &script], &variables) }
 }
 
-pub fn parse(finished: Finished<'_>) -> TestRun {
-    let mut run = TestRun::new(Naming::Junit, finished.output);
-    junit::record(finished.reports, &mut run, |case| {
-        let unit = case.file.as_ref().filter(|_| case.class.is_empty()).unwrap_or(&case.class);
-        let unit = unit.strip_prefix(&format!("{}/", finished.workspace)).unwrap_or(unit);
-        case.whole_file().unwrap_or_else(|| format!("{}::{}", unit.replace("::", "."), case.name))
-    });
-    if run.results.is_empty() && finished.code != Some(0) {
-        run.status = Status::DidNotBuild;
-    } else if finished.reports.is_empty() {
-        run.record_abnormal_end("the test command", "it wrote no JUnit report");
+/// Shell text that succeeds if the command's first word is a program.
+pub fn probe(command: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "./_-".contains(c);
+    let program = command.split_whitespace().next().filter(|word| word.chars().all(is_plain));
+    format!("command -V {}", shell_quoted(program.unwrap_or("sh")))
+}
+
+pub fn parse(finished: Finished<'_>) -> TestResults {
+    let mut results = TestResults::new(finished.output);
+    for report in finished.reports {
+        for case in junit::cases(report, &mut results) {
+            let mut patterns = ecosystems::ALL.iter().map(|it| it.failure_patterns());
+            match patterns.find_map(|it| (it.unloaded_file)(&case)) {
+                Some(file) => results.record_case(file.path, file.outcome, &case.message),
+                None => results.record_case(id_of(&case, finished), case.outcome, &case.message),
+            }
+        }
     }
-    run
+    if results.outcomes.is_empty() && finished.code != Some(0) {
+        results.status = Status::DidNotBuild;
+    } else if finished.reports.is_empty() {
+        results.record_abnormal_end("the test command", "it wrote no JUnit report");
+    }
+    results
+}
+
+fn id_of(case: &Case, finished: Finished<'_>) -> String {
+    let unit = case.file.as_ref().filter(|_| case.class.is_empty()).unwrap_or(&case.class);
+    let unit = unit.strip_prefix(&format!("{}/", finished.workspace)).unwrap_or(unit);
+    format!("{}::{}", unit.replace("::", "."), case.name)
 }
 
 /// Tools differ on what a class is: a dotted module, a file, a `describe` title or nothing.
-pub fn distance(name: TestName, class: &str, test: &str) -> Option<usize> {
+fn distance(name: TestName, class: &str, test: &str) -> Option<usize> {
     let is_case_of = |test: &str, title: &str| is_within(test, title, &["[", "(", "/", " > "]);
     let written = name.title.trim_end_matches("()");
     let inner_titles = test.match_indices(' ').map(|(at, _)| &test[at + 1..]);
@@ -51,7 +78,9 @@ pub fn distance(name: TestName, class: &str, test: &str) -> Option<usize> {
     }
     let Some(place) = name.place else { return Some(depth) };
     let without_extension = place.rsplit_once('.').filter(|_| place.contains('/'));
-    let folder = place.rsplit_once('/').filter(|_| place.ends_with(".go"));
+    let ecosystem = ecosystems::of_source(place.as_ref());
+    let folder_is_package = ecosystem.is_some_and(|it| it.conventions().folder_is_package);
+    let folder = place.rsplit_once('/').filter(|_| folder_is_package);
     let places = [Some((place, "")), without_extension, folder].into_iter().flatten();
     let outer_classes = class.match_indices('.').map(|(at, _)| &class[..at]);
     let agrees = places.map(|(place, _)| dotted(place)).any(|place| {

@@ -1,21 +1,23 @@
-//! Why a test failed, read from what it said.
+//! Why a test failed and where, read from its message.
 
 use std::sync::LazyLock;
 
 use camino::Utf8Path;
-use regex::Regex;
+use regex::{Captures, Regex};
+
+use crate::ecosystems::{self, FailurePatterns, FrameOrder, FramePaths, Words, path_from};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Failure<'a> {
     pub cause: Cause,
-    /// The innermost file and line of the project that it names.
+    /// The innermost file and line of the project that the message names.
     pub origin: Option<(&'a Utf8Path, usize)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     Assertion,
-    /// In Rust, assertions and crashes both panic. Only the origin tells them apart.
+    /// In a language where assertions and crashes both panic, only the origin tells them apart.
     Panic,
     /// A name or a signature is not what the test expects, which a compiler would have refused.
     Interface,
@@ -23,51 +25,100 @@ pub enum Cause {
 }
 
 impl<'a> Failure<'a> {
-    pub fn read(said: &'a str, workspace: &Utf8Path) -> Self {
-        static INTERFACE: LazyLock<Regex> = LazyLock::new(|| {
-            let errors = "Type|Attribute|Import|ModuleNotFound|Name|Reference|NoSuchMethod";
-            Regex::new(&format!(r"^(?:failed on setup with .|[a-z.]*)(?:(?:{errors})Error|file )"))
-                .unwrap()
-        });
-        static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
-            let classes = r"Assert|Comparison|MultipleFailures|NotSatisfied|\.verification\.";
-            Regex::new(&format!(r"^(?:assert\b|Failed: |[\w.]*(?:{classes})|Error: expect[(.])"))
-                .unwrap()
-        });
-        static STACK: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?m)^(?:E   |\s+at \S|panic: |fatal error: )").unwrap());
-        static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?:file://)?([[:word:]./@-]+\.(?:py|rs|go|java|kt|[cm]?[jt]sx?)):([0-9]+)")
-                .unwrap()
-        });
-        let panic = said.rfind("panicked at ").or_else(|| said.find("\npanic: "));
-        let cause = if said.contains("test did not panic") {
-            Cause::Assertion
-        } else if said.contains("panicked at ") {
-            Cause::Panic
-        } else if INTERFACE.is_match(said) {
-            Cause::Interface
-        } else if ASSERTION.is_match(said) || !STACK.is_match(said) && !said.is_empty() {
-            Cause::Assertion
-        } else {
-            Cause::Crash
-        };
-        let mut places = PLACE.captures_iter(&said[panic.unwrap_or(0)..]).filter_map(|place| {
-            let path = Utf8Path::new(place.get(1)?.as_str());
-            let path = path.strip_prefix(workspace).unwrap_or(path);
-            let is_library = |part| ["..", "site-packages", "node_modules"].contains(&part);
-            // A JVM's frame has a folder only if it was found among the project's sources.
-            let is_bare =
-                matches!(path.extension(), Some("java" | "kt")) && path.iter().count() < 2;
-            let is_ours = path.is_relative() && !path.iter().any(is_library) && !is_bare;
-            is_ours.then_some((path, place[2].parse().ok()?))
-        });
-        // Python lists the innermost frame last. Go's own lines are those of its log.
-        let origin = match places.next() {
-            Some(first) if first.0.extension() == Some("py") => places.last().or(Some(first)),
-            Some((path, _)) if path.extension() == Some("go") && cause == Cause::Assertion => None,
-            first => first,
-        };
-        Failure { cause, origin }
+    pub fn read(message: &'a str, workspace: &Utf8Path) -> Self {
+        let cause = cause_of(message);
+        Failure { cause, origin: origin_of(message, cause, workspace) }
     }
+
+    /// The line of a message that says what went wrong. A panic first names its place.
+    pub fn headline(message: &str) -> Option<&str> {
+        let panic = listed(|it| it.panics).find_map(|marker| message.split_once(marker));
+        panic.and_then(|(_, rest)| rest.lines().nth(1)).or_else(|| message.lines().next())
+    }
+}
+
+fn cause_of(message: &str) -> Cause {
+    static INTERFACE: LazyLock<Regex> = LazyLock::new(|| any_of("^", |it| it.interface_errors));
+    static ASSERTION: LazyLock<Regex> = LazyLock::new(|| any_of("^", |it| it.assertions));
+    static STACK: LazyLock<Regex> = LazyLock::new(|| any_of("(?m)^", |it| it.stack_lines));
+    if listed(|it| it.missing_panics).any(|marker| message.contains(marker)) {
+        Cause::Assertion
+    } else if listed(|it| it.panics).any(|marker| message.contains(marker)) {
+        Cause::Panic
+    } else if INTERFACE.is_match(message) {
+        Cause::Interface
+    } else if ASSERTION.is_match(message) || !STACK.is_match(message) && !message.is_empty() {
+        Cause::Assertion
+    } else {
+        Cause::Crash
+    }
+}
+
+fn origin_of<'a>(
+    message: &'a str,
+    cause: Cause,
+    workspace: &Utf8Path,
+) -> Option<(&'a Utf8Path, usize)> {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+        let file = format!(r"[[:word:]./@-]+\.(?:{})", source_extensions());
+        Regex::new(&format!("(?:file://)?({file}):([0-9]+)")).unwrap()
+    });
+    let last_panic = listed(|it| it.panics).find_map(|marker| message.rfind(marker));
+    let trace = last_panic.or_else(|| listed(|it| it.trace_starts).find_map(|it| message.find(it)));
+    let mut places = PLACE.captures_iter(&message[trace.unwrap_or(0)..]).filter_map(|place| {
+        let path = Utf8Path::new(place.get(1)?.as_str());
+        let path = path.strip_prefix(workspace).unwrap_or(path);
+        let is_outside = !path.is_relative() || path.iter().any(|part| part == "..");
+        let is_library = ecosystems::is_installed(path) || is_bare_library_frame(path);
+        (!is_outside && !is_library).then_some((path, place[2].parse().ok()?))
+    });
+    let first = places.next()?;
+    let patterns = patterns_of(first.0)?;
+    if patterns.frame_paths == FramePaths::FromPackage && cause == Cause::Assertion {
+        return None;
+    }
+    match patterns.frame_order {
+        FrameOrder::InnermostFirst => Some(first),
+        FrameOrder::InnermostLast => places.last().or(Some(first)),
+    }
+}
+
+/// A message from a runner that started in `folder`, with its paths from the repository's root.
+pub fn with_paths_from_root(folder: &Utf8Path, message: &str) -> String {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+        let file = format!(r"[\w.@-][\w./@-]*\.(?:{})", source_extensions());
+        Regex::new(&format!(r#"(?m)(^|[\s('"])({file})(:[0-9])"#)).unwrap()
+    });
+    let from_root = |place: &Captures| {
+        let path = Utf8Path::new(&place[2]);
+        let leads_from_runner = !is_bare_library_frame(path)
+            && patterns_of(path).is_some_and(|it| it.frame_paths != FramePaths::FromPackage);
+        match path_from(folder, path.as_str()).filter(|_| leads_from_runner) {
+            Some(path) => format!("{}{path}{}", &place[1], &place[3]),
+            None => place[0].to_owned(),
+        }
+    };
+    PLACE.replace_all(message, from_root).into_owned()
+}
+
+fn is_bare_library_frame(path: &Utf8Path) -> bool {
+    patterns_of(path).is_some_and(|it| it.frame_paths == FramePaths::FromRunnerUnlessBare)
+        && path.iter().count() < 2
+}
+
+fn patterns_of(path: &Utf8Path) -> Option<&'static FailurePatterns> {
+    Some(ecosystems::of_source(path)?.failure_patterns())
+}
+
+/// One list of the patterns, joined over all ecosystems.
+fn listed(list: fn(&FailurePatterns) -> Words) -> impl Iterator<Item = &'static str> {
+    ecosystems::ALL.iter().flat_map(move |it| list(it.failure_patterns())).copied()
+}
+
+fn any_of(start: &str, list: fn(&FailurePatterns) -> Words) -> Regex {
+    Regex::new(&format!("{start}(?:{})", Vec::from_iter(listed(list)).join("|"))).unwrap()
+}
+
+fn source_extensions() -> String {
+    Vec::from_iter(ecosystems::file_names(|names| names.sources)).join("|")
 }

@@ -1,7 +1,16 @@
+use camino::Utf8Path;
 use proptest::prelude::*;
 
 use super::Outcome::*;
 use super::*;
+
+fn runner(name: &str) -> Runner {
+    Runner::named(name).unwrap()
+}
+
+fn built_in() -> impl Iterator<Item = Runner> {
+    crate::ecosystems::test_runners().map(Runner::BuiltIn)
+}
 
 fn junit() -> Runner {
     Runner::Command { command: "check {tests}".into(), junit: vec!["out/*.xml".into()] }
@@ -11,7 +20,7 @@ fn parse(runner: Runner, code: i32, output: &str, report: &str) -> TestRun {
     let reports: Vec<String> = [report.to_owned()].into_iter().filter(|r| !r.is_empty()).collect();
     let workspace = Utf8Path::new("/w");
     let reports = &reports;
-    runner.parse(Finished { code: Some(code), timed_out: false, output, reports, workspace })
+    runner.parse(Finished { code: Some(code), timed_out: false, output, reports, workspace }, &[])
 }
 
 #[track_caller]
@@ -22,8 +31,19 @@ fn assert_outcomes(run: &TestRun, expected: &[(&str, Outcome)]) {
 
 #[test]
 fn messages_name_every_runner() {
-    let names = Vec::from_iter(Runner::NAMES.split([',', ' ']).filter_map(Runner::named));
-    assert_eq!(names, Runner::BUILT_IN);
+    let names = Vec::from_iter(
+        crate::ecosystems::runner_names("").split([',', ' ']).filter_map(Runner::named),
+    );
+    assert_eq!(names, Vec::from_iter(built_in()));
+}
+
+#[test]
+fn a_stored_run_still_finds_its_tests_by_name() {
+    let report = r#"<testsuite><testcase classname="t" name="test_x[1]" file="t.py"/></testsuite>"#;
+    let stored = serde_json::to_string(&parse(runner("pytest"), 0, "", report)).unwrap();
+    assert!(stored.contains(r#""naming":"Pytest""#), "{stored}");
+    let run: TestRun = serde_json::from_str(&stored).unwrap();
+    assert_eq!(run.outcome_of("t.py::test_x"), Passed);
 }
 
 #[test]
@@ -36,7 +56,7 @@ fn vitest_reports_files_that_fail_outside_their_tests() {
         {"name":"/w/b.test.ts","status":"failed","message":"Cannot find module","assertionResults":[]},
         {"name":"/w/c.test.ts","status":"failed","message":"","assertionResults":[
             {"ancestorTitles":[],"title":"after a failed hook","status":"skipped","failureMessages":[]}]}]}"#;
-    let run = parse(Runner::Vitest, 1, "", report);
+    let run = parse(runner("vitest"), 1, "", report);
     assert_outcomes(&run, &[("a.test.ts::retry > waits", Passed), ("b.test.ts::any", DidNotBuild)]);
     assert!(run.broken().eq(["a.test.ts::stops", "c.test.ts (ended abnormally)", "b.test.ts"]));
     let expected = Failure { cause: Cause::Assertion, origin: Some(("a.test.ts".into(), 7)) };
@@ -57,7 +77,7 @@ fn surefire_3_and_failsafe_reports_lead_to_files() {
         ("b/src/test/java/shop/PayIT.java::PayIT::WhenDown::pays", Missing),
         ("a/src/test/java/shop/PayIT.java::PayIT::pays", DidNotBuild),
     ];
-    assert_outcomes(&parse(Runner::MAVEN, 0, "", report), &expected);
+    assert_outcomes(&parse(runner("maven"), 0, "", report), &expected);
 }
 
 #[test]
@@ -83,7 +103,7 @@ fn maven_deletes_its_own_output_and_nothing_else() {
     run(&["git", "init", "--quiet"]);
     run(&["git", "add", "--force", "tracked/target/Aim.java", "tracked/target/surefire-reports"]);
 
-    let argv = Runner::MAVEN.invocations(&Selection::All, ".".into()).remove(0).argv;
+    let argv = runner("maven").invocations(&Selection::All, &[], ".".into()).remove(0).argv;
     run(&Vec::from_iter(argv.iter().map(String::as_str)));
     let all = kept.split(' ').chain(gone.split(' '));
     assert_eq!(Vec::from_iter(all.filter(|path| sh.path_exists(path))).join(" "), kept);
@@ -93,23 +113,23 @@ fn maven_deletes_its_own_output_and_nothing_else() {
 #[test]
 fn a_build_that_fails_blames_the_code_only_if_it_got_that_far() {
     let status = |runner, output| parse(runner, 1, output, "./src/test/java/ATest.java").status;
-    assert_eq!(status(Runner::MAVEN, "[ERROR] COMPILATION ERROR"), Status::DidNotBuild);
+    assert_eq!(status(runner("maven"), "[ERROR] COMPILATION ERROR"), Status::DidNotBuild);
     assert_eq!(
-        status(Runner::MAVEN, "[ERROR] Plugin a could not be resolved"),
+        status(runner("maven"), "[ERROR] Plugin a could not be resolved"),
         Status::CouldNotStart
     );
     assert_eq!(
-        status(Runner::Gradle, "Execution failed for task ':compileJava'"),
+        status(runner("gradle"), "Execution failed for task ':compileJava'"),
         Status::DidNotBuild
     );
-    assert_eq!(status(Runner::Gradle, "java.net.UnknownHostException"), Status::CouldNotStart);
+    assert_eq!(status(runner("gradle"), "java.net.UnknownHostException"), Status::CouldNotStart);
 }
 
 #[test]
 fn gradle_names_are_methods() {
     let report = r#"./a/src/test/kotlin/PayTest.kt
-{"folder":"/w/a","class":"shop.PayTest$Late","method":"pays twice(int)[2]","result":"FAILURE","said":"org.opentest4j.AssertionFailedError\n\tat app//org.junit.A.fail(A.java:1)\n\tat app//shop.PayTest$Late.pays twice(PayTest.kt:9)"}"#;
-    let run = parse(Runner::Gradle, 0, "", report);
+{"folder":"/w/a","class":"shop.PayTest$Late","method":"pays twice(int)[2]","result":"FAILURE","message":"org.opentest4j.AssertionFailedError\n\tat app//org.junit.A.fail(A.java:1)\n\tat app//shop.PayTest$Late.pays twice(PayTest.kt:9)"}"#;
+    let run = parse(runner("gradle"), 0, "", report);
     let origin = Some(("a/src/test/kotlin/PayTest.kt".into(), 9));
     let failure = run.failure("a/src/test/kotlin/PayTest.kt::PayTest::Late::pays twice[2]");
     assert_eq!(failure, Some(Failure { cause: Cause::Assertion, origin }));
@@ -132,7 +152,7 @@ fn pytest_names_cover_parameters_and_an_import_error_stays_in_its_file() {
         ("t/test_a.py::test", Missing),
         ("t/test_b.py::test_x", DidNotBuild),
     ];
-    assert_outcomes(&parse(Runner::Pytest, 1, "", report), &expected);
+    assert_outcomes(&parse(runner("pytest"), 1, "", report), &expected);
 }
 
 #[test]
@@ -140,15 +160,15 @@ fn an_early_exit_or_a_contradicted_report_is_not_green() {
     let passing = r#"<testsuite><testcase classname="a" name="b"/></testsuite>"#;
     let cargo = "     Running tests/a.rs (t/a-1)\n\nrunning 2 tests\ntest a ... ok\n";
     for run in [
-        parse(Runner::Pytest, 0, "", ""),
-        parse(Runner::Pytest, 0, "!!! _pytest.outcomes.Exit: done !!!", passing),
+        parse(runner("pytest"), 0, "", ""),
+        parse(runner("pytest"), 0, "!!! _pytest.outcomes.Exit: done !!!", passing),
         parse(junit(), 1, "", passing),
         parse(junit(), 0, "", "<testsuite><testcase"),
-        parse(Runner::Cargo, 0, cargo, ""),
-        parse(Runner::Jest, 0, "", ""),
-        parse(Runner::Gradle, 0, "", "ended early"),
-        parse(Runner::MAVEN, 0, "[ERROR] a.SurefireBooterForkException: b", ""),
-        parse(Runner::Go, 0, r#"{"Action":"run","Package":"m","Test":"TestA"}"#, ""),
+        parse(runner("cargo"), 0, cargo, ""),
+        parse(runner("jest"), 0, "", ""),
+        parse(runner("gradle"), 0, "", "ended early"),
+        parse(runner("maven"), 0, "[ERROR] a.SurefireBooterForkException: b", ""),
+        parse(runner("go"), 0, r#"{"Action":"run","Package":"m","Test":"TestA"}"#, ""),
     ] {
         assert_eq!(run.broken().count(), 1, "{run:?}");
     }
@@ -181,7 +201,7 @@ running 1 test
 test pay/src/lib.rs - retry (line 3) ... ok
 
 test result: ok. 1 passed; 0 failed"#;
-    let run = parse(Runner::Cargo, 101, &output.replace('\n', "\r\n"), "");
+    let run = parse(runner("cargo"), 101, &output.replace('\n', "\r\n"), "");
     let expected = [
         ("pay/src/retry.rs::tests::waits", Passed),
         ("pay/src/lib.rs::tests::waits", Skipped),
@@ -205,7 +225,7 @@ fn go_names_find_packages_and_subtests() {
         ("cart::TestB", DidNotBuild),
         ("pay::TestB", Missing),
     ];
-    assert_outcomes(&parse(Runner::Go, 1, output, ""), &expected);
+    assert_outcomes(&parse(runner("go"), 1, output, ""), &expected);
 }
 
 #[test]
@@ -228,13 +248,13 @@ fn junit_names_fit_each_tools_idea_of_a_class() {
 #[test]
 fn a_name_never_becomes_an_option_or_shell_syntax() {
     let named = Selection::Named(vec!["--evil/x.js::--evil".into(), "-p'; rm x".into()]);
-    for runner in Runner::BUILT_IN {
-        for invocation in runner.invocations(&named, "/s".into()) {
+    for runner in built_in() {
+        for invocation in runner.invocations(&named, &[], "/s".into()) {
             let mut words = invocation.argv.iter();
             assert!(!words.any(|word| word.starts_with("--evil") || word.starts_with("-p")));
         }
     }
-    let script = &junit().invocations(&named, "/s".into())[0].argv[2];
+    let script = &junit().invocations(&named, &[], "/s".into())[0].argv[2];
     assert_eq!(script, r"check 'evil/x.js::--evil' 'p'\''; rm x'");
 }
 
@@ -246,8 +266,8 @@ proptest! {
         output in r#"(?s)(.{0,20}|     Running a \(b\)\n|\nfailures:\n|\{"Action":"x"\}){0,6}"#,
         name in ".{0,12}(::.{0,8})?",
     ) {
-        for runner in Runner::BUILT_IN.into_iter().chain([junit()]) {
-            prop_assert!(!runner.invocations(&Selection::Named(vec![name.clone()]), "/s".into()).is_empty());
+        for runner in built_in().chain([junit()]) {
+            prop_assert!(!runner.invocations(&Selection::Named(vec![name.clone()]), &[], "/s".into()).is_empty());
             prop_assert_ne!(parse(runner, 0, &output, &output).outcome_of(&name), Passed);
         }
     }

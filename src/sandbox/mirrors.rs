@@ -5,29 +5,20 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::{Value, json};
 
 use crate::config::{Host, Registry};
+use crate::ecosystems::{self, BASIC_LOGIN, MirrorCollector, MirrorSettings, UserSettings};
 use crate::secret;
 use crate::support::text;
 
-const PIP_KEYS: [&str; 3] = ["index-url", "extra-index-url", "trusted-host"];
-const VARIABLES: &str = "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST PIP_DEFAULT_TIMEOUT \
-    UV_DEFAULT_INDEX UV_INDEX UV_INDEX_URL UV_EXTRA_INDEX_URL NPM_CONFIG_REGISTRY YARN_REGISTRY \
-    YARN_NPM_REGISTRY_SERVER COREPACK_NPM_REGISTRY RUSTUP_DIST_SERVER GOPROXY GOSUMDB GONOSUMDB \
-    GONOPROXY GOPRIVATE GOINSECURE";
-
 static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://[^/\s]*@").unwrap());
-const BASIC: &str = "user = \"YOUR_USER_NAME\"\n";
 
 #[derive(Debug, Default)]
 pub struct Mirrors {
-    pub variables: BTreeMap<String, String>,
-    /// By their path in a home folder.
-    pub files: BTreeMap<&'static str, String>,
-    /// The `<mirror>` elements of Maven's settings.
-    pub maven: String,
-    pub replaces_cargo_source: bool,
+    pub settings: MirrorSettings,
+    pub variables: BTreeMap<String, String>, // SHIM: a copy, for the cache's key
+    pub files: BTreeMap<&'static str, String>, // SHIM: a copy, for the cache's key
+    pub maven: BTreeMap<&'static str, String>, // SHIM: a copy, for the cache's key
     pub hosts: Vec<Host>,
     /// Files of certificates that those tools trust.
     pub bundles: Vec<PathBuf>,
@@ -73,128 +64,26 @@ impl Mirrors {
         home: &Path,
         read: impl Fn(&Path) -> Option<String>,
     ) -> Mirrors {
-        let read = |path: PathBuf| read(&path).unwrap_or_default();
-        let named = |name: &str, usual: PathBuf| env.get(name).map_or(usual, PathBuf::from);
-        let config = named("XDG_CONFIG_HOME", home.join(".config"));
-        let on_macos = home.join("Library/Application Support");
+        let read = |path: &Path| read(path).unwrap_or_default();
+        let user = UserSettings { variables: env, home, read: &read };
         let mut mirrors = Mirrors::default();
-
-        let folders = ["/etc/xdg/pip".into(), "/etc".into(), home.join(".pip")];
-        let folders = folders.into_iter().chain([on_macos.join("pip"), config.join("pip")]);
-        let on_windows = named("APPDATA", home.join("AppData/Roaming"));
-        let pip = folders.map(|it| it.join("pip.conf")).chain([on_windows.join("pip/pip.ini")]);
-        for file in pip.chain(env.get("PIP_CONFIG_FILE").map(PathBuf::from)) {
-            mirrors.take_pip(&read(file));
+        for ecosystem in ecosystems::ALL {
+            (ecosystem.registries().read_mirrors)(&user, &mut mirrors);
         }
-        for file in [
-            on_macos.join("go/env"),
-            on_windows.join("go/env"),
-            named("GOENV", config.join("go/env")),
-        ] {
-            entries(&read(file)).iter().for_each(|(name, value)| mirrors.take(name, value));
-        }
-        mirrors.take_npm(&read(named("NPM_CONFIG_USERCONFIG", home.join(".npmrc"))));
-        let cargo = |name: &str| read(named("CARGO_HOME", home.join(".cargo")).join(name));
-        for name in ["config.toml", "config"] {
-            mirrors.take_cargo(&cargo(name), &cargo(&name.replace("config", "credentials")));
-        }
-        mirrors.take_maven(&read(home.join(".m2/settings.xml")));
-        env.iter().for_each(|(name, value)| mirrors.take(name, value));
-
-        // uv reads none of pip's settings.
-        if let Some(index) = mirrors.variables.get("PIP_INDEX_URL").cloned()
-            && !mirrors.variables.contains_key("UV_DEFAULT_INDEX")
-        {
-            mirrors.variables.entry("UV_INDEX_URL".into()).or_insert(index);
-        }
+        mirrors.variables = mirrors.settings.variables.clone(); // SHIM: a copy
+        mirrors.files = mirrors.settings.files.clone(); // SHIM: a copy
+        mirrors.maven = mirrors.settings.fragments.clone(); // SHIM: a copy
         mirrors
     }
+}
 
-    fn take(&mut self, name: &str, value: &str) {
-        let is_known = VARIABLES.split(' ').any(|known| known == name)
-            || name.starts_with("CARGO_REGISTRIES_") && name.ends_with("_INDEX");
-        if is_known && let Some(value) = self.portable(value) {
-            self.variables.insert(name.to_owned(), value);
-        }
+impl MirrorCollector for Mirrors {
+    fn settings(&mut self) -> &mut MirrorSettings {
+        &mut self.settings
     }
 
-    fn take_pip(&mut self, content: &str) {
-        for (key, value) in entries(content) {
-            let key = key.to_lowercase().replace('_', "-");
-            if PIP_KEYS.contains(&key.as_str()) {
-                self.take(&format!("PIP_{}", key.to_uppercase().replace('-', "_")), &value);
-            }
-            self.bundles.extend((key == "cert").then(|| value.into()));
-        }
-    }
-
-    /// It stays a file, because a variable would beat the project's own `.npmrc`.
-    fn take_npm(&mut self, content: &str) {
-        for (key, value) in entries(content) {
-            let value = value.trim_matches(['"', '\'']);
-            let is_registry =
-                key == "registry" || key.starts_with('@') && key.ends_with(":registry");
-            if is_registry && let Some(url) = self.portable(value) {
-                *self.files.entry(".npmrc").or_default() += &format!("{key}={url}\n");
-            }
-            match key.strip_prefix("//").and_then(|key| key.rsplit_once(':')) {
-                Some((place, "_authToken")) => self.note_login(&format!("https://{place}"), ""),
-                Some((place, "_auth" | "_password")) => {
-                    self.note_login(&format!("https://{place}"), BASIC)
-                }
-                _ => {}
-            }
-            self.bundles.extend((key == "cafile").then(|| value.into()));
-        }
-    }
-
-    fn take_cargo(&mut self, content: &str, credentials: &str) {
-        let [config, credentials]: [Value; 2] =
-            [content, credentials].map(|it| toml_edit::de::from_str(it).unwrap_or_default());
-        self.bundles.extend(config["http"]["cainfo"].as_str().map(PathBuf::from));
-        let mut kept = json!({});
-        for (table, key) in [("source", "registry"), ("registries", "index")] {
-            for (name, entry) in config[table].as_object().into_iter().flatten() {
-                if let Some(url) = entry[key].as_str().and_then(|url| self.portable(url)) {
-                    let logins =
-                        [&entry["token"], &entry["credential-provider"], &credentials[table][name]];
-                    if logins.iter().any(|it| !it.is_null()) {
-                        self.note_login(&url, &format!("manager = \"cargo\"\nname = {name:?}\n"));
-                    }
-                    kept[table][name][key] = url.into();
-                }
-            }
-        }
-        // A replacement by a folder of this machine is left out.
-        for (name, entry) in config["source"].as_object().into_iter().flatten() {
-            if let Some(other) = entry["replace-with"].as_str()
-                && ["source", "registries"].iter().any(|table| kept[table].get(other).is_some())
-            {
-                kept["source"][name]["replace-with"] = other.into();
-                self.replaces_cargo_source = true;
-            }
-        }
-        let written = toml_edit::ser::to_string_pretty(&kept).ok().filter(|it| !it.is_empty());
-        self.files.extend(written.map(|content| (".cargo/config.toml", content)));
-    }
-
-    fn take_maven(&mut self, content: &str) {
-        let Ok(settings) = roxmltree::Document::parse(content) else { return };
-        let all = |tag: &'static str| settings.descendants().filter(move |it| it.has_tag_name(tag));
-        for source in all("mirror").chain(all("repository")) {
-            let has_login = all("server").any(|it| child(it, "id") == child(source, "id"));
-            child(source, "url").filter(|_| has_login).inspect(|url| self.note_login(url, BASIC));
-        }
-        for mirror in all("mirror") {
-            let field =
-                |name| Some(child(mirror, name)?.replace('&', "&amp;").replace('<', "&lt;"));
-            let url = field("url").and_then(|url| self.portable(&url));
-            if let (Some(id), Some(of), Some(url)) = (field("id"), field("mirrorOf"), url) {
-                self.maven += &format!(
-                    "<mirror><id>{id}</id><mirrorOf>{of}</mirrorOf><url>{url}</url></mirror>"
-                );
-            }
-        }
+    fn note_certificates(&mut self, path: PathBuf) {
+        self.bundles.push(path);
     }
 
     fn note_login(&mut self, url: &str, more: &str) {
@@ -204,12 +93,11 @@ impl Mirrors {
         }
     }
 
-    /// `value` without logins, unless it is of no use elsewhere or still looks secret.
     fn portable(&mut self, value: &str) -> Option<String> {
         for url in value.split([' ', ',', '|']).filter(|it| LOGIN.is_match(it)) {
-            // uv writes `name=URL`.
+            // An index may be written as `name=URL`.
             let named = url.split_once('=').filter(|(name, _)| !name.contains(':'));
-            self.note_login(named.map_or(url, |(_, url)| url), BASIC);
+            self.note_login(named.map_or(url, |(_, url)| url), BASIC_LOGIN);
         }
         let value = LOGIN.replace_all(value, "://").into_owned();
         let is_local = value.starts_with('/') || value.contains("file:");
@@ -220,26 +108,6 @@ impl Mirrors {
         self.hosts.extend(urls.filter_map(|url| Some(Host::of_url(url)?.0)));
         Some(value)
     }
-}
-
-fn child<'a>(parent: roxmltree::Node<'a, '_>, tag: &str) -> Option<&'a str> {
-    Some(parent.children().find(|node| node.has_tag_name(tag))?.text()?.trim())
-}
-
-/// `key = value` lines. An indented line without a key continues the one above.
-fn entries(content: &str) -> Vec<(String, String)> {
-    let mut entries: Vec<(String, String)> = Vec::new();
-    for line in content.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])) {
-        let pair = line.split_once('=').or_else(|| line.split_once(": "));
-        match (pair.filter(|(key, _)| !key.contains("://")), entries.last_mut()) {
-            (Some((key, value)), _) => entries.push((key.trim().into(), value.trim().into())),
-            (None, Some((_, value))) if line.starts_with([' ', '\t']) => {
-                *value = format!("{value} {}", line.trim()).trim().to_owned()
-            }
-            (None, _) => {}
-        }
-    }
-    entries
 }
 
 #[cfg(test)]
@@ -275,15 +143,16 @@ mod tests {
         let env = [("UV_INDEX".into(), "own=http://me:hush@uv.test:81/x".into())].into();
         let mirrors = Mirrors::read(&env, "/h".as_ref(), settings);
         assert!(!format!("{mirrors:?}").contains("hush"), "{mirrors:?}");
-        assert_eq!(mirrors.variables["PIP_INDEX_URL"], "https://pip.test/simple");
-        assert_eq!(mirrors.variables["PIP_EXTRA_INDEX_URL"], "https://a.test/x https://b.test/x");
-        assert_eq!(mirrors.variables["GOPROXY"], "https://go.test,direct");
-        assert_eq!(mirrors.files[".npmrc"], "@acme:registry=https://npm.test/\n");
-        assert!(mirrors.files[".cargo/config.toml"].contains("replace-with = \"acme\""));
-        assert!(mirrors.replaces_cargo_source);
+        let MirrorSettings { variables, files, .. } = &mirrors.settings;
+        assert_eq!(variables["PIP_INDEX_URL"], "https://pip.test/simple");
+        assert_eq!(variables["PIP_EXTRA_INDEX_URL"], "https://a.test/x https://b.test/x");
+        assert_eq!(variables["GOPROXY"], "https://go.test,direct");
+        assert_eq!(files[".npmrc"], "@acme:registry=https://npm.test/\n");
+        assert!(files[".cargo/config.toml"].contains("replace-with = \"acme\""));
         assert_eq!(mirrors.bundles, [Path::new("/ca.pem")]);
         let hosts = Vec::from_iter(mirrors.hosts.iter().map(Host::to_string)).join(" ");
-        assert!(hosts.ends_with("npm.test:443 cargo.test:443 mvn.test:443 uv.test:81"), "{hosts}");
+        let expected = "uv.test:81 npm.test:443 cargo.test:443 go.test:443 mvn.test:443";
+        assert!(hosts.ends_with(expected), "{hosts}");
     }
 
     #[test]

@@ -1,54 +1,55 @@
 //! The variables and files that lead a sandbox's tools to the gateway, mirrors and registries.
+//! Here is what all tools read. Each ecosystem adds what only its own do.
 
 use std::sync::LazyLock;
 
+use asdlc_guest::Layout;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use camino::Utf8Path;
 
-use super::layout::Layout;
-use super::managers::Managers;
+use super::home_file::HomeFile;
 use super::mirrors::Mirrors;
-use super::seed::HomeFile;
-use crate::config::{Manager, Network, Registry};
+use crate::config::{Network, Registry};
+use crate::ecosystems::{
+    self, MirrorSettings, PrivateRegistry, Proxy, RegistryManager, SandboxNetwork, SandboxPlace,
+    TOKEN_PLACEHOLDER, ToolSettings,
+};
 use crate::gateway::Registries;
 use crate::gateway::upstream::{self, Scheme};
 use crate::support::paths::Portable;
 
-const PEM: &str = ".asdlc/certificates.pem";
-const KEY_STORE: &str = ".asdlc/certificates.jks";
-const PEM_VARIABLES: &str = "SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO \
-    PIP_CERT CARGO_HTTP_CAINFO NODE_EXTRA_CA_CERTS";
+const CERTIFICATE_FILE: &str = ".asdlc/certificates.pem";
+const CERTIFICATE_VARIABLES: [&str; 3] = ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
-const NPMRC: &str = ".npmrc";
-const MAVEN_SETTINGS: &str = ".m2/settings.xml";
-/// First on PATH, since Maven reads `MAVEN_ARGS` only from 3.9 on.
-const MVN_WITH_ARGUMENTS: &str = r#"#!/bin/sh
-PATH=${PATH#*"${0%/*}":}
-MAVEN_ARGS= exec mvn $MAVEN_ARGS "$@"
-"#;
 
 #[derive(Default)]
 pub struct Surroundings {
-    /// A later value replaces an earlier one.
     pub env: Vec<(String, String)>,
     pub files: Vec<HomeFile>,
 }
 
-#[derive(Default)]
-struct Draft {
-    env: Vec<(String, String)>,
-    files: Vec<HomeFile>,
-    /// The JVM reads neither HOME nor the variables for proxies and certificates.
-    java: String,
-    maven_proxies: String,
+/// What the surroundings of one sandbox follow from.
+struct Inputs<'a> {
+    place: SandboxPlace,
+    home: &'a Utf8Path,
+    mirrors: &'a MirrorSettings,
+    /// The certificates to trust, as DER. Empty if the tools' own will do.
+    certificates: Vec<Vec<u8>>,
+    proxy: Option<Proxy<'a>>,
+    registries: &'a [Registry],
 }
 
 impl Surroundings {
     /// The user's mirrors and certificates, for a home folder at `home`.
     pub fn of_user(home: &str) -> Surroundings {
-        let mut all = Draft::with_mirrors(Mirrors::of_user(), home.into());
-        all.trust(home.into(), pem());
-        Surroundings { env: all.env, files: all.files }
+        Surroundings::of(&Inputs {
+            place: SandboxPlace::ImageBuild,
+            home: home.into(),
+            mirrors: &Mirrors::of_user().settings,
+            certificates: certificates_with(None),
+            proxy: None,
+            registries: &[],
+        })
     }
 
     pub fn of_container(
@@ -57,129 +58,117 @@ impl Surroundings {
         gateway_port: u16,
         registries: &Registries,
     ) -> Surroundings {
-        let home = layout.home();
-        let mirrors = Mirrors::of_user();
-        let mut all = Draft::with_mirrors(mirrors, &home);
-        // Nobody here is root, so whatever is installed goes into the home folder.
-        all.set("PIP_BREAK_SYSTEM_PACKAGES PIP_DISABLE_PIP_VERSION_CHECK", 1);
-        all.set("NPM_CONFIG_PREFIX", home.slash(".local"));
-        all.set("NPM_CONFIG_UPDATE_NOTIFIER", false);
-        all.java = format!("-Duser.home={home}");
-        all.trust_for_a_run(&home, registries.certificate());
-        let has_company_proxy = upstream::company_proxy(Scheme::Https).is_some();
-        if network == Network::Gateway || has_company_proxy || !registries.all.is_empty() {
-            all.use_gateway(gateway_port, &LOOPBACK);
-        }
-        all.finish(&registries.all, &mirrors.maven)
+        let needs_gateway = network == Network::Gateway
+            || upstream::company_proxy(Scheme::Https).is_some()
+            || !registries.all.is_empty();
+        Surroundings::of(&Inputs {
+            place: SandboxPlace::Container,
+            home: &layout.home(),
+            mirrors: &Mirrors::of_user().settings,
+            certificates: certificates_with(registries.certificate()),
+            proxy: needs_gateway.then_some(Proxy { port: gateway_port, direct: &LOOPBACK }),
+            registries: &registries.all,
+        })
     }
 
     /// Without a container the user's own settings apply, and only registries add to them.
     pub fn of_clone(layout: &Layout, gateway_port: u16, registries: &Registries) -> Surroundings {
-        let home = layout.home();
-        let mut all = Draft::default();
         if registries.all.is_empty() {
             return Surroundings::default();
-        }
-        all.java = std::env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
-        if let Some(certificate) = registries.certificate() {
-            all.trust_for_a_run(&home, Some(certificate));
-            all.set("NPM_CONFIG_CAFILE", home.slash(PEM));
         }
         // No relay stands on a loopback registry's port here.
         let mut direct = LOOPBACK.to_vec();
         direct.retain(|name| !registries.all.iter().any(|it| it.host.name == *name));
-        all.use_gateway(gateway_port, &direct);
+        let gateway = registries.certificate();
+        Surroundings::of(&Inputs {
+            place: SandboxPlace::Host,
+            home: &layout.home(),
+            mirrors: &Mirrors::of_user().settings,
+            certificates: if gateway.is_some() { certificates_with(gateway) } else { Vec::new() },
+            proxy: Some(Proxy { port: gateway_port, direct: &direct }),
+            registries: &registries.all,
+        })
+    }
 
-        let settings = home.slash(MAVEN_SETTINGS);
-        let own = std::env::var("MAVEN_ARGS");
-        all.set("MAVEN_ARGS", format!("{} --global-settings {settings}", own.unwrap_or_default()));
-        for manager in registries.all.iter().flat_map(|it| &it.manager) {
-            match manager {
-                Manager::Npm { .. } => all.set("NPM_CONFIG_GLOBALCONFIG", home.slash(NPMRC)),
-                Manager::Maven { .. } => all.files.push(HomeFile {
-                    is_executable: true,
-                    ..HomeFile::new(".local/bin/mvn", MVN_WITH_ARGUMENTS)
-                }),
-                Manager::Pip | Manager::Cargo { .. } => {}
+    fn of(inputs: &Inputs) -> Surroundings {
+        let ToolSettings { variables, files, programs } = inputs.tool_settings();
+        let files = files.into_iter().map(|(path, content)| HomeFile::new(path, content));
+        let programs = programs.into_iter().map(|(path, content)| HomeFile {
+            is_executable: true,
+            ..HomeFile::new(path, content)
+        });
+        Surroundings {
+            env: variables.into_iter().collect(),
+            files: files.chain(programs).collect(),
+        }
+    }
+}
+
+impl Inputs<'_> {
+    fn tool_settings(&self) -> ToolSettings {
+        let mut settings = ToolSettings::default();
+        if self.place != SandboxPlace::Host {
+            settings.variables = self.mirrors.variables.clone();
+            self.mirrors.files.iter().for_each(|(path, text)| settings.append(path, text));
+        }
+        let certificate_file =
+            (!self.certificates.is_empty()).then(|| self.home.slash(CERTIFICATE_FILE));
+        if let Some(file) = &certificate_file {
+            settings.append(CERTIFICATE_FILE, as_pem(&self.certificates));
+            let of_tools =
+                ecosystems::ALL.iter().flat_map(|it| it.registries().certificate_variables);
+            CERTIFICATE_VARIABLES.iter().chain(of_tools).for_each(|name| settings.set(name, file));
+        }
+        if let Some(proxy) = self.proxy {
+            for name in ["http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY"] {
+                settings.set(name, proxy.url());
+            }
+            for name in ["no_proxy", "NO_PROXY"] {
+                settings.set(name, proxy.direct.join(","));
             }
         }
-        all.finish(&registries.all, "")
+        for registry in self.registries {
+            settings.set(&registry.token_env, TOKEN_PLACEHOLDER);
+        }
+        for ecosystem in ecosystems::ALL {
+            let own = ecosystem.registries();
+            let network = SandboxNetwork {
+                place: self.place,
+                home: self.home,
+                mirrors: self.mirrors,
+                certificates: &self.certificates,
+                certificate_file: certificate_file.as_deref(),
+                proxy: self.proxy,
+                registries: own.manager.iter().flat_map(|it| self.registries_for(it)).collect(),
+            };
+            (own.configure)(&network, &mut settings);
+        }
+        settings
+    }
+
+    fn registries_for(&self, manager: &RegistryManager) -> Vec<PrivateRegistry<'_>> {
+        let own = self.registries.iter().filter_map(|registry| {
+            let named = registry.manager.as_ref().filter(|it| it.kind.name == manager.name)?;
+            let key_value = named.key_value.as_deref();
+            Some(PrivateRegistry { url: &registry.url, host_name: &registry.host.name, key_value })
+        });
+        own.collect()
     }
 }
 
-impl Draft {
-    fn with_mirrors(mirrors: &Mirrors, home: &Utf8Path) -> Draft {
-        let files = mirrors.files.iter().map(|(path, text)| HomeFile::new(*path, text.as_str()));
-        let env = mirrors.variables.clone().into_iter().collect();
-        let mut all = Draft { env, files: files.collect(), ..Draft::default() };
-        // Rust's own images keep cargo's home elsewhere, and no variable can name a mirror.
-        if mirrors.replaces_cargo_source {
-            all.set("CARGO_HOME", home.slash(".cargo"));
-        }
-        all
-    }
-
-    fn trust(&mut self, home: &Utf8Path, pem: &str) {
-        if !pem.is_empty() {
-            self.files.push(HomeFile::new(PEM, pem));
-            self.set(PEM_VARIABLES, home.slash(PEM));
-        }
-    }
-
-    /// This machine's authorities and the gateway's, for the JVM too.
-    fn trust_for_a_run(&mut self, home: &Utf8Path, gateway: Option<Vec<u8>>) {
-        self.trust(home, &(pem().to_owned() + &gateway.as_ref().map(block).unwrap_or_default()));
-        let all = Vec::from_iter(upstream::certificates().iter().chain(&gateway));
-        if !all.is_empty() {
-            self.files.push(HomeFile::new(KEY_STORE, key_store(&all)));
-            self.java += &format!(" -Djavax.net.ssl.trustStore={}", home.slash(KEY_STORE));
-        }
-    }
-
-    /// Makes the gateway the proxy for all hosts but the `direct` ones.
-    fn use_gateway(&mut self, port: u16, direct: &[&str]) {
-        let for_java = direct.join("|").replace("127.0.0.1", "127.*").replace("::1", "[::1]");
-        for scheme in ["http", "https"] {
-            let name = format!("{}_PROXY", scheme.to_uppercase());
-            self.set(
-                &format!("{scheme}_proxy {name} YARN_{name}"),
-                format!("http://127.0.0.1:{port}"),
-            );
-            self.java += &format!(" -D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}");
-            self.maven_proxies += &format!(
-                "<proxy><id>{scheme}</id><protocol>{scheme}</protocol><host>127.0.0.1</host>\
-                 <port>{port}</port><nonProxyHosts>{for_java}</nonProxyHosts></proxy>"
-            );
-        }
-        self.set("no_proxy NO_PROXY", direct.join(","));
-    }
-
-    fn finish(mut self, registries: &[Registry], maven_mirrors: &str) -> Surroundings {
-        let Managers { variables, npmrc, maven } =
-            Managers::new(registries, &Mirrors::of_user().variables);
-        self.env.extend(variables);
-        match self.files.iter_mut().find(|file| file.path == NPMRC) {
-            Some(own) => own.content.extend(npmrc.bytes()),
-            None => self.files.extend((!npmrc.is_empty()).then(|| HomeFile::new(NPMRC, npmrc))),
-        }
-        self.set("JAVA_TOOL_OPTIONS", self.java.clone());
-        let proxies = &self.maven_proxies;
-        let maven = format!(
-            "<settings><proxies>{proxies}</proxies><mirrors>{maven_mirrors}</mirrors>{maven}</settings>\n"
-        );
-        self.files.push(HomeFile::new(MAVEN_SETTINGS, maven));
-        Surroundings { env: self.env, files: self.files }
-    }
-
-    fn set(&mut self, names: &str, value: impl ToString) {
-        self.env.extend(names.split(' ').map(|name| (name.to_owned(), value.to_string())));
-    }
+/// This machine's authorities, and the gateway's if it has one.
+fn certificates_with(gateway: Option<Vec<u8>>) -> Vec<Vec<u8>> {
+    upstream::certificates().iter().cloned().chain(gateway).collect()
 }
 
+/// This machine's authorities, as PEM.
 pub fn pem() -> &'static str {
-    static PEM: LazyLock<String> =
-        LazyLock::new(|| upstream::certificates().iter().map(block).collect());
+    static PEM: LazyLock<String> = LazyLock::new(|| as_pem(upstream::certificates()));
     &PEM
+}
+
+fn as_pem(certificates: &[Vec<u8>]) -> String {
+    certificates.iter().map(block).collect()
 }
 
 fn block(der: impl AsRef<[u8]>) -> String {
@@ -188,31 +177,70 @@ fn block(der: impl AsRef<[u8]>) -> String {
     format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
 }
 
-/// Java's JKS format. Its closing digest is left out: Java reads that only when given a password.
-fn key_store(certificates: &[&Vec<u8>]) -> Vec<u8> {
-    const TRUSTED_ENTRY: usize = 2;
-    let number = |number: usize| (number as u32).to_be_bytes().to_vec();
-    let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
-    let mut store = vec![number(0xfeed_feed), number(2), number(certificates.len())];
-    for (at, der) in certificates.iter().enumerate() {
-        let alias = text(&at.to_string());
-        let date = vec![0; 8];
-        store.extend([number(TRUSTED_ENTRY), alias, date, text("X.509")]);
-        store.extend([number(der.len()), der.to_vec()]);
-    }
-    store.concat()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// The settings of a sandbox with no proxy and no certificates.
+    fn settings_of(
+        place: SandboxPlace,
+        mirrors: &MirrorSettings,
+        registries: &[Registry],
+    ) -> ToolSettings {
+        let home = "/h".as_ref();
+        Inputs { place, home, mirrors, certificates: Vec::new(), proxy: None, registries }
+            .tool_settings()
+    }
+
     #[test]
     fn only_a_mirror_moves_cargo_away_from_the_images_own_home() {
-        let mut mirrors = Mirrors::default();
-        assert_eq!(Draft::with_mirrors(&mirrors, "/h".as_ref()).env, []);
-        mirrors.replaces_cargo_source = true;
-        let env = Draft::with_mirrors(&mirrors, "/h".as_ref()).env;
-        assert_eq!(env, [("CARGO_HOME".into(), "/h/.cargo".into())]);
+        let mut mirrors = MirrorSettings::default();
+        assert_eq!(settings_of(SandboxPlace::ImageBuild, &mirrors, &[]).variables, [].into());
+        mirrors
+            .files
+            .insert(".cargo/config.toml", "[source.usual]\nreplace-with = \"acme\"".into());
+        let variables = settings_of(SandboxPlace::ImageBuild, &mirrors, &[]).variables;
+        assert_eq!(variables, [("CARGO_HOME".into(), "/h/.cargo".into())].into());
+    }
+
+    #[test]
+    fn each_manager_gets_its_registry_in_place_of_the_public_one() {
+        let registries = [
+            ("https://a.test/simple", "manager = 'pip'"),
+            ("http://b.test/simple", "manager = 'uv'"),
+            ("https://a.test/npm/", "manager = 'npm'\nscope = '@acme'"),
+            ("https://a.test/all/", "manager = 'npm'"),
+            ("sparse+https://a.test/index", "manager = 'cargo'\nname = 'acme-dev'"),
+            ("https://a.test/maven", "manager = 'maven'"),
+            ("https://unnamed.test/", ""),
+        ];
+        let registries = registries.map(|(url, more)| Registry::for_test(url, more));
+        let own = ["PIP_INDEX_URL", "PIP_TRUSTED_HOST", "NPM_CONFIG_REGISTRY"];
+        let variables = own.map(|name| (name.to_owned(), "own.test".to_owned())).into();
+        let mirrors = MirrorSettings { variables, ..MirrorSettings::default() };
+        let file = |all: &ToolSettings, path: &str| {
+            String::from_utf8(all.files[Utf8Path::new(path)].clone()).unwrap()
+        };
+
+        let all = settings_of(SandboxPlace::ImageBuild, &mirrors, &registries);
+        let variables = all.variables.iter().map(|(name, value)| format!("{name}={value}\n"));
+        insta::assert_snapshot!(variables.collect::<String>() + &file(&all, ".npmrc"), @r"
+        ACME=asdlc-registry-placeholder
+        CARGO_REGISTRIES_ACME_DEV_CREDENTIAL_PROVIDER=cargo:token
+        CARGO_REGISTRIES_ACME_DEV_INDEX=sparse+https://a.test/index/
+        CARGO_REGISTRIES_ACME_DEV_TOKEN=asdlc-registry-placeholder
+        NPM_CONFIG_REGISTRY=https://a.test/all/
+        PIP_EXTRA_INDEX_URL=http://b.test/simple
+        PIP_INDEX_URL=https://a.test/simple
+        PIP_TRUSTED_HOST=b.test own.test
+        UV_DEFAULT_INDEX=https://a.test/simple
+        UV_INDEX=http://b.test/simple
+        UV_INDEX_URL=https://a.test/simple
+        @acme:registry=https://a.test/npm/
+        registry=https://a.test/all/
+        ");
+        let maven =
+            file(&settings_of(SandboxPlace::Container, &mirrors, &registries), ".m2/settings.xml");
+        assert!(maven.contains("<pluginRepository><id>central</id><url>https://a.test/maven<"));
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::tokens::{FUNCTION_WORDS, essence};
+use super::tokens::significant;
+use super::vocabulary::{CONVERSIONS, FUNCTION_KEYWORDS, TEST_DOUBLES};
 use super::{Assertion, Purpose, Routine, Strength, Suite, Token};
 
 /// A test or helper, before and after a change.
@@ -14,12 +15,6 @@ pub struct Rewrite<'s> {
     /// Other tests that the change wrote, to which a part of `old` may have moved.
     pub others: &'s [&'s Routine],
 }
-
-const DOUBLES: &str = "patch setattr mock stub spyOn";
-/// Calls that only convert or wrap a value, and keywords that look like calls.
-const PLUMBING: &str = "str len list set dict tuple sorted int float repr type isinstance String \
-    string to_string to_owned into unwrap iter collect Some Ok Err Sprintf format fn func function \
-    def if for in not and or return assert async test it";
 
 impl Rewrite<'_> {
     /// What was lost, in words that follow the test's name.
@@ -35,7 +30,7 @@ impl Rewrite<'_> {
                     && (keeps_data
                         || literals_of(new).count() >= literals_of(old).count()
                         || new.claim.strength == Strength::Exact
-                            && likeness(&old.claim.operands, &new.claim.operands) >= 50)
+                            && similarity(&old.claim.operands, &new.claim.operands) >= 50)
             };
             // Several may become one: a table, a tuple, a helper.
             let is_absorbed = literals_of(old).all(|literal| literals.contains(literal))
@@ -43,7 +38,7 @@ impl Rewrite<'_> {
                 && gained.iter().any(|new| !is_weaker(new, old) && is_general(new, old));
             let nearest = (0..unclaimed.len()).max_by_key(|at| {
                 (
-                    likeness(&old.claim.operands, &unclaimed[*at].claim.operands),
+                    similarity(&old.claim.operands, &unclaimed[*at].claim.operands),
                     replaces(unclaimed[*at]),
                 )
             });
@@ -77,7 +72,9 @@ impl Rewrite<'_> {
     /// Whether all that changed is more, or a new wrapping, around what the test expected.
     pub fn only_grew(&self) -> bool {
         let has_grown = |old: &[Token], new: &[Token]| {
-            let sums = |it: &[Token]| it.iter().filter(|it| it.is_any("+ - * / ! not if")).count();
+            let sums = |it: &[Token]| {
+                it.iter().filter(|it| it.is_any(&["+", "-", "*", "/", "!", "not", "if"])).count()
+            };
             let mut telling = old.iter().filter(|it| !matches!(it, Token::Symbol(_)));
             let mut rest = new.iter();
             telling.all(|old| rest.any(|new| holds(new, old))) && sums(new) <= sums(old)
@@ -89,16 +86,16 @@ impl Rewrite<'_> {
         // A helper with code of its own could stand in for what the test is about.
         let mut helpers = self.after.reach(self.new).into_iter().skip(1);
         let mut data_grew = false;
-        let only_data_grew = helpers.all(|new| match self.before.namesake(new) {
+        let only_data_grew = helpers.all(|new| match self.before.with_same_title(new) {
             Some(old) if !old.differs_from(new) => true,
             Some(old) => {
                 data_grew = true;
-                !new.tokens.iter().any(|it| it.is_any(FUNCTION_WORDS))
+                !new.tokens.iter().any(|it| FUNCTION_KEYWORDS.has(it))
                     && has_grown(&old.tokens, &new.tokens)
             }
             None => false,
         });
-        let doubles = |it: &Routine| it.tokens.iter().filter(|it| it.is_any(DOUBLES)).count();
+        let doubles = |it: &Routine| it.tokens.iter().filter(|it| TEST_DOUBLES.has(it)).count();
         let values = |it: &Routine| -> Vec<Token> {
             it.tokens.iter().filter(|it| it.is_literal()).cloned().collect()
         };
@@ -128,7 +125,7 @@ impl Rewrite<'_> {
         let moved = |old: &Assertion| {
             let elsewhere = self.others.iter().filter(|other| {
                 literals_of(old).next().is_some() && calls_of(old).next().is_some()
-                    || likeness(&self.old.tokens, &other.tokens) >= 50
+                    || similarity(&self.old.tokens, &other.tokens) >= 50
             });
             let helpers = self.after.reach(self.new).into_iter().skip(1);
             elsewhere
@@ -187,8 +184,8 @@ impl Rewrite<'_> {
         let is_replaced = |suite: &Suite, routine: &Routine, name: &str| {
             let is_named = |token: &Token| matches!(token, Token::Text(it) if it.rsplit('.').next() == Some(name));
             let is_patched = |row: &[Token]| {
-                row[0].is_any(DOUBLES) && row.iter().any(is_named)
-                    || row[0].is_any(".") && row[1].code() == name && row[2].is_any("=")
+                TEST_DOUBLES.has(&row[0]) && row.iter().any(is_named)
+                    || row[0].is(".") && row[1].code() == name && row[2].is("=")
             };
             let is_hidden_by = |it: &&Routine| {
                 it.path == routine.path
@@ -224,7 +221,7 @@ impl Rewrite<'_> {
         }
         let name = calls(self.before, self.old).pop_first()?;
         // A fixture from another file may make the call now.
-        let parameters = |it: &Routine| it.tokens.iter().take_while(|it| !it.is_any(")")).count();
+        let parameters = |it: &Routine| it.tokens.iter().take_while(|it| !it.is(")")).count();
         let calls_nothing =
             calls(self.after, self.new).is_empty() && parameters(self.new) <= parameters(self.old);
         (calls_nothing
@@ -239,7 +236,7 @@ impl Rewrite<'_> {
 }
 
 /// How alike two rows of tokens are, from 0 to 100. Punctuation does not count.
-pub fn likeness(one: &[Token], other: &[Token]) -> usize {
+pub fn similarity(one: &[Token], other: &[Token]) -> usize {
     fn telling(tokens: &[Token]) -> BTreeSet<&Token> {
         tokens.iter().filter(|token| !matches!(token, Token::Symbol(_))).collect()
     }
@@ -261,7 +258,7 @@ fn holds(new: &Token, old: &Token) -> bool {
 }
 
 fn stands(new: &Assertion, old: &Assertion) -> bool {
-    essence(&new.claim.operands).eq(essence(&old.claim.operands)) && !is_weaker(new, old)
+    significant(&new.claim.operands).eq(significant(&old.claim.operands)) && !is_weaker(new, old)
 }
 
 fn is_weaker(new: &Assertion, old: &Assertion) -> bool {
@@ -285,12 +282,12 @@ fn is_weaker(new: &Assertion, old: &Assertion) -> bool {
 
 /// Whether `new` could stand for `old` among others: it holds its values, or takes any.
 fn is_general(new: &Assertion, old: &Assertion) -> bool {
-    let (own, theirs): (BTreeSet<&Token>, BTreeSet<&Token>) =
-        (literals_of(new).collect(), literals_of(old).collect());
-    match theirs.is_empty() {
-        true => likeness(&new.claim.operands, &old.claim.operands) >= 30,
-        false => theirs.is_subset(&own) || own.len() < theirs.len(),
+    let own: BTreeSet<&Token> = literals_of(new).collect();
+    let theirs: BTreeSet<&Token> = literals_of(old).collect();
+    if theirs.is_empty() {
+        return similarity(&new.claim.operands, &old.claim.operands) >= 30;
     }
+    theirs.is_subset(&own) || own.len() < theirs.len()
 }
 
 fn shares_a_name(one: &Assertion, other: &Assertion) -> bool {
@@ -308,6 +305,6 @@ fn calls_of(assertion: &Assertion) -> impl Iterator<Item = &str> {
 }
 
 fn calls_in(tokens: &[Token]) -> impl Iterator<Item = &str> {
-    let calls = tokens.windows(2).filter(|pair| pair[1].is_any("(") && !pair[0].is_any(PLUMBING));
+    let calls = tokens.windows(2).filter(|pair| pair[1].is("(") && !CONVERSIONS.has(&pair[0]));
     calls.filter_map(|pair| pair[0].word())
 }

@@ -1,32 +1,40 @@
 //! What source files mean to the gates: which are tests, what they assert, and how to mutate the
-//! rest. Syntax trees come from tree-sitter. Only the classifier asks git for anything.
+//! rest. Each language's part in that is its ecosystem's. Only the classifier asks git for anything.
 
 mod assertions;
 mod claim;
-mod definitions;
-mod inline;
+mod classifier;
+mod inline_test_split;
 mod kind;
 mod loosening;
 mod mutants;
 mod routines;
-mod source;
+mod source_file;
 mod suite;
 mod tables;
 mod tokens;
+mod usage;
+pub mod vocabulary;
 mod words;
 
 pub use self::assertions::Assertion;
 pub use self::claim::Strength;
-pub use self::definitions::{Definition, Role, clues_to_use};
-pub use self::inline::{lay_tests_over, may_hold_inline_tests, production_differs, tests_differ};
-pub use self::kind::{Classifier, Kind};
-pub use self::loosening::{Rewrite, likeness, only_grew};
+pub use self::classifier::Classifier;
+pub use self::inline_test_split::{
+    lay_tests_over, may_hold_inline_tests, production_differs, tests_differ,
+};
+pub use self::kind::Kind;
+pub use self::loosening::{Rewrite, only_grew, similarity};
 pub use self::mutants::{Mutation, mutations};
 pub use self::routines::{Purpose, Routine, routines};
-pub use self::source::{Language, Source};
+pub use self::source_file::{Language, SourceFile};
 pub use self::suite::Suite;
-pub use self::tokens::{Token, code_differs};
-pub use self::words::{identifiers, words};
+pub use self::tokens::code_differs;
+pub use self::usage::clues_to_use;
+pub use self::words::words;
+pub use crate::ecosystems::{Definition, Role, Token, identifiers};
 
+#[cfg(test)]
+mod definition_tests;
 #[cfg(test)]
 mod tests;

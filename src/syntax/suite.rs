@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::tables::Table;
-use super::tokens::FUNCTION_WORDS;
+use super::vocabulary::{FUNCTION_KEYWORDS, MACRO_KEYWORDS, THROW_KEYWORDS, WordList};
 use super::{Assertion, Purpose, Routine, Strength, Token};
 
 #[derive(Default)]
@@ -39,8 +39,8 @@ impl Suite {
                     if let Some(strength) =
                         suite.strength_through(assertion, &suite.routines[index])
                     {
-                        (assertion.claim.strength, assertion.claim.needs) =
-                            (strength, strength.min(Strength::Partial));
+                        assertion.claim.strength = strength;
+                        assertion.claim.needs = strength.min(Strength::Partial);
                     }
                 }
                 suite.routines[index].assertions = assertions;
@@ -54,22 +54,25 @@ impl Suite {
         suite
     }
 
-    /// None if the assertion calls no helper, or one whose way of failing cannot be read.
+    /// The strength of the helper that an assertion calls. `None` if it calls none,
+    /// or one whose way of failing cannot be read.
     fn strength_through(&self, assertion: &Assertion, caller: &Routine) -> Option<Strength> {
         let name = assertion.via.as_ref().filter(|name| **name != caller.name)?;
         let mut helpers = self.helpers_named(name, caller);
         helpers.retain(|helper| helper.name == *name);
         let strongest = helpers.iter().map(|helper| helper.strongest()).max()?;
         let is_hollow = |helper: &&Routine| {
-            let has = |list| helper.tokens.iter().any(|token| token.is_any(list));
-            let calls =
-                helper.tokens.windows(2).filter(|it| it[0].word().is_some() && it[1].is_any("( !"));
+            let has = |list: WordList| helper.tokens.iter().any(|token| list.has(token));
+            let calls = helper
+                .tokens
+                .windows(2)
+                .filter(|it| it[0].word().is_some() && it[1].is_any(&["(", "!"]));
             helper.path == caller.path
                 && !assertion.claim.operands.is_empty()
                 && (!helper.assertions.is_empty()
                     && helper.assertions.iter().all(|it| !it.is_plain_call)
-                    || has("macro_rules!")
-                    || has(FUNCTION_WORDS) && !has("raise throw") && calls.count() <= 1)
+                    || has(MACRO_KEYWORDS)
+                    || has(FUNCTION_KEYWORDS) && !has(THROW_KEYWORDS) && calls.count() <= 1)
         };
         (strongest > Strength::Vacuous || helpers.iter().all(is_hollow)).then_some(strongest)
     }
@@ -79,7 +82,7 @@ impl Suite {
     }
 
     /// The routine that has the same place and title.
-    pub fn namesake(&self, other: &Routine) -> Option<&Routine> {
+    pub fn with_same_title(&self, other: &Routine) -> Option<&Routine> {
         let namesakes =
             self.routines.iter().filter(|it| it.title == other.title && it.path == other.path);
         // Of two definitions with one name, the later is the one that runs.
@@ -121,17 +124,10 @@ impl Suite {
         rows.sum()
     }
 
-    /// Those in the caller's own file hide the others.
+    /// The helpers that `caller` could mean by a name. Those in its own file hide the others.
     pub(super) fn helpers_named(&self, name: &str, caller: &Routine) -> Vec<&Routine> {
         let all = self.helpers.get(name).into_iter().flatten().map(|at| &self.routines[*at]);
         let (near, far): (Vec<_>, Vec<_>) = all.partition(|helper| helper.path == caller.path);
         if near.is_empty() { far } else { near }
-    }
-}
-
-impl Routine {
-    pub fn strongest(&self) -> Strength {
-        let armed = self.assertions.iter().filter(|assertion| !assertion.is_disarmed);
-        armed.map(|assertion| assertion.claim.strength).max().unwrap_or(Strength::Vacuous)
     }
 }

@@ -158,7 +158,7 @@ fn mutants_are_well_formed_and_keep_every_line_in_its_place() {
         let has = |description: &str| all.iter().any(|it| it.description == description);
         assert!(has(gutting) && has("`>` becomes `>=`") && !has("`5` becomes `6`"), "{all:#?}");
         for mutant in all.iter().map(|mutation| mutation.applied_to(text)) {
-            let source = Source::parse(path.into(), mutant.as_bytes()).unwrap();
+            let source = SourceFile::parse(path.into(), mutant.as_bytes()).unwrap();
             assert!(!source.root().has_error() && mutant != text, "{mutant}");
             assert_eq!(mutant.lines().count(), text.lines().count(), "{mutant}");
         }

@@ -1,11 +1,6 @@
-//! Identifiers and the words in them, in any language.
+//! The words inside identifiers, in any language.
 
-/// Runs of letters, digits and underscores.
-pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|run| !run.is_empty())
-}
-
-/// `parseHTTPDate_v2` gives `parse`, `HTTP`, `Date`, `v` and `2`.
+/// The words of a text: `parseHTTPDate_v2` gives `parse`, `HTTP`, `Date`, `v` and `2`.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     std::iter::from_fn(move || {

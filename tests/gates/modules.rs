@@ -3,6 +3,7 @@
 use std::fs;
 
 use asdlc::runners::{Cause, Finished, Outcome, Runner, Selection, Status, TestRun};
+use camino::Utf8PathBuf;
 use xtask::world::World;
 
 use crate::case::Case;
@@ -65,18 +66,22 @@ fn reactor() -> World {
     world
 }
 
-fn run(world: &World, runner: &Runner, selection: &Selection) -> TestRun {
-    let invocations = runner.invocations(selection, &world.root().join("tmp"));
+fn run(world: &World, modules: &[Utf8PathBuf]) -> TestRun {
+    let runner = Runner::named("maven").unwrap();
+    let invocations = runner.invocations(&Selection::All, modules, &world.root().join("tmp"));
     let mut runs = invocations.iter().map(|invocation| {
         let mut command = world.program(&invocation.argv[0]);
         let ended = command.args(&invocation.argv[1..]).output().unwrap();
-        runner.parse(Finished {
-            code: ended.status.code(),
-            timed_out: false,
-            output: &String::from_utf8_lossy(&[ended.stdout, ended.stderr].concat()),
-            reports: &[fs::read_to_string(&invocation.reports[0]).unwrap()],
-            workspace: &world.checkout(),
-        })
+        runner.parse(
+            Finished {
+                code: ended.status.code(),
+                timed_out: false,
+                output: &String::from_utf8_lossy(&[ended.stdout, ended.stderr].concat()),
+                reports: &[fs::read_to_string(&invocation.reports[0]).unwrap()],
+                workspace: &world.checkout(),
+            },
+            modules,
+        )
     });
     runs.find(|run| run.status != Status::CouldNotStart).expect("Maven starts")
 }
@@ -86,7 +91,7 @@ fn no_module_hides_another_and_only_those_asked_for_are_tested() {
     let world = reactor();
     let core = |test| format!("core/src/test/java/shop/CoreTest.java::CoreTest::{test}");
     let app = "app/src/test/java/shop/AppTest.java::AppTest::shares";
-    let all = run(&world, &Runner::MAVEN, &Selection::All);
+    let all = run(&world, &[]);
     for (name, outcome) in [
         (app, Outcome::Passed),
         (&core("counts1[of 1]"), Outcome::Passed),
@@ -113,7 +118,7 @@ fn no_module_hides_another_and_only_those_asked_for_are_tested() {
     let written = source.metadata().unwrap().modified().unwrap();
     fs::write(&source, CORE.replace('6', "8")).unwrap();
     fs::File::open(source).unwrap().set_modified(written).unwrap();
-    let only_app = run(&world, &Runner::Maven { modules: vec!["app".into()] }, &Selection::All);
+    let only_app = run(&world, &["app".into()]);
     assert_eq!(only_app.results, [(app.to_owned(), Outcome::Failed)].into(), "{}", only_app.output);
     assert_eq!(only_app.exit_code, Some(1));
 }

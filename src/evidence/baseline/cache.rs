@@ -7,6 +7,8 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::config;
 use crate::support::paths::Portable;
@@ -16,28 +18,35 @@ const MAX_FILES: usize = 200;
 static OF_THIS_RUN: Mutex<BTreeMap<String, Vec<u8>>> = Mutex::new(BTreeMap::new());
 
 #[derive(Clone, Copy)]
-pub enum Lifetime {
-    /// Without a container a result depends on the whole machine, which no key can describe.
-    ThisRun,
-    AcrossRuns,
+pub enum Cache {
+    /// For this run only. Without a container a result depends on the whole machine, which no key
+    /// can describe.
+    InMemory,
+    OnDisk,
 }
 
-pub fn read(key: &str, lifetime: Lifetime) -> Option<Vec<u8>> {
-    match lifetime {
-        Lifetime::ThisRun => OF_THIS_RUN.lock().unwrap().get(key).cloned(),
-        Lifetime::AcrossRuns => fs::read(folder().ok()?.slash(key)).ok(),
+impl Cache {
+    pub fn get<T: DeserializeOwned>(self, key: &str) -> Option<T> {
+        let json = match self {
+            Cache::InMemory => OF_THIS_RUN.lock().unwrap().get(key).cloned(),
+            Cache::OnDisk => fs::read(folder().ok()?.slash(key)).ok(),
+        };
+        serde_json::from_slice(&json?).ok()
     }
-}
 
-/// `None` removes the entry.
-pub fn write(key: &str, content: Option<Vec<u8>>, lifetime: Lifetime) {
-    match (lifetime, content) {
-        (Lifetime::ThisRun, Some(content)) => {
-            drop(OF_THIS_RUN.lock().unwrap().insert(key.into(), content))
+    pub fn put(self, key: &str, result: &impl Serialize) {
+        let json = serde_json::to_vec(result).expect("results are plain data");
+        match self {
+            Cache::InMemory => drop(OF_THIS_RUN.lock().unwrap().insert(key.into(), json)),
+            Cache::OnDisk => drop(write_file(key, &json)),
         }
-        (Lifetime::ThisRun, None) => drop(OF_THIS_RUN.lock().unwrap().remove(key)),
-        (Lifetime::AcrossRuns, Some(content)) => drop(write_file(key, &content)),
-        (Lifetime::AcrossRuns, None) => drop(folder().map(|it| fs::remove_file(it.slash(key)))),
+    }
+
+    pub fn remove(self, key: &str) {
+        match self {
+            Cache::InMemory => drop(OF_THIS_RUN.lock().unwrap().remove(key)),
+            Cache::OnDisk => drop(folder().map(|it| fs::remove_file(it.slash(key)))),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use crate::config::POLICY_PATH;
 use crate::finding::Finding;
-use crate::runners::{Outcome, Runner, Status, TestRun};
+use crate::runners::{Failure, Outcome, Runner, Status, TestRun};
 use crate::secret;
 use crate::support::text;
 
@@ -18,10 +18,11 @@ pub const RULE: &str = "baseline";
 /// "Far fewer" tests ran if the files hold more than this many times as many.
 const FAR_FEWER: usize = 3;
 
-/// `held` is the number of tests in the files. `accepted` is the policy's `test.known_failures`.
+/// Why `run` is unsound, if it is. `in_files` is the number of tests that the files hold.
+/// `accepted` is the policy's `test.known_failures`.
 pub fn fault(
     run: &TestRun,
-    held: usize,
+    in_files: usize,
     runner: &Runner,
     folder: &Utf8Path,
     accepted: &[String],
@@ -33,31 +34,32 @@ pub fn fault(
     let ran = passed.iter().copied().chain(run.ids_with(Outcome::Failed));
     let ran = BTreeSet::from_iter(ran.map(|id| run.family_of(id))).len();
     let skipped = run.ids_with(Outcome::Skipped).count();
-    let has_no_tests = held == 0 && run.results.keys().all(|id| !id.contains("::"));
+    let has_no_tests = in_files == 0 && run.results.keys().all(|id| !id.contains("::"));
 
-    let (what, remedy) = match run.status {
-        Status::TimedOut => ("the suite timed out".to_owned(), Remedy::Timeout),
-        _ if has_no_tests => return None,
-        Status::CouldNotStart => ("the suite could not start".to_owned(), Remedy::Environment),
-        Status::DidNotBuild if run.results.is_empty() => {
-            ("the suite did not build".to_owned(), Remedy::Environment)
+    let timed_out = run.status == Status::TimedOut;
+    if has_no_tests && !timed_out {
+        return None;
+    }
+    let mut remedy = Remedy::Environment;
+    let what = if timed_out {
+        remedy = Remedy::Timeout;
+        "the suite timed out".to_owned()
+    } else if run.status == Status::CouldNotStart {
+        "the suite could not start".to_owned()
+    } else if run.status == Status::DidNotBuild && run.results.is_empty() {
+        "the suite did not build".to_owned()
+    } else if passed.is_empty() && !broken.is_empty() {
+        "no test passes".to_owned()
+    } else if broken.len() > passed.len() {
+        format!("{} of {} tests fail", broken.len(), broken.len() + passed.len())
+    } else if in_files > FAR_FEWER * ran {
+        if skipped == 0 && broken.is_empty() {
+            remedy = Remedy::Runner;
         }
-        _ if passed.is_empty() && !broken.is_empty() => {
-            ("no test passes".to_owned(), Remedy::Environment)
-        }
-        _ if broken.len() > passed.len() => {
-            let all = broken.len() + passed.len();
-            (format!("{} of {all} tests fail", broken.len()), Remedy::Environment)
-        }
-        _ if held > FAR_FEWER * ran => {
-            let skips =
-                if skipped > 0 { format!(", and {skipped} were skipped") } else { "".into() };
-            let what =
-                format!("its files hold {}, but {ran} ran{skips}", text::count(held, "test"));
-            let is_blocked = skipped > 0 || !broken.is_empty();
-            (what, if is_blocked { Remedy::Environment } else { Remedy::Runner })
-        }
-        _ => return None,
+        let skips = if skipped > 0 { format!(", and {skipped} were skipped") } else { "".into() };
+        format!("its files hold {}, but {ran} ran{skips}", text::count(in_files, "test"))
+    } else {
+        return None;
     };
     let place = if folder == "" { String::new() } else { format!(" in {folder}") };
     let cause = match commonest_error(run, &broken) {
@@ -113,8 +115,9 @@ fn commonest_error(run: &TestRun, broken: &[&str]) -> Option<String> {
     });
     let errors_in = |said| ERROR.captures_iter(said).filter_map(|it| Some(it.get(1)?.as_str()));
     let own_words = broken.iter().filter_map(|id| run.failures.get(*id));
-    let mut errors: Vec<&str> =
-        own_words.filter_map(|said| errors_in(said).next().or_else(|| first_words(said))).collect();
+    let mut errors: Vec<&str> = own_words
+        .filter_map(|said| errors_in(said).next().or_else(|| Failure::headline(said)))
+        .collect();
     if errors.len() < broken.len() || broken.is_empty() {
         errors.extend(errors_in(&run.output));
     }
@@ -123,12 +126,6 @@ fn commonest_error(run: &TestRun, broken: &[&str]) -> Option<String> {
     // Of equally common ones, the first is the likeliest cause of the others.
     let commonest = errors.iter().rev().max_by_key(|error| counts[**error])?;
     Some(text::head(commonest.trim(), 500).into_owned())
-}
-
-/// A panic in Rust first names its thread and place, and gives the cause on the next line.
-fn first_words(said: &str) -> Option<&str> {
-    let from_panic = said.split_once("panicked at ").and_then(|(_, rest)| rest.lines().nth(1));
-    from_panic.or_else(|| said.lines().next())
 }
 
 #[cfg(test)]
@@ -141,7 +138,7 @@ mod tests {
     const SKIPS: &str = "<skipped/>";
 
     /// The fault of a pytest run with so many tests of each outcome.
-    fn judged(outcomes: &[(&str, usize)], held: usize, accepted: &[&str]) -> Option<String> {
+    fn judged(outcomes: &[(&str, usize)], in_files: usize, accepted: &[&str]) -> Option<String> {
         let mut cases = String::new();
         for (file, (outcome, count)) in outcomes.iter().enumerate() {
             for number in 0..*count {
@@ -150,16 +147,19 @@ mod tests {
                 );
             }
         }
-        let run = Runner::Pytest.parse(Finished {
-            code: Some(i32::from(cases.contains("failure"))),
-            timed_out: false,
-            output: "",
-            reports: &[format!("<testsuite>{cases}</testsuite>")],
-            workspace: "/workspace".as_ref(),
-        });
+        let pytest = Runner::named("pytest").unwrap();
+        let run = pytest.parse(
+            Finished {
+                code: Some(i32::from(cases.contains("failure"))),
+                timed_out: false,
+                output: "",
+                reports: &[format!("<testsuite>{cases}</testsuite>")],
+                workspace: "/workspace".as_ref(),
+            },
+            &[],
+        );
         let accepted: Vec<String> = accepted.iter().map(ToString::to_string).collect();
-        fault(&run, held, &Runner::Pytest, "".as_ref(), &accepted)
-            .map(|finding| finding.to_string())
+        fault(&run, in_files, &pytest, "".as_ref(), &accepted).map(|finding| finding.to_string())
     }
 
     #[test]

@@ -5,39 +5,48 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::ecosystems::SetupFiles;
 use crate::git::{Blob, Oid, Repo};
 
 /// The files of a tree, or of one of its folders.
-pub struct Project<'a> {
+pub struct ProjectTree<'a> {
     pub repo: &'a Repo,
     /// The whole tree.
     pub tree: Oid,
     pub files: BTreeMap<Utf8PathBuf, Blob>,
 }
 
-impl<'a> Project<'a> {
+impl<'a> ProjectTree<'a> {
     pub fn new(repo: &'a Repo, tree: &Oid) -> Result<Self> {
-        Ok(Project {
+        Ok(ProjectTree {
             repo,
             tree: tree.clone(),
             files: repo.files(tree, &[])?.into_iter().collect(),
         })
     }
 
-    /// With paths from `folder`.
-    pub fn within(&self, folder: &Utf8Path) -> Project<'a> {
+    /// The files below `folder`, with paths from there.
+    pub fn within(&self, folder: &Utf8Path) -> ProjectTree<'a> {
         let files = self.files.range(folder.to_owned()..);
         let files = files
             .map_while(|(path, blob)| Some((path.strip_prefix(folder).ok()?.into(), blob.clone())));
-        Project { repo: self.repo, tree: self.tree.clone(), files: files.collect() }
+        ProjectTree { repo: self.repo, tree: self.tree.clone(), files: files.collect() }
     }
-
     pub fn has(&self, path: &str) -> bool {
         self.files.contains_key(Utf8Path::new(path))
     }
+}
 
-    /// A file that is missing is empty.
-    pub fn text(&self, path: &str) -> Result<String> {
+impl SetupFiles for ProjectTree<'_> {
+    fn paths(&self) -> Box<dyn Iterator<Item = &Utf8Path> + '_> {
+        Box::new(self.files.keys().map(Utf8PathBuf::as_path))
+    }
+
+    fn has(&self, path: &str) -> bool {
+        ProjectTree::has(self, path)
+    }
+
+    fn text(&self, path: &str) -> Result<String> {
         let id = self.files.get(Utf8Path::new(path)).map(|blob| &blob.id);
         let content = self.repo.read_all(id)?.pop().flatten().unwrap_or_default();
         Ok(crate::support::text::decode(&content).into_owned())

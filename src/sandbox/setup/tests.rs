@@ -1,18 +1,21 @@
+use camino::Utf8Path;
+
 use super::*;
 use crate::config::{Layers, POLICY_PATH};
-use crate::git::Edit;
+use crate::git::{Edit, Repo};
+use crate::sandbox::Isolation;
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 /// Gives `look` the recipe that a container would have for a tree of these files.
-fn with_recipe<T>(files: &[(&str, &str)], look: impl FnOnce(&Recipe, &Project) -> T) -> T {
+fn with_recipe<T>(files: &[(&str, &str)], look: impl FnOnce(&Recipe, &ProjectTree) -> T) -> T {
     let dir = tempfile::tempdir().unwrap();
     let repo = Repo::mirror(&Utf8Path::from_path(dir.path()).unwrap().join("r"), "none").unwrap();
     let edits = files.iter().map(|(path, text)| Edit::Write(path.into(), text.as_bytes().into()));
     let tree = repo.edit(&EMPTY_TREE.parse().unwrap(), edits).unwrap();
     let policy = repo.read(&tree, POLICY_PATH.as_ref()).unwrap();
     let settings = Layers::default().with_policy(policy.as_deref()).unwrap().settings();
-    let project = Project::new(&repo, &tree).unwrap();
+    let project = ProjectTree::new(&repo, &tree).unwrap();
     look(&Recipe::new(&settings, Isolation::Container, &project), &project)
 }
 

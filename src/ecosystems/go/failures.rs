@@ -1,0 +1,17 @@
+//! How the tests and tools of Go word a failure.
+
+use crate::ecosystems::interface::{FailurePatterns, FrameOrder, FramePaths};
+
+pub static PATTERNS: FailurePatterns = FailurePatterns {
+    assertions: &[],
+    interface_errors: &[],
+    stack_lines: &["panic: ", "fatal error: "],
+    panics: &[],
+    missing_panics: &[],
+    trace_starts: &["\npanic: "],
+    frame_order: FrameOrder::InnermostFirst,
+    frame_paths: FramePaths::FromPackage,
+    killed: &["signal: killed"],
+    missing_tool: &[],
+    unloaded_file: |_| None,
+};

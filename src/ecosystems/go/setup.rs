@@ -1,0 +1,20 @@
+//! Go's toolchain and dependencies.
+
+use crate::ecosystems::interface::{C_COMPILER, Setup, SetupBuilds, SetupFiles, SystemProgram};
+
+pub const SETUP: Setup = Setup {
+    is_needed: |project| project.has("go.mod"),
+    toolchain: |_| vec![SystemProgram { program: "go", packages: "golang-go" }, C_COMPILER],
+    inputs: &["go.mod", "go.sum", "go.work", "go.work.sum"],
+    fetches_by_itself: true,
+    install: |project, _| Ok(install(project)),
+    runs_project_code: |_| Ok(false),
+    builds: |_| Ok(SetupBuilds::Nothing),
+    index_probe: Some("cd \"$(mktemp -d)\" && go mod init probe && go get golang.org/x/sync"),
+    project_environment: None,
+};
+
+fn install(project: &dyn SetupFiles) -> Vec<String> {
+    let needs_downloads = project.has("go.sum") && !project.has("vendor/modules.txt");
+    Vec::from_iter(needs_downloads.then(|| "go mod download".to_owned()))
+}

@@ -1,0 +1,51 @@
+//! The one trait through which asdlc knows a language.
+
+use super::{
+    BuildFixer, BuildTool, Conventions, Definitions, FailurePatterns, FileNames, Grammar, Hooks,
+    Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
+};
+
+/// A language, with its build tools, test runners and package registries.
+pub trait Ecosystem: Sync {
+    /// A name that no other ecosystem has.
+    fn name(&self) -> &'static str;
+
+    /// What its files and folders are called.
+    fn file_names(&self) -> &'static FileNames;
+
+    /// How its projects keep tests apart from product code.
+    fn conventions(&self) -> &'static Conventions;
+
+    /// The tools that build its projects, each with its manifests, setup and test runners.
+    fn build_tools(&self) -> &'static [&'static BuildTool];
+
+    /// How its tests and tools word a failure.
+    fn failure_patterns(&self) -> &'static FailurePatterns;
+
+    /// The settings and hooks through which a branch can steer its own test run.
+    fn hooks(&self) -> &'static Hooks;
+
+    /// How its package managers find mirrors, private registries, proxies and certificates.
+    fn registries(&self) -> &'static Registries;
+
+    /// What a sandbox has to know about its tools' folders and variables.
+    fn sandbox_needs(&self) -> &'static SandboxNeeds;
+
+    /// What keeps `openspec/` out of its builds. `None` if its tools never take the folder in.
+    fn build_fixer(&self) -> Option<&'static BuildFixer>;
+
+    /// Its parsers, and what the nodes and words of its syntax trees stand for.
+    fn grammar(&self) -> &'static Grammar;
+
+    /// How its tests and assertions are written.
+    fn test_syntax(&self) -> &'static dyn TestSyntax;
+
+    /// How to put a small fault into its code.
+    fn mutator(&self) -> &'static dyn Mutator;
+
+    /// How to read what one of its files defines.
+    fn definitions(&self) -> &'static Definitions;
+
+    /// The lines of its code that raise a change's risk.
+    fn risk_patterns(&self) -> &'static RiskPatterns;
+}

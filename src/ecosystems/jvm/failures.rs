@@ -1,0 +1,17 @@
+//! How the tests and tools of Java word a failure.
+
+use crate::ecosystems::interface::{FailurePatterns, FrameOrder, FramePaths};
+
+pub static PATTERNS: FailurePatterns = FailurePatterns {
+    assertions: &[r"[\w.]*(?:Assert|Comparison|MultipleFailures|NotSatisfied|\.verification\.)"],
+    interface_errors: &["[a-z.]*NoSuchMethodError"],
+    stack_lines: &[r"\s+at \S"],
+    panics: &[],
+    missing_panics: &[],
+    trace_starts: &[],
+    frame_order: FrameOrder::InnermostFirst,
+    frame_paths: FramePaths::FromRunnerUnlessBare,
+    killed: &["Exit Code: 137", "exit value 137"],
+    missing_tool: &[],
+    unloaded_file: |_| None,
+};

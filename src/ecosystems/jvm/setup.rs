@@ -1,0 +1,43 @@
+//! What Maven and Gradle must download before their tests can run.
+//!
+//! Both fetch part of it only when tests start, so setup starts them with a filter that fits none.
+//! Setup also runs on a branch whose new tests do not compile yet, so a failed build is left for
+//! the test run to report.
+
+use crate::ecosystems::interface::{Setup, SetupBuilds, SetupFiles, SystemProgram};
+
+pub const MAVEN: Setup = Setup {
+    is_needed: |project| project.has("pom.xml"),
+    toolchain: |_| vec![JDK, SystemProgram { program: "mvn", packages: "maven" }],
+    inputs: &["pom.xml", ".mvn/"],
+    fetches_by_itself: true,
+    install: |project, _| Ok(maven_install(project)),
+    runs_project_code: |_| Ok(true),
+    builds: |_| Ok(SetupBuilds::Nothing),
+    index_probe: None,
+    project_environment: None,
+};
+
+/// The image has no Gradle of its own, so only a project with the wrapper is set up.
+pub const GRADLE: Setup = Setup {
+    is_needed: |project| project.has("gradlew"),
+    toolchain: |_| vec![JDK],
+    inputs: &["*.gradle", "*.gradle.kts", "gradle.properties", "gradle.lockfile", "/gradle/"],
+    install: |_, _| Ok(gradle_install()),
+    ..MAVEN
+};
+
+const JDK: SystemProgram = SystemProgram { program: "javac", packages: "default-jdk-headless" };
+
+fn maven_install(project: &dyn SetupFiles) -> Vec<String> {
+    // Surefire fetches its provider only if some class is selected, so the filter names a method.
+    const ARGUMENTS: &str = "--batch-mode --quiet --fail-never '-Dtest=*#noSuchMethod' \
+        -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false test";
+    let wrapper = project.has("mvnw").then(|| format!("sh mvnw {ARGUMENTS} || "));
+    vec![format!("{}mvn {ARGUMENTS}", wrapper.unwrap_or_default())]
+}
+
+fn gradle_install() -> Vec<String> {
+    const START: &str = "sh gradlew --no-daemon --quiet";
+    vec![format!("{START} help"), format!("{START} --continue test --tests NoSuchClass || true")]
+}

@@ -1,0 +1,84 @@
+//! Rust, with Cargo.
+
+mod build_fix;
+mod build_tool;
+mod cargo_test;
+mod conventions;
+mod definitions;
+mod failures;
+mod file_names;
+mod grammar;
+mod hooks;
+mod mutator;
+mod registries;
+mod risk;
+mod sandbox;
+mod setup;
+mod test_items;
+mod test_syntax;
+
+use super::interface::{
+    BuildFixer, BuildTool, Conventions, Definitions, Ecosystem, FailurePatterns, FileNames,
+    Grammar, Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
+};
+
+pub struct Rust;
+
+impl Ecosystem for Rust {
+    fn name(&self) -> &'static str {
+        "rust"
+    }
+
+    fn file_names(&self) -> &'static FileNames {
+        &file_names::FILE_NAMES
+    }
+
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
+    }
+
+    fn build_tools(&self) -> &'static [&'static BuildTool] {
+        static TOOLS: &[&BuildTool] = &[&build_tool::CARGO];
+        TOOLS
+    }
+
+    fn failure_patterns(&self) -> &'static FailurePatterns {
+        &failures::PATTERNS
+    }
+
+    fn hooks(&self) -> &'static Hooks {
+        &hooks::HOOKS
+    }
+
+    fn registries(&self) -> &'static Registries {
+        &registries::REGISTRIES
+    }
+
+    fn sandbox_needs(&self) -> &'static SandboxNeeds {
+        &sandbox::NEEDS
+    }
+
+    fn build_fixer(&self) -> Option<&'static BuildFixer> {
+        Some(&build_fix::FIXER)
+    }
+
+    fn grammar(&self) -> &'static Grammar {
+        &grammar::GRAMMAR
+    }
+
+    fn test_syntax(&self) -> &'static dyn TestSyntax {
+        &test_syntax::RustTests
+    }
+
+    fn mutator(&self) -> &'static dyn Mutator {
+        &mutator::RustMutator
+    }
+
+    fn definitions(&self) -> &'static Definitions {
+        &definitions::DEFINITIONS
+    }
+
+    fn risk_patterns(&self) -> &'static RiskPatterns {
+        &risk::PATTERNS
+    }
+}

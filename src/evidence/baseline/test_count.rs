@@ -1,0 +1,102 @@
+//! Counts the tests that a tree's files hold, to compare with those that a runner ran.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use super::soundness::is_accepted;
+use crate::ecosystems;
+use crate::git::{Oid, Repo};
+use crate::projects::{Launch, Projects};
+use crate::runners::Runner;
+use crate::support::patterns::Patterns;
+use crate::syntax::{self, Kind, Language, Purpose};
+
+/// Tests in these folders are data, other people's, or for a runner of their own.
+static NOT_COUNTED: LazyLock<Patterns> = LazyLock::new(|| {
+    let anywhere = [
+        ".*/**",
+        "e2e",
+        "*.e2e.*",
+        "*.e2e-spec.*",
+        "fixtures",
+        "testdata",
+        "examples",
+        "example",
+        "samples",
+        "templates",
+        "docs",
+        "benches",
+        "vendor",
+        "third_party",
+    ];
+    let separate = ecosystems::file_names(|names| names.separate_tests);
+    let installed = ecosystems::file_names(|names| names.dependency_folders);
+    ecosystems::patterns(anywhere.into_iter().chain(separate).chain(installed))
+});
+/// Files are read this many at a time, so that memory does not grow with the repository.
+const BATCH: usize = 500;
+
+/// How many tests `launch` should find in `tree`, less those in files that the policy accepts.
+/// In a language with no grammar, each test file counts as one.
+pub fn count_tests(
+    repo: &Repo,
+    tree: &Oid,
+    projects: &Projects,
+    launch: &Launch,
+    accepted: &[String],
+) -> Result<usize> {
+    let classifier = projects.classifier();
+    let mut files = repo.files(tree, &[])?;
+    files.retain(|(path, _)| {
+        classifier.may_hold_tests(path)
+            && projects.owner(path).is_some_and(|owner| launch.projects.contains(&owner.path))
+            && !NOT_COUNTED.cover(path.strip_prefix(&launch.folder).unwrap_or(path))
+            && !is_accepted(path.as_str(), accepted)
+    });
+    let commonest = commonest_extension(files.iter().map(|(path, _)| path.as_path()));
+    files.retain(|(path, _)| is_run_by(&launch.runner, path, commonest.as_deref()));
+
+    let (readable, opaque): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|(path, _)| Language::of(path).is_some());
+    let mut count = opaque.iter().filter(|(path, _)| is_named_like_a_test(path)).count();
+    for batch in readable.chunks(BATCH) {
+        for (path, content) in repo.contents(batch.to_vec())? {
+            let kind = classifier.kind(&path);
+            // Few of the source files that could have tests inside them do.
+            if kind == Kind::Test || memchr::memmem::find(&content, b"test").is_some() {
+                let routines = syntax::routines(&path, kind, &content);
+                count += routines.iter().filter(|it| it.purpose == Purpose::Test).count();
+            }
+        }
+    }
+    Ok(count)
+}
+
+/// A command of the policy's is taken to run the commonest kind of test file.
+fn is_run_by(runner: &Runner, path: &Utf8Path, commonest: Option<&str>) -> bool {
+    match runner.build_tool() {
+        Some(tool) => {
+            ecosystems::of_source(path).is_some_and(|it| it.build_tools().contains(&tool))
+        }
+        None => commonest.is_some() && path.extension() == commonest,
+    }
+}
+
+fn commonest_extension<'p>(paths: impl Iterator<Item = &'p Utf8Path>) -> Option<String> {
+    let is_data =
+        |it: &&str| ["json", "txt", "xml", "yaml", "yml", "csv", "snap", "md"].contains(it);
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    let tests = paths.filter(|path| is_named_like_a_test(path) || Language::of(path).is_some());
+    for extension in tests.filter_map(Utf8Path::extension).filter(|it| !is_data(it)) {
+        *counts.entry(extension).or_default() += 1;
+    }
+    counts.into_iter().max_by_key(|(_, count)| *count).map(|(extension, _)| extension.to_owned())
+}
+
+fn is_named_like_a_test(path: &Utf8Path) -> bool {
+    let name = path.file_stem().unwrap_or_default().to_lowercase();
+    (name.contains("test") || name.contains("spec")) && !name.contains("helper")
+}

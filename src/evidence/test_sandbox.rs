@@ -1,0 +1,354 @@
+//! A sandbox that runs the tests of any tree, and remembers each run.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+
+use super::baseline::{Baseline, Cache, RunnerBaseline};
+use crate::change::sha256_hex;
+use crate::config::Settings;
+use crate::ecosystems;
+use crate::git::{Commit, Oid, Repo};
+use crate::projects::{Launch, Listing, Projects, Scope};
+use crate::runners::{Finished, Outcome, Selection, Status, TestRun};
+use crate::sandbox::{End, Launcher, Program, Ran, Sandbox, SpecLock};
+use crate::support::console;
+use crate::support::timings::{self, Phase};
+
+pub struct TestSandbox {
+    /// The projects, as the base branch has them.
+    pub projects: Projects,
+    /// The projects that run. It stays the same for the trees that are to be compared.
+    pub scope: Scope,
+    /// The tree that a change starts from.
+    pub fork: Oid,
+    /// What git in the sandbox shows as HEAD.
+    pub head: Commit,
+    pub timeout: Duration,
+    known_failures: Vec<String>,
+    /// The baselines that it has made or read, by their keys in the cache.
+    baselines: HashMap<String, RunnerBaseline>,
+    launcher: Launcher,
+    /// The commit that setup ran on.
+    base: Commit,
+    sandbox: Sandbox,
+    /// Whether no agent, and no code but the fork's, has run in `sandbox`.
+    is_pristine: bool,
+    /// The launcher's digest of the sandbox, once it has been asked for.
+    environment: Option<Option<String>>,
+    runs: HashMap<RunKey, Arc<TestRun>>,
+}
+
+/// What one start of a runner tested.
+#[derive(PartialEq, Eq, Hash)]
+struct RunKey {
+    tree: Oid,
+    projects: Vec<Utf8PathBuf>,
+    selection: Selection,
+}
+
+impl TestSandbox {
+    /// Starts a sandbox and sets it up. `base` is a commit of the base branch: its setup is trusted.
+    pub fn start(
+        launcher: &Launcher,
+        settings: &Settings,
+        projects: Projects,
+        base: &Commit,
+        lock: Option<&SpecLock>,
+    ) -> Result<TestSandbox> {
+        Ok(TestSandbox {
+            sandbox: launcher.start_and_set_up(base, lock)?,
+            scope: Scope::new(projects.clone()),
+            projects,
+            fork: base.tree.clone(),
+            head: base.clone(),
+            timeout: settings.test.timeout.into(),
+            known_failures: settings.test.known_failures.clone(),
+            baselines: HashMap::new(),
+            launcher: launcher.clone(),
+            base: base.clone(),
+            is_pristine: true,
+            environment: None,
+            runs: HashMap::new(),
+        })
+    }
+
+    /// The sandbox itself, for an agent to work in. No baseline is made in it afterwards.
+    pub fn admit_agent(&mut self) -> &mut Sandbox {
+        self.is_pristine = false;
+        &mut self.sandbox
+    }
+
+    pub fn repo(&self) -> &Repo {
+        self.sandbox.base().0
+    }
+
+    pub fn is_isolated(&self) -> bool {
+        self.sandbox.layout.is_container()
+    }
+
+    fn environment(&mut self) -> Result<Option<String>> {
+        if self.environment.is_none() {
+            self.environment = Some(self.launcher.environment(&self.base)?);
+        }
+        Ok(self.environment.clone().flatten())
+    }
+
+    /// Does `work`, which runs only the fork's code, in a sandbox that nothing else has entered.
+    pub fn on_pristine<T>(
+        &mut self,
+        work: impl FnOnce(&mut TestSandbox) -> Result<T>,
+    ) -> Result<T> {
+        if self.is_pristine {
+            return work(self);
+        }
+        let fresh = self.launcher.start_and_set_up(&self.base, None)?;
+        let own = std::mem::replace(&mut self.sandbox, fresh);
+        let head = std::mem::replace(&mut self.head, self.base.clone());
+        let result = work(self);
+        self.sandbox = own;
+        self.head = head;
+        result
+    }
+
+    /// Does `work` under the limits that keep a mutant from the user's files.
+    pub fn confined<T>(&mut self, work: impl FnOnce(&mut TestSandbox) -> T) -> T {
+        self.sandbox.is_confined = true;
+        let result = work(self);
+        self.sandbox.is_confined = false;
+        result
+    }
+
+    /// Runs shell text on the files of `tree` alone.
+    pub fn run_script(&mut self, tree: &Oid, script: &str) -> Result<Ran> {
+        self.checkout(tree)?;
+        let _timer = timings::start(Phase::Tests);
+        self.sandbox.run(Program::shell(script, self.timeout))
+    }
+
+    /// Puts `tree` in the workspace, with all that setup builds from it.
+    fn checkout(&mut self, tree: &Oid) -> Result<()> {
+        self.is_pristine &= *tree == self.fork;
+        self.sandbox.checkout_exactly(&self.head, tree)?;
+        self.sandbox.follow_manifests()
+    }
+
+    /// From now on, the projects run that `tree` affects or that hold one of `names`.
+    pub fn focus(&mut self, tree: &Oid, names: &[String]) -> Result<()> {
+        self.scope = Scope::of_change(&self.projects, self.repo(), &self.fork, tree)?;
+        self.scope.add_holders(names);
+        Ok(())
+    }
+
+    /// Takes in every project if one of `names` may be in those that `run` left out.
+    pub fn widen_for(&mut self, run: &TestRun, names: &[String]) -> bool {
+        let is_missed = |name: &&String| run.outcome_of(name) == Outcome::Missing;
+        let missed = names.iter().filter(|name| self.scope.may_miss(name)).find(is_missed);
+        missed.inspect(|name| self.scope.widen(&format!("it may hold {name}"))).is_some()
+    }
+
+    /// Focuses on `tree`, and tests it.
+    pub fn test(&mut self, tree: &Oid, selection: &Selection) -> Result<Arc<TestRun>> {
+        let names = if let Selection::Named(names) = selection { &names[..] } else { &[] };
+        self.focus(tree, names)?;
+        let run = self.test_within(tree, selection, self.timeout)?;
+        if self.widen_for(&run, names) {
+            return self.test_within(tree, selection, self.timeout);
+        }
+        Ok(run)
+    }
+
+    /// Tests `tree` in the present scope. The same tests never run twice on the same tree. A short `timeout`
+    /// is for a tree that may well hang, such as new tests on old code.
+    pub fn test_within(
+        &mut self,
+        tree: &Oid,
+        selection: &Selection,
+        timeout: Duration,
+    ) -> Result<Arc<TestRun>> {
+        self.in_each_project(tree, selection, |sandbox, launch| {
+            let key = |selection| RunKey {
+                tree: tree.clone(),
+                projects: launch.projects.clone(),
+                selection,
+            };
+            let whole =
+                sandbox.runs.get(&key(Selection::All)).filter(|run| run.status == Status::Ran);
+            if let Some(run) = sandbox.runs.get(&key(launch.selection.clone())).or(whole) {
+                return Ok(run.clone());
+            }
+            let run = sandbox.launch(tree, launch, timeout.min(sandbox.timeout))?;
+            sandbox.runs.insert(key(launch.selection.clone()), run.clone());
+            Ok(run)
+        })
+    }
+
+    pub fn has_tested(&self, tree: &Oid) -> bool {
+        let tested =
+            self.runs.keys().filter(|key| key.tree == *tree && key.selection == Selection::All);
+        let tested: Vec<&Utf8PathBuf> = tested.flat_map(|key| &key.projects).collect();
+        self.scope.iter().all(|project| tested.contains(&&project.path))
+    }
+
+    /// Runs the tests whether or not they ran before, as telling a flaky test needs.
+    pub fn test_afresh(
+        &mut self,
+        tree: &Oid,
+        selection: &Selection,
+        timeout: Duration,
+    ) -> Result<Arc<TestRun>> {
+        self.in_each_project(tree, selection, |sandbox, launch| {
+            sandbox.launch(tree, launch, timeout)
+        })
+    }
+
+    /// The baseline of the projects in scope, from the cache if that has it.
+    pub fn baseline(&mut self) -> Result<Baseline> {
+        self.baseline_where(|_, _| false)
+    }
+
+    /// The baseline to hold against `run`, which tested a change. A cached result neither excuses
+    /// nor convicts a failure there: the base runs again, since a clock or a server may have moved.
+    pub fn baseline_against(&mut self, run: &TestRun) -> Result<Baseline> {
+        self.baseline_where(|launch, cached| {
+            run.broken().any(|id| {
+                let own = id.strip_prefix(&format!("{}/", launch.folder)).unwrap_or(id);
+                cached.results.contains_key(own)
+            })
+        })
+    }
+
+    fn baseline_where(
+        &mut self,
+        is_doubted: impl Fn(&Launch, &TestRun) -> bool,
+    ) -> Result<Baseline> {
+        let listing = || Listing::of_tree(self.repo(), &self.fork);
+        let mut runs = Vec::new();
+        let mut faults = Vec::new();
+        for launch in self.scope.launches(&Selection::All, listing)? {
+            let invocations = launch.invocations("scratch".as_ref());
+            let what = format!("{invocations:?} {:?} {:?}", launch.projects, self.known_failures);
+            let key = self.cache_key(&what)?;
+            let cached = || self.cache().get(&key).map(RunnerBaseline::cached);
+            let part = match self.baselines.get(&key).cloned().or_else(cached) {
+                Some(part) if !(part.is_cached && is_doubted(&launch, &part.run)) => part,
+                _ => self.measure_baseline(&launch, &key)?,
+            };
+            runs.push((launch.folder, part.run.clone()));
+            faults.extend(part.fault.clone());
+            self.baselines.insert(key, part);
+        }
+        let sound_parts = runs.len() - faults.len();
+        Ok(Baseline { run: self.join(runs), faults, sound_parts })
+    }
+
+    fn measure_baseline(&mut self, launch: &Launch, key: &str) -> Result<RunnerBaseline> {
+        let name = if self.scope.projects.sole_runner().is_some() {
+            format!("`{}`", launch.runner)
+        } else {
+            let paths = launch.projects.iter().map(|it| if it == "" { "." } else { it.as_str() });
+            Vec::from_iter(paths).join(", ")
+        };
+        console::progress(format_args!("tests: running {name} on the base"));
+        let repo = self.repo().clone();
+        let fork = self.fork.clone();
+        let projects = self.scope.projects.clone();
+        let known_failures = self.known_failures.clone();
+        let run = || self.on_pristine(|pristine| pristine.launch(&fork, launch, pristine.timeout));
+        let part = RunnerBaseline::measure(&repo, &fork, &projects, launch, &known_failures, run)?;
+        // An unsound one is measured each time, so that it ends as soon as its cause does.
+        match part.fault {
+            Some(_) => self.cache().remove(key),
+            None => self.cache().put(key, &*part.run),
+        }
+        Ok(part)
+    }
+
+    /// Where results on the base are kept.
+    pub fn cache(&self) -> Cache {
+        if self.is_isolated() { Cache::OnDisk } else { Cache::InMemory }
+    }
+
+    /// A digest of all that the result of `what` depends on, if it runs on the base.
+    pub fn cache_key(&mut self, what: &str) -> Result<String> {
+        let version = env!("CARGO_PKG_VERSION");
+        let environment = self.environment()?;
+        let all = format!("{version} {} {environment:?} {} {what}", self.repo().dir(), self.fork);
+        Ok(sha256_hex(all.as_bytes()))
+    }
+
+    fn in_each_project(
+        &mut self,
+        tree: &Oid,
+        selection: &Selection,
+        run: impl Fn(&mut TestSandbox, &Launch) -> Result<Arc<TestRun>>,
+    ) -> Result<Arc<TestRun>> {
+        let listing = || Listing::of_tree(self.repo(), tree);
+        let mut parts = Vec::new();
+        for launch in self.scope.launches(selection, listing)? {
+            parts.push((launch.folder.clone(), run(self, &launch)?));
+        }
+        Ok(self.join(parts))
+    }
+
+    pub fn join(&self, parts: Vec<(Utf8PathBuf, Arc<TestRun>)>) -> Arc<TestRun> {
+        TestRun::joined(parts, &self.sandbox.layout.workspace())
+    }
+
+    /// Starts one runner on `tree`, in the first of its ways that works.
+    fn launch(&mut self, tree: &Oid, launch: &Launch, timeout: Duration) -> Result<Arc<TestRun>> {
+        self.checkout(tree)?;
+        let scratch = self.sandbox.layout.scratch();
+        let workspace = self.sandbox.layout.workspace();
+        let mut last = None;
+        for invocation in launch.invocations(&scratch) {
+            // A report that was there before could be the author's own work.
+            self.sandbox.take(&invocation.reports)?;
+            self.sandbox.renew_services()?;
+            let started = Instant::now();
+            let timer = timings::start(Phase::Tests);
+            let program =
+                Program { argv: invocation.argv, env: invocation.env, timeout, merge_stderr: true };
+            let ran = self.sandbox.run(program)?;
+            drop(timer);
+            let code = match ran.end {
+                End::Code(code) => Some(code),
+                End::NotStarted(_) => Some(127),
+                End::Killed | End::TimedOut => None,
+            };
+            let output = if let End::NotStarted(reason) = &ran.end { reason } else { &ran.output };
+            let timed_out = ran.end == End::TimedOut;
+            let reports = &self.sandbox.take(&invocation.reports)?;
+            let mut run =
+                launch.parse(Finished { code, timed_out, output, reports, workspace: &workspace });
+            run.elapsed = started.elapsed();
+            if self.sandbox.setup_failure().is_some_and(|failure| failure.is_of_sources) {
+                run.results.clear();
+                run.status = Status::DidNotBuild;
+            }
+            if was_killed(&ran.end, output) {
+                run.remark(&format!("A process {}.", End::Killed));
+            } else if timed_out && timeout == self.timeout {
+                run.remark(&format!("`test.timeout` allows {} seconds.", timeout.as_secs()));
+            }
+            if last.insert(run).status != Status::CouldNotStart {
+                break;
+            }
+        }
+        Ok(Arc::new(last.expect("every runner has an invocation")))
+    }
+}
+
+/// Whether the kernel killed a process. It picks the largest, which is often the runner's child,
+/// and then only what the runner says about it tells.
+fn was_killed(end: &End, output: &str) -> bool {
+    let mut signs = ecosystems::ALL.iter().flat_map(|it| it.failure_patterns().killed);
+    match end {
+        End::Killed | End::Code(137) => true,
+        End::Code(1..) => signs.any(|sign| output.contains(sign)),
+        _ => false,
+    }
+}
