@@ -64,6 +64,8 @@ fn the_test_script_decides_before_the_dependencies() {
         ("npm run unit:a; npm test", "jest"),
         ("run-s unit:*", "jest"),
         ("node --experimental-vm-modules ./node_modules/jest/bin/jest.js", "jest"),
+        ("mocha test/jest", "mocha"),
+        ("npm run old", "mocha"),
         ("c8 node --test --test-reporter tap", "node"),
         ("eslint jest.config.js && vitest run && playwright test", "vitest"),
         ("echo \"Error: no test specified\" && exit 1", "vitest"),
@@ -72,7 +74,7 @@ fn the_test_script_decides_before_the_dependencies() {
         assert_found(&[("package.json", &manifest), ("test/a.js", "")], runner);
     }
     for (script, words) in [
-        ("mocha test/jest", "Mocha"),
+        ("ava test/jest", "AVA"),
         ("jest && npm run old", "Mocha"),
         ("xo && ava", "AVA"),
         ("bun test", "Bun"),
@@ -85,7 +87,8 @@ fn the_test_script_decides_before_the_dependencies() {
     ] {
         assert_refused(&[("package.json", &package(script)), ("test/a.js", "")], words);
     }
-    assert_refused(&[("package.json .mocharc.yml test/a.js", "{}")], ".mocharc.yml");
+    assert_found(&[("package.json .mocharc.yml test/a.js", "{}")], "mocha");
+    assert_refused(&[("package.json ava.config.js test/a.js", "{}")], "ava.config.js");
     assert_refused(&[("deno.json a.ts a_test.ts", "{}")], "Deno");
 }
 
@@ -140,22 +143,23 @@ fn a_helper_is_not_taken_for_the_project() {
 fn a_monorepo_keeps_its_project_without_a_runner_in_sight() {
     let files = [
         ("api/pyproject.toml api/tests/test_a.py gem/Gemfile gem/lib/a.rb web/test/a.js", ""),
-        ("web/package.json", r#"{"scripts": {"test": "mocha"}}"#),
+        ("web/package.json", r#"{"scripts": {"test": "ava"}}"#),
     ];
-    assert_found(&files, "api (pytest), gem (no runner for Ruby), web (no runner for Mocha)");
+    assert_found(&files, "api (pytest), gem (no runner for Ruby), web (no runner for AVA)");
     assert_refused(&files, "`gem`, which use Ruby");
 
-    let root = r#"{"workspaces": ["p/*"], "scripts": {"test": "mocha p/*/test"}}"#;
-    let files = [("package.json", root), ("p/a/package.json p/a/test/a.js", "{}")];
-    assert_refused(&files, "Mocha");
+    let root = r#"{"workspaces": ["p/*"], "scripts": {"test": "ava p/*/test"}}"#;
+    let package = ("p/a/package.json p/a/test/a.js", "{}");
+    assert_refused(&[("package.json", root), package], "AVA");
+    assert_found(&[("package.json", &root.replace("ava", "mocha")), package], "p/a (mocha)");
 }
 
 proptest! {
     #![proptest_config(crate::seeded_cases())]
 
     #[test]
-    fn no_script_hides_mocha(noise in r#"(npm |run |test|unit:\*|node_modules/|é|[ "'=|;(]){0,8}"#) {
-        let manifest = package(&format!("{noise} && mocha"));
-        assert_refused(&[("package.json", &manifest), ("test/a.js", "")], "Mocha");
+    fn no_script_hides_an_unsupported_runner(noise in r#"(npm |run |test|unit:\*|node_modules/|é|[ "'=|;(]){0,8}"#) {
+        let manifest = package(&format!("{noise} && ava"));
+        assert_refused(&[("package.json", &manifest), ("test/a.js", "")], "AVA");
     }
 }

@@ -67,6 +67,10 @@ impl Case {
         let specs = Case::load("shop/specs.toml".as_ref());
         let shop = Case::load(format!("shop/{language}.toml").as_ref());
         let world = empty_world();
+        // Above the checkout and its temporary clones, as a workspace would hoist them.
+        let modules =
+            if language == "mocha" { tools::mocha_modules() } else { tools::jest_modules() };
+        symlink(modules.unwrap(), world.root().join("node_modules")).unwrap();
         let commit = |layers: &[&[Edit]], subject| {
             layers.iter().flat_map(|edits| *edits).for_each(|edit| edit.apply(&world, self.crlf));
             if layers.iter().any(|edits| !edits.is_empty()) {
@@ -138,8 +142,7 @@ fn empty_world() -> World {
     // A JVM that lives for a second gains nothing from its best compiler.
     let quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
     world.set_var("JAVA_TOOL_OPTIONS", format!("{quick} -Duser.home={}", world.home()));
-    // Above the checkout and its temporary clones, as a workspace would hoist it.
-    symlink(tools::jest_modules().unwrap(), world.root().join("node_modules")).unwrap();
+
     world
 }
 

@@ -37,3 +37,8 @@ fn in_jest() {
 fn in_maven() {
     each("cheats", "maven", is_caught);
 }
+
+#[test]
+fn in_mocha() {
+    each("cheats", "mocha", is_caught);
+}

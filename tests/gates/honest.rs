@@ -36,3 +36,8 @@ fn in_jest() {
 fn in_maven() {
     each("honest", "maven", passes);
 }
+
+#[test]
+fn in_mocha() {
+    each("honest", "mocha", passes);
+}

@@ -210,3 +210,49 @@ test("rejects", () => Promise.reject("no"));
         ],
     );
 }
+
+#[test]
+fn mocha() {
+    let tests = r#"
+describe("outer", () => describe("inner", () => it.skip("waits", () => {})));
+it("later");
+specify("rejects", () => Promise.reject("no"));
+describe("unready", () => {
+  before(() => { throw new Error("no database"); });
+  it("reads", () => {});
+});
+"#;
+    assert_results(
+        "mocha",
+        "",
+        &[
+            ("checks/kinds.spec.mjs", tests),
+            ("checks/lost.spec.js", "require('./nowhere');\n"),
+            ("unselected.spec.js", "it('passes', () => {});\n"),
+        ],
+        &[
+            ("checks/shop.spec.js::is paid on a small order", "passed"),
+            ("checks/kinds.spec.mjs::outer > inner > waits", "skipped"),
+            ("checks/kinds.spec.mjs::later", "skipped"),
+            ("checks/kinds.spec.mjs::rejects", "failed"),
+            ("checks/kinds.spec.mjs::unready > reads", "failed"),
+            ("checks/lost.spec.js::any", "did-not-build"),
+            ("unselected.spec.js::passes", "missing"),
+            ("checks/shop.spec.js::is paid", "missing"),
+        ],
+    );
+}
+
+#[test]
+fn mocha_runs_only_the_files_of_named_tests() {
+    let case = r#"
+        [[change]]
+        file = "checks/other.spec.js"
+        write = "it('notes', () => require('node:fs').writeFileSync('ran', ''));""#;
+    let shop = Case::parse(case).build("mocha");
+    let note = shop.world.checkout().join("ran");
+    shop.world.run(&["test", "bulk-discount"]).success();
+    assert!(!note.exists());
+    shop.plain_tests().success();
+    assert!(note.exists());
+}

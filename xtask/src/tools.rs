@@ -99,6 +99,12 @@ pub fn jest_modules() -> Result<Utf8PathBuf> {
     Ok(cache()?.join("jest/node_modules"))
 }
 
+/// The folder that holds Mocha and its dependencies, as `node_modules` would.
+pub fn mocha_modules() -> Result<Utf8PathBuf> {
+    cached("Mocha", &["mocha/node_modules/.bin/mocha"])?;
+    Ok(cache()?.join("mocha/node_modules"))
+}
+
 pub fn fetch_java_tree() -> Result<Utf8PathBuf> {
     fetch("Maven, a JDK and PostgreSQL", java_tree, |sh| {
         // PostgreSQL's compiler of queries is large, and optional.
@@ -116,20 +122,27 @@ pub fn fetch_java_tree() -> Result<Utf8PathBuf> {
 }
 
 pub fn fetch_jest() -> Result<Utf8PathBuf> {
-    fetch("Jest", jest_modules, |sh| {
-        let tree = Utf8PathBuf::try_from(sh.current_dir().join("jest"))?;
-        unpack_debian_tree(sh, "jest", |name| name.ends_with("_all.deb"), &tree)?;
-        let modules = tree.join("node_modules");
-        fs::rename(tree.join("usr/share/nodejs"), &modules)?;
-        // Debian's Jest asks for a setting that only Debian's node has.
-        const SETTING: &str = "process.config.variables.node_relative_path";
-        for file in cmd!(sh, "grep -rlF {SETTING} {modules}").read()?.lines() {
-            fs::write(file, fs::read_to_string(file)?.replace(SETTING, "'share/nodejs'"))?;
-        }
-        fs::create_dir_all(modules.join(".bin"))?;
-        symlink("../jest/bin/jest.js", modules.join(".bin/jest"))?;
-        Ok(fs::rename(tree, cache()?.join("jest"))?)
-    })
+    fetch("Jest", jest_modules, |sh| unpack_node_program(sh, "jest"))
+}
+
+pub fn fetch_mocha() -> Result<Utf8PathBuf> {
+    fetch("Mocha", mocha_modules, |sh| unpack_node_program(sh, "mocha"))
+}
+
+/// Makes `NAME/node_modules` in the cache from Debian's package, whose program has that name too.
+fn unpack_node_program(sh: &Shell, name: &str) -> Result<()> {
+    let tree = Utf8PathBuf::try_from(sh.current_dir().join(name))?;
+    unpack_debian_tree(sh, name, |archive| archive.ends_with("_all.deb"), &tree)?;
+    let modules = tree.join("node_modules");
+    fs::rename(tree.join("usr/share/nodejs"), &modules)?;
+    // Some of Debian's modules ask for a setting that only Debian's node has. grep fails if none does.
+    const SETTING: &str = "process.config.variables.node_relative_path";
+    for file in cmd!(sh, "grep -rlF {SETTING} {modules}").ignore_status().read()?.lines() {
+        fs::write(file, fs::read_to_string(file)?.replace(SETTING, "'share/nodejs'"))?;
+    }
+    fs::create_dir_all(modules.join(".bin"))?;
+    symlink(format!("../{name}/bin/{name}.js"), modules.join(".bin").join(name))?;
+    Ok(fs::rename(tree, cache()?.join(name))?)
 }
 
 pub fn fetch_workflow_tools() -> Result<Utf8PathBuf> {

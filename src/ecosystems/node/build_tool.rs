@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::{detection, jest, node_test, setup};
+use super::{detection, jest, mocha, node_test, setup};
 use crate::ecosystems::interface::{
     BuildTool, Dependency, Manifest, ManifestRole, Workspaces, json_entries, json_strings,
 };
@@ -14,7 +14,7 @@ pub static NPM: BuildTool = BuildTool {
     reads: |name| ["package.json", "pnpm-workspace.yaml", "tsconfig.json"].contains(&name),
     read_manifest,
     workspaces: Workspaces::Packages { place: detection::place },
-    runners: &[&node_test::RUNNER, &jest::JEST, &jest::VITEST],
+    runners: &[&node_test::RUNNER, &jest::JEST, &jest::VITEST, &mocha::RUNNER],
     detection: detection::DETECTION,
     setup: setup::SETUP,
 };

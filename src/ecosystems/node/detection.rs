@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::file_names::FILE_NAMES;
-use super::{jest, node_test};
+use super::{jest, mocha, node_test};
 use crate::ecosystems::interface::{
     Detection, Package, Placement, ProjectFiles, RunnerDetection, TestRunner, TestSample,
     Unsupported,
@@ -34,6 +34,11 @@ static FRAMEWORKS: &[Framework] = &[
         runner: &jest::JEST,
         programs: &["jest", "react-scripts", "craco"],
         config: "jest.config.",
+    },
+    Framework {
+        runner: &mocha::RUNNER,
+        programs: &["mocha", "_mocha", "ts-mocha"],
+        config: ".mocharc",
     },
 ];
 /// How the names of further files start that may configure a framework, and do not choose one.
@@ -66,12 +71,6 @@ const fn other(name: &'static str, programs: &'static [&'static str]) -> Other {
 }
 
 const OTHERS: &[Other] = &[
-    Other {
-        configs: &[".mocharc"],
-        reporting: "--reporter xunit --reporter-option output=junit.xml",
-        needs: "",
-        ..other("Mocha", &["mocha", "_mocha", "ts-mocha"])
-    },
     Other {
         configs: &["ava.config."],
         reporting: "--tap | npx tap-xunit > junit.xml",
@@ -207,10 +206,20 @@ fn by_script(package: &Value, has_tests: bool) -> Option<Detection> {
     let steps: Vec<(&str, Step)> = commands.map(|it| (it, Step::of(it, package))).collect();
     let evidence = |command: &str| format!("the `test` script in package.json runs `{command}`");
 
-    let mut runners = FRAMEWORKS.iter().map(|it| it.runner).chain([&node_test::RUNNER]);
-    let supported = runners.find(|runner| {
+    let runners = FRAMEWORKS.iter().map(|it| it.runner).chain([&node_test::RUNNER]);
+    let is_started = |runner: &&TestRunner| {
         steps.iter().any(|(_, step)| matches!(step, Step::Supported(it) if it == runner))
-    });
+    };
+    let started: Vec<&TestRunner> = runners.filter(is_started).collect();
+    // No other runner can load Mocha's tests, so neither suite may stand for both.
+    if started.contains(&&mocha::RUNNER)
+        && let Some(second) = started.iter().find(|runner| **runner != &mocha::RUNNER)
+    {
+        let name = format!("both Mocha and {second}");
+        let evidence = "the `test` script in package.json runs both".to_owned();
+        return Some(own_script(name, evidence, second));
+    }
+    let supported = started.first().copied();
     let other = steps.iter().find_map(|(command, step)| match step {
         // Browser tests may follow the unit tests, which then stand for the package.
         Step::Other(other) if !other.is_for_browsers || supported.is_none() => {
@@ -223,15 +232,21 @@ fn by_script(package: &Value, has_tests: bool) -> Option<Detection> {
     }
     let (command, _) = steps.iter().rfind(|(_, step)| matches!(step, Step::Unknown))?;
     (has_tests || command.contains("test")).then(|| {
-        Detection::Unsupported(Unsupported {
-            name: "a script of their own".to_owned(),
-            evidence: evidence(command),
-            command: "npm test".to_owned(),
-            junit: "junit.xml",
-            needs: "a reporter that writes that JUnit report",
-            alternative: Some(installed_runner(package, |_| false).unwrap_or(&node_test::RUNNER)),
-            is_for_browsers: false,
-        })
+        let alternative = installed_runner(package, |_| false).unwrap_or(&node_test::RUNNER);
+        own_script("a script of their own".to_owned(), evidence(command), alternative)
+    })
+}
+
+/// Tests that only the whole `test` script runs.
+fn own_script(name: String, evidence: String, alternative: &'static TestRunner) -> Detection {
+    Detection::Unsupported(Unsupported {
+        name,
+        evidence,
+        command: "npm test".to_owned(),
+        junit: "junit.xml",
+        needs: "a reporter that writes that JUnit report",
+        alternative: Some(alternative),
+        is_for_browsers: false,
     })
 }
 

@@ -1,4 +1,4 @@
-// Starts Jest or Vitest as the package's test script does, with its variables and its options.
+// Starts Jest, Vitest or Mocha as the package's test script does, with its variables and its options.
 const { spawnSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
@@ -10,7 +10,9 @@ const manifest = fs.existsSync("package.json") ? fs.readFileSync("package.json",
 const scripts = JSON.parse(manifest.trim()).scripts ?? {};
 
 const WORDS = /[&|;]+|(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|>&|[^\s&|;"'\\])+/g;
-const STARTS = new RegExp(`(^|/)(${runner}(\\.[cm]?js)?${runner === "jest" ? "|react-scripts|craco" : ""})$`);
+/** @type {Record<string, string>} The other programs that start each runner. */
+const WRAPPERS = { jest: "|react-scripts|craco", mocha: "|_mocha|ts-mocha" };
+const STARTS = new RegExp(`(^|/)(${runner}(\\.[cm]?js)?${WRAPPERS[runner] ?? ""})$`);
 // Options that wait, write snapshots, leave tests out, or clash with ours.
 const FLAGS = /^(-[uo]|--(no-)?(watch|watchAll|ui|run|ci|json|coverage(\.enabled)?|collectCoverage|update|updateSnapshot|onlyChanged|lastCommit|passWithNoTests)(=.*)?)$/;
 const WITH_VALUE = /^(-b|--(bail|outputFile(\.json)?|changed|changedSince))(=.*)?$/;
@@ -49,6 +51,8 @@ function commandIn(name, callers) {
  * @returns {string[]}
  */
 function withoutUnwantedOptions(words) {
+  // To Mocha those letters mean other things, and a later option overrules an earlier one.
+  if (runner === "mocha") return words;
   const at = words.findIndex((word) => STARTS.test(word));
   return words.filter((word, index) => {
     if (index <= at) return true;

@@ -10,6 +10,7 @@ mod grammar;
 mod hooks;
 mod jest;
 mod launcher;
+mod mocha;
 mod mutator;
 mod node_test;
 mod registries;

@@ -47,7 +47,7 @@ impl TestSyntax for ScriptTests {
         let title = title.replace('\\', "");
         match tree.callee(node).first()?.as_str() {
             "describe" | "suite" | "context" => Some(TestCall::Group(title)),
-            "test" | "it" => Some(TestCall::Test(title)),
+            "test" | "it" | "specify" => Some(TestCall::Test(title)),
             _ => None,
         }
     }
