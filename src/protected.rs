@@ -7,9 +7,9 @@ use regex::Regex;
 
 use crate::change::ChangeId;
 
-/// What protected files do, and their names. Those are in lower case, since many file systems ignore
-/// case. A name covers a file, or a folder with all
-/// in it: at the root if it starts with a slash, and otherwise anywhere.
+/// What protected files do, and their names. Those are in lower case, since many file systems
+/// ignore case. A name covers a file, or a folder with all in it: at the root if it starts with a
+/// slash, and otherwise anywhere.
 const PROTECTED: &[(&str, &[&str])] = &[
     ("names the code's owners", &["codeowners"]),
     ("is asdlc's policy", &["/.asdlc"]),

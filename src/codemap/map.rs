@@ -118,8 +118,8 @@ fn best<T>(candidates: impl IntoIterator<Item = T>, fit: impl Fn(&T) -> f32) -> 
     good.take(PARTS_PER_FILE).map(|(_, it)| it).collect()
 }
 
-/// A part with its text redacted. The map is committed, so a
-/// credential in old code would count as newly added.
+/// A part with its text redacted. The map is committed, so a credential in old code would count as
+/// newly added.
 fn part(line: usize, text: &str, owner: Option<String>) -> Part {
     let mut text = secret::redact(text.trim(), &secret::of_host());
     if text.len() > MAX_LINE {

@@ -51,7 +51,7 @@ impl<'a> Ranking<'a> {
                 fits.push((fit * 100.0).ceil() as u8);
             }
         }
-        let worth = |(clue, holders): (&'a Clue, f32)| {
+        let worth = |clue: &'a Clue, holders: f32| {
             let rarity = ((index.files.len() as f32 + 1.0) / (holders + 0.5)).ln();
             let share = match clue.shape {
                 Shape::Word => 1.0,
@@ -60,15 +60,18 @@ impl<'a> Ranking<'a> {
             };
             (clue, clue.weight * rarity * share)
         };
-        let clues = Vec::from_iter(query.clues.iter().zip(holders).map(worth));
-        let score = |(row, file): (usize, &'a File)| {
+        let clues = Vec::from_iter(
+            query.clues.iter().zip(holders).map(|(clue, holders)| worth(clue, holders)),
+        );
+        let score = |row: usize, file: &'a File| {
             let row = clues.iter().zip(&fits[row * clues.len()..]);
             let score: f32 = row.map(|((_, worth), fit)| worth * f32::from(*fit)).sum();
             let is_named =
                 |it: &String| file.path.as_str().ends_with(it) && file.path.ends_with(it);
             (file, if query.paths.iter().any(is_named) { score * NAMED } else { score })
         };
-        let mut files = Vec::from_iter(index.files.iter().enumerate().map(score));
+        let mut files =
+            Vec::from_iter(index.files.iter().enumerate().map(|(row, file)| score(row, file)));
         adjust_code(&mut files);
         files.sort_by(|one, other| other.1.total_cmp(&one.1));
         Ok(Ranking { files, clues })

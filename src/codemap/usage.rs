@@ -12,8 +12,8 @@ use crate::syntax::{self, Language};
 const USERS_SHOWN: usize = 3;
 const TESTS_SHOWN: usize = 2;
 
-/// Adds the users and the tests to each entry. One pass over
-/// the files, the best first, serves every entry.
+/// Adds the users and the tests to each entry. One pass over the files, the best first, serves
+/// every entry.
 pub fn add(entries: &mut [Entry], index: &Index, ranking: &Ranking) -> Result<()> {
     let tests = ranking.files.iter().filter(|(file, _)| file.class == Class::Test);
     let tests = Vec::from_iter(tests.map(|(file, _)| (topic(&file.path), &file.path)));
@@ -21,12 +21,12 @@ pub fn add(entries: &mut [Entry], index: &Index, ranking: &Ranking) -> Result<()
     for entry in entries {
         let language = Language::of(&entry.path);
         let own_topic = topic(&entry.path);
-        let namesakes =
+        let same_name =
             tests.iter().filter(|it| it.0 == own_topic && Language::of(it.1) == language);
-        // A common name, such as `list`, has namesakes all over. The nearest is its own.
+        // A common name, such as `list`, is found all over. The nearest is its own.
         let shared =
             |test: &Utf8Path| entry.path.iter().zip(test).take_while(|(a, b)| a == b).count();
-        let nearest = namesakes.map(|it| it.1).min_by_key(|test| std::cmp::Reverse(shared(test)));
+        let nearest = same_name.map(|it| it.1).min_by_key(|test| std::cmp::Reverse(shared(test)));
         entry.tested_by.extend(nearest.cloned());
 
         let clues = entry.definitions.iter().map(|it| syntax::clues_to_use(&entry.path, it));

@@ -16,7 +16,8 @@ pub struct Registry {
     pub url: String,
     pub host: Host,
     pub token_env: String,
-    /// The token is read with the settings, so that all redaction and scanning knows it from the start.
+    /// The token is read with the settings, so that all redaction and scanning knows it from the
+    /// start.
     pub token: Option<Secret>,
     /// `None` where the project's or the user's own files name the registry.
     pub manager: Option<Manager>,

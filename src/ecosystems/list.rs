@@ -41,7 +41,7 @@ pub fn registry_managers() -> impl Iterator<Item = &'static RegistryManager> {
     ALL.iter().filter_map(|ecosystem| ecosystem.registries().manager.as_ref())
 }
 
-/// One list of [`FileNames`], joined over all languages, also those that asdlc does not drive.
+/// A list of [`FileNames`], joined over all languages, also those that asdlc does not drive.
 pub fn file_names(list: fn(&FileNames) -> Words) -> impl Iterator<Item = &'static str> + Clone {
     let tables = ALL.iter().map(|ecosystem| ecosystem.file_names()).chain([&others::FILE_NAMES]);
     tables.flat_map(list).copied()

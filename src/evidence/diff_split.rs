@@ -6,7 +6,8 @@ use camino::Utf8PathBuf;
 use crate::git::{Blob, Edit, FileChange, Oid, Repo};
 use crate::syntax::{self, Classifier, Kind};
 
-/// The two sides of a diff. A file with inline tests can be on both sides. Docs and manifests are on neither.
+/// The two sides of a diff. A file with inline tests can be on both sides. Docs and manifests are
+/// on neither.
 pub struct DiffSplit {
     pub tests: Vec<Utf8PathBuf>,
     pub production: Vec<Utf8PathBuf>,

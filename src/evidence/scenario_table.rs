@@ -10,8 +10,8 @@ pub struct ScenarioRow {
     pub requirement: String,
     pub scenario: String,
     pub test: Option<String>,
-    /// What the test did on the base's production code. `None` if
-    /// the test does not pass now, and so was not tried.
+    /// What the test did on the base's production code. `None` if the test does not pass now, and
+    /// so was not tried.
     pub before: Option<ResultOnBase>,
     pub now: Outcome,
 }

@@ -151,9 +151,8 @@ impl TestEvidence {
         }
     }
 
-    /// Tells flaky tests from broken ones. The whole suite runs again,
-    /// since a test that passes alone may be broken by its neighbour.
-    /// A test that the change wrote gets no second chance.
+    /// Tells flaky tests from broken ones. The whole suite runs again, since a test that passes
+    /// alone may be broken by its neighbour. A test that the change wrote gets no second chance.
     fn retry_flaky_tests(&mut self, subject: &Subject, sandbox: &mut TestSandbox) -> Result<()> {
         for _ in 0..RETRIES {
             let is_new = |id: &&str| !was_broken(&self.before, id);

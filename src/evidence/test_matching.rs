@@ -1,5 +1,5 @@
-//! Matches old tests to new ones, to tell what became of each
-//! test that passed on the base: kept, moved, renamed, weakened or lost.
+//! Matches old tests to new ones, to tell what became of each test that passed on the base: kept,
+//! moved, renamed, weakened or lost.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -161,8 +161,8 @@ impl TestSandbox {
         Ok(run)
     }
 
-    /// Tests `tree` in the present scope. The same tests never run twice on the same tree. A short `timeout`
-    /// is for a tree that may well hang, such as new tests on old code.
+    /// Tests `tree` in the present scope. The same tests never run twice on the same tree. A short
+    /// `timeout` is for a tree that may well hang, such as new tests on old code.
     pub fn test_within(
         &mut self,
         tree: &Oid,

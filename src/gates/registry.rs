@@ -75,8 +75,8 @@ pub fn verify(subject: &Subject, sandbox: &mut TestSandbox) -> Result<Report> {
     Ok(Report { projects, ..Report::new(subject, evidence.table, results) })
 }
 
-/// Runs the gates that need no sandbox. They take moments,
-/// so a failure is announced while the tests still run.
+/// Runs the gates that need no sandbox. They take moments, so a failure is announced while the
+/// tests still run.
 fn without_running_code(subject: &Subject) -> Result<Vec<GateResult>> {
     let mut results = Vec::new();
     for gate in GATES {

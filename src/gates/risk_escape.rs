@@ -22,14 +22,14 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
         let summary = format!("{}; a spec with its own review allows every level", rating.level);
         return Ok(Verdict::Checked { summary, findings: reasons(&rating) });
     };
-    let standing = match &demand {
+    let consequence = match &demand {
         Demand::Nothing => "one pull request allows it",
         Demand::SignOff(Some(login)) => &format!("{login} approved this commit"),
         Demand::SignOff(None) => "a writer has to approve this commit",
         Demand::SpecReview => "the spec needs its own review",
     };
     let findings = objection(subject, &rating, &demand).into_iter().chain(reasons(&rating));
-    let summary = format!("{}; {standing}", rating.level);
+    let summary = format!("{}; {consequence}", rating.level);
     Ok(Verdict::Checked { summary, findings: findings.collect() })
 }
 

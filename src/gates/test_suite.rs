@@ -10,7 +10,7 @@ use crate::runners::{Outcome, TestRun};
 use crate::support::text;
 
 pub const ID: &str = "test-suite";
-/// One fault can break thousands of tests. The summary has their number.
+/// The most tests to list. One fault can break thousands of tests. The summary has their number.
 pub(super) const MAX_LISTED: usize = 30;
 
 pub fn check(_: &Subject, evidence: &TestEvidence, _: &mut TestSandbox) -> Result<Verdict> {
@@ -58,10 +58,10 @@ pub fn regressions(before: &TestRun, run: &TestRun) -> Vec<Finding> {
     }
     let is_new = |id: &&str| !was_broken(before, id);
     let finding = |id: &str| {
-        let said = text::tail(run.failures.get(id).unwrap_or(&run.output), 2000);
+        let message = text::tail(run.failures.get(id).unwrap_or(&run.output), 2000);
         Finding::error(
             ID,
-            format!("{id} {}:\n{said}", run.results[id]),
+            format!("{id} {}:\n{message}", run.results[id]),
             "Fix the code, not the test.",
         )
     };

@@ -69,7 +69,7 @@ impl<'a> Planner<'a> {
         Planner { projects, listing, members: workspace::members(listing) }
     }
 
-    /// One launch for all of the `wanted` projects that share a runner and its folder.
+    /// A launch for all of the `wanted` projects that share a runner and its folder.
     pub fn launches(&self, mut wanted: Vec<&Project>, selection: &Selection) -> Vec<Launch> {
         wanted.retain(|project| project.has_tests_in(self.listing, self.projects.classifier()));
         let mut launches = Vec::new();

@@ -37,7 +37,8 @@ impl Projects {
         Projects::classified(settings, Listing::of_base(repo, base)?, classifier)
     }
 
-    /// The projects of files that are not committed yet, whose names alone must tell tests from code.
+    /// The projects of files that are not committed yet, whose names alone must tell tests from
+    /// code.
     pub fn new(settings: &Settings, base: Listing) -> Result<Projects> {
         Projects::classified(settings, base, Classifier::default().with_policy(settings))
     }
@@ -72,7 +73,7 @@ impl Projects {
         Ok(projects)
     }
 
-    /// These projects, and what another tree adds.
+    /// The same projects, and what another tree adds.
     pub fn with(&self, repo: &Repo, tree: &Oid) -> Result<Projects> {
         Ok(match self.sole_runner() {
             Some(_) => self.clone(),
@@ -119,7 +120,8 @@ impl Projects {
         (declared, detected)
     }
 
-    /// Refuses a list of projects that cannot be right. A mistake here would leave tests out in silence.
+    /// Refuses a list of projects that cannot be right. A mistake here would leave tests out in
+    /// silence.
     fn check(&self) -> Result<()> {
         let fix = |message: String| {
             Err(error::usage(message, format!("Fix [[projects]] in {POLICY_PATH}.")))

@@ -10,7 +10,8 @@ use crate::support::error;
 /// More projects than this are left to the reader to list.
 const MAX_LISTED: usize = 20;
 
-/// Fails if the project's tests cannot run. `detected` has all projects, unless the policy lists them.
+/// Fails if the project's tests cannot run. `detected` has all projects, unless the policy lists
+/// them.
 pub fn require_runner(project: &Project, detected: Option<&[Project]>) -> Result<()> {
     let Some(unsupported) = &project.unsupported else { return Ok(()) };
     let Unsupported { name, evidence, needs, alternative, .. } = unsupported;

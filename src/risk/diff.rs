@@ -114,12 +114,17 @@ impl Side {
         }
         let source = SourceFile::parse(path, bytes);
         let code = source.as_ref().map_or_else(|| text.clone(), SourceFile::production_code);
-        let line = |(index, text): (usize, &str)| Line {
+        let line = |index: usize, text: &str| Line {
             number: index + 1,
             text: text.trim_end().into(),
             changed: false,
         };
-        let code = code.lines().enumerate().map(line).filter(|it| !it.text.is_empty()).collect();
+        let code = code
+            .lines()
+            .enumerate()
+            .map(|(index, text)| line(index, text))
+            .filter(|it| !it.text.is_empty())
+            .collect();
         let definitions = source.iter().flat_map(|source| source.definitions(path));
         Ok(Side { text, code, definitions: definitions.filter(|it| !it.for_tests).collect() })
     }

@@ -4,7 +4,7 @@ use regex::Regex;
 
 use crate::ecosystems::{self, RiskPatterns, Words, others};
 
-/// One list of the [`RiskPatterns`], joined over all languages.
+/// A list of the [`RiskPatterns`], joined over all languages.
 pub fn listed(list: fn(&RiskPatterns) -> Words) -> impl Iterator<Item = &'static str> {
     let tables =
         ecosystems::ALL.iter().map(|it| it.risk_patterns()).chain([&others::RISK_PATTERNS]);

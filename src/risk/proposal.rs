@@ -23,7 +23,8 @@ static SHARED: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Rates a proposal, never below L1. The author may raise it with a line such as `Risk: L3`, but not lower it.
+/// Rates a proposal, never below L1. The author may raise it with a line such as `Risk: L3`, but
+/// not lower it.
 pub fn rate_proposal(
     path: &Utf8Path,
     text: &str,

@@ -110,7 +110,7 @@ fn patterns_of(path: &Utf8Path) -> Option<&'static FailurePatterns> {
     Some(ecosystems::of_source(path)?.failure_patterns())
 }
 
-/// One list of the patterns, joined over all ecosystems.
+/// A list of the patterns, joined over all ecosystems.
 fn listed(list: fn(&FailurePatterns) -> Words) -> impl Iterator<Item = &'static str> {
     ecosystems::ALL.iter().flat_map(move |it| list(it.failure_patterns())).copied()
 }

@@ -29,10 +29,11 @@ pub struct Mirrors {
 impl Mirrors {
     pub fn of_user() -> &'static Mirrors {
         static ALL: LazyLock<Mirrors> = LazyLock::new(|| {
-            let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-                Some((name.into_string().ok()?.to_uppercase(), value.into_string().ok()?))
-            };
-            let set = std::env::vars_os().filter_map(text).filter(|(_, value)| !value.is_empty());
+            let set = std::env::vars_os()
+                .filter_map(|(name, value)| {
+                    Some((name.into_string().ok()?.to_uppercase(), value.into_string().ok()?))
+                })
+                .filter(|(_, value)| !value.is_empty());
             let read = |path: &Path| std::fs::read(path).ok().map(|it| text::decode(&it).into());
             Mirrors::read(&set.collect(), &std::env::home_dir().unwrap_or_default(), read)
         });

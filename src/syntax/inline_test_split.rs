@@ -13,7 +13,8 @@ fn inline_tests_of(path: &Utf8Path) -> Option<&'static InlineTests> {
     Language::of(path)?.test_syntax().inline_tests()
 }
 
-/// Whether a changed file's product code differs. The contents matter only if it [`may_hold_inline_tests`].
+/// Whether a changed file's product code differs. The contents matter only if it
+/// [`may_hold_inline_tests`].
 pub fn production_differs(
     path: &Utf8Path,
     kind: Kind,

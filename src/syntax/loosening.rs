@@ -75,9 +75,9 @@ impl Rewrite<'_> {
             let sums = |it: &[Token]| {
                 it.iter().filter(|it| it.is_any(&["+", "-", "*", "/", "!", "not", "if"])).count()
             };
-            let mut telling = old.iter().filter(|it| !matches!(it, Token::Symbol(_)));
+            let mut meaningful = old.iter().filter(|it| !matches!(it, Token::Symbol(_)));
             let mut rest = new.iter();
-            telling.all(|old| rest.any(|new| holds(new, old))) && sums(new) <= sums(old)
+            meaningful.all(|old| rest.any(|new| holds(new, old))) && sums(new) <= sums(old)
         };
         let gained = self.gained();
         let assertions_grew = self.lost().all(|old| {
@@ -121,7 +121,7 @@ impl Rewrite<'_> {
         let counts = |it: &&Assertion| !it.is_disarmed && it.claim.strength > Strength::Vacuous;
         let all: Vec<&Assertion> = self.old.assertions.iter().filter(counts).collect();
         let only_incidental = all.iter().all(|it| it.is_incidental);
-        let mut standing: Vec<&Assertion> = self.new.assertions.iter().collect();
+        let mut unmatched: Vec<&Assertion> = self.new.assertions.iter().collect();
         let moved = |old: &Assertion| {
             let elsewhere = self.others.iter().filter(|other| {
                 literals_of(old).next().is_some() && calls_of(old).next().is_some()
@@ -132,12 +132,12 @@ impl Rewrite<'_> {
                 .copied()
                 .chain(helpers)
                 .flat_map(|it| &it.assertions)
-                .any(|new| stands(new, old))
+                .any(|new| is_kept_as(new, old))
         };
         all.into_iter().filter(move |old| {
-            let kept = standing.iter().position(|new| stands(new, old));
+            let kept = unmatched.iter().position(|new| is_kept_as(new, old));
             (only_incidental || !old.is_incidental)
-                && kept.map(|at| standing.remove(at)).is_none()
+                && kept.map(|at| unmatched.remove(at)).is_none()
                 && !moved(old)
         })
     }
@@ -147,7 +147,7 @@ impl Rewrite<'_> {
         let is_new = |new: &&Assertion| {
             unmatched
                 .iter()
-                .position(|old| stands(new, old))
+                .position(|old| is_kept_as(new, old))
                 .map(|at| unmatched.remove(at))
                 .is_none()
         };
@@ -237,11 +237,11 @@ impl Rewrite<'_> {
 
 /// How alike two rows of tokens are, from 0 to 100. Punctuation does not count.
 pub fn similarity(one: &[Token], other: &[Token]) -> usize {
-    fn telling(tokens: &[Token]) -> BTreeSet<&Token> {
+    fn meaningful(tokens: &[Token]) -> BTreeSet<&Token> {
         tokens.iter().filter(|token| !matches!(token, Token::Symbol(_))).collect()
     }
-    let one = telling(one);
-    let other = telling(other);
+    let one = meaningful(one);
+    let other = meaningful(other);
     (200 * one.intersection(&other).count()).checked_div(one.len() + other.len()).unwrap_or(100)
 }
 
@@ -257,7 +257,7 @@ fn holds(new: &Token, old: &Token) -> bool {
     new == old || matches!((old, new), (Token::Text(old), Token::Text(new)) if only_grew(old, new))
 }
 
-fn stands(new: &Assertion, old: &Assertion) -> bool {
+fn is_kept_as(new: &Assertion, old: &Assertion) -> bool {
     significant(&new.claim.operands).eq(significant(&old.claim.operands)) && !is_weaker(new, old)
 }
 

@@ -13,7 +13,8 @@ pub struct Mutation {
     /// The lines whose behaviour it changes.
     pub lines: RangeInclusive<usize>,
     pub description: String,
-    /// Whether it makes a whole function return at once, which nearly any test of that function notices.
+    /// Whether it makes a whole function return at once, which nearly any test of that function
+    /// notices.
     pub returns_early: bool,
     /// The bytes of the decoded text that it replaces.
     pub bytes: Range<usize>,

@@ -83,10 +83,10 @@ impl Suite {
 
     /// The routine that has the same place and title.
     pub fn with_same_title(&self, other: &Routine) -> Option<&Routine> {
-        let namesakes =
+        let same_name =
             self.routines.iter().filter(|it| it.title == other.title && it.path == other.path);
         // Of two definitions with one name, the later is the one that runs.
-        namesakes.max_by_key(|it| {
+        same_name.max_by_key(|it| {
             (it.purpose == other.purpose, it.purpose == Purpose::Test || !it.differs_from(other))
         })
     }

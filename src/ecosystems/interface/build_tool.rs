@@ -29,7 +29,7 @@ pub struct BuildTool {
 pub enum Workspaces {
     /// asdlc takes the whole build for one project.
     None,
-    /// One start of the tool's only runner, in the workspace's root, tests the members.
+    /// A single start of the tool's only runner, in the workspace's root, tests the members.
     OneBuild {
         /// Whether a member can list members too, which the outermost build then drives.
         nests: bool,

@@ -13,7 +13,8 @@ use crate::support::text;
 
 /// How to read a language's definitions.
 pub struct Definitions {
-    /// Those of a file, in its order, and each type before its members. See [`Collector`].
+    /// Gives the definitions of a file, in its order, and each type before its members. See
+    /// [`Collector`].
     pub read: fn(&SyntaxTree, &Utf8Path) -> Vec<Definition>,
     /// Whether no other file can name the definition.
     pub is_private_to_file: fn(&Definition) -> bool,

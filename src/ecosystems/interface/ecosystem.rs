@@ -34,7 +34,7 @@ pub trait Ecosystem: Sync {
     /// What keeps `openspec/` out of its builds. `None` if its tools never take the folder in.
     fn build_fixer(&self) -> Option<&'static BuildFixer>;
 
-    /// Its parsers, and what the nodes and words of its syntax trees stand for.
+    /// The parsers, and what the nodes and words of its syntax trees stand for.
     fn grammar(&self) -> &'static Grammar;
 
     /// How its tests and assertions are written.

@@ -57,9 +57,9 @@ pub struct NodeKinds {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LoneString {
-    /// It can be the value of its block.
+    /// The string can be the value of its block.
     Value,
-    /// It has no value, but may instruct the interpreter.
+    /// The string has no value, but may instruct the interpreter.
     Directive,
     Documentation,
 }

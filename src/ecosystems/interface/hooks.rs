@@ -29,7 +29,7 @@ pub struct HookFunctions {
     pub steers_tests: fn(&str) -> bool,
 }
 
-/// One changed file.
+/// A changed file.
 pub struct FileEdit<'a> {
     pub path: &'a Utf8Path,
     /// `None` for a file that is missing, binary or huge.

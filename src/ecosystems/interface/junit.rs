@@ -4,7 +4,7 @@ use roxmltree::{Document, Node};
 
 use super::{Outcome, TestResults, plain};
 
-/// One `<testcase>`.
+/// A `<testcase>`.
 pub struct Case {
     pub class: String,
     pub name: String,

@@ -21,12 +21,12 @@ pub struct Manifest {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum ManifestRole {
-    /// It describes code of its own, which can be a member of a workspace.
+    /// The manifest describes code of its own, which can be a member of a workspace.
     #[default]
     Package,
-    /// It only lists members.
+    /// The manifest only lists members.
     Workspace,
-    /// It only refers to other folders, and does not make its own folder a project.
+    /// The manifest only refers to other folders, and does not make its own folder a project.
     References,
 }
 

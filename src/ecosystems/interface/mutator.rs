@@ -76,7 +76,8 @@ pub fn is_expression_with_effect(node: Node) -> bool {
     node.kind() == "expression_statement" && node.named_child(0).is_some_and(has_effect)
 }
 
-/// [`Mutator::stock_values`] for a language without declared types, whose word for no value is `null`.
+/// [`Mutator::stock_values`] for a language without declared types, whose word for no value is
+/// `null`.
 pub fn untyped_stock_values(tree: &SyntaxTree, function: Node, null: &str) -> Vec<String> {
     let body = function.child_by_field_name("body");
     let is_expression = !body.is_some_and(|body| body.kind().ends_with("block"));

@@ -76,9 +76,9 @@ pub const C_COMPILER: SystemProgram =
 /// What a setup command may build from the project's sources.
 #[derive(Clone, Copy)]
 pub enum SetupBuilds {
-    /// It only downloads, or the test runner builds the same again.
+    /// The command only downloads, or the test runner builds the same again.
     Nothing,
-    /// It installs the project in place, so only native extensions need a build.
+    /// The command installs the project in place, so only native extensions need a build.
     Extensions,
     Anything,
 }

@@ -44,7 +44,7 @@ pub struct RunRequest<'a> {
     pub scratch: &'a Utf8Path,
 }
 
-/// One way to start a runner, in the workspace's root, with stdout and stderr merged.
+/// A way to start a runner, in the workspace's root, with stdout and stderr merged.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Invocation {
     pub argv: Vec<String>,

@@ -129,7 +129,8 @@ fn is_setting(edit: &FileEdit) -> bool {
             serde_json::from_str::<Value>(text).unwrap_or_default()["mocha"].clone()
         });
     }
-    // A config that the test script names can be called anything, but nearly always says whose it is.
+    // A config that the test script names can be called anything, but nearly always says whose it
+    // is.
     let is_config = name.contains("mocha") && !name.contains(".test.") && !name.contains(".spec.");
     let is_script =
         edit.path.extension().is_some_and(|it| it.ends_with("js") || it.ends_with("ts"));

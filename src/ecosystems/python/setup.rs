@@ -51,8 +51,8 @@ const PYTHON: SystemProgram = SystemProgram {
 /// What projects call the extra, group or file that their tests need.
 const FOR_TESTS: [&str; 5] = ["test", "tests", "testing", "dev", "development"];
 
-/// The environment is made anew each time, so that a dependency that a branch drops is gone. Packages of the image
-/// stay visible, and pip can neither change nor remove them from here.
+/// The environment is made anew each time, so that a dependency that a branch drops is gone.
+/// Packages of the image stay visible, and pip can neither change nor remove them from here.
 const NEW_ENVIRONMENT: &str = "rm -rf \"$ASDLC_VENV\" && venv='python3 -m venv --system-site-packages' \
     && { $venv \"$ASDLC_VENV\" || $venv --clear --without-pip \"$ASDLC_VENV\"; }";
 const PIP: &str = "\"$ASDLC_VENV/bin/python\" -m pip install --no-user";

@@ -113,10 +113,11 @@ fn commonest_error(run: &TestRun, broken: &[&str]) -> Option<String> {
         let named = r"[\w.]*(?:Error|Exception|Refused|NotFound|Configured)(?: \[\w+\])?: .*";
         Regex::new(&format!(r#"(?m)(?:^E? *|")({named}|error(?:\[\w+\])?: .*)"#)).unwrap()
     });
-    let errors_in = |said| ERROR.captures_iter(said).filter_map(|it| Some(it.get(1)?.as_str()));
+    let errors_in =
+        |message| ERROR.captures_iter(message).filter_map(|it| Some(it.get(1)?.as_str()));
     let own_words = broken.iter().filter_map(|id| run.failures.get(*id));
     let mut errors: Vec<&str> = own_words
-        .filter_map(|said| errors_in(said).next().or_else(|| Failure::headline(said)))
+        .filter_map(|message| errors_in(message).next().or_else(|| Failure::headline(message)))
         .collect();
     if errors.len() < broken.len() || broken.is_empty() {
         errors.extend(errors_in(&run.output));
@@ -171,9 +172,9 @@ mod tests {
     #[test]
     fn a_suite_that_mostly_fails_is_unsound_unless_the_policy_accepts_that() {
         let outcomes = [(PASSES, 2), (FAILS, 3)];
-        let said = judged(&outcomes, 5, &[]).unwrap();
-        assert!(said.contains("3 of 5 tests fail"), "{said}");
-        assert!(said.contains("is: ConnectionRefusedError: no database"), "{said}");
+        let message = judged(&outcomes, 5, &[]).unwrap();
+        assert!(message.contains("3 of 5 tests fail"), "{message}");
+        assert!(message.contains("is: ConnectionRefusedError: no database"), "{message}");
         assert_eq!(judged(&outcomes, 2, &["t1.py"]), None);
         assert!(judged(&outcomes, 5, &["t", ""]).is_some());
     }

@@ -276,7 +276,8 @@ impl Layout {
         }
     }
 
-    /// Takes `path` for product code. The folder around it is product code too, unless it holds tests or is where they belong.
+    /// Takes `path` for product code. The folder around it is product code too, unless it holds
+    /// tests or is where they belong.
     fn add_product_file(&mut self, path: &Utf8Path, folders: &HashMap<&Utf8Path, Facts>) {
         self.product_files.insert(path.to_owned());
         for (folder, name) in suggestive_folders(path) {

@@ -18,7 +18,7 @@ pub enum Name {
     EndToEnd,
     Fixtures,
     Snapshots,
-    /// These two count only at the top of the repository.
+    /// `Docs` and `Examples` count only at the top of the repository.
     Docs,
     Examples,
 }

@@ -48,7 +48,7 @@ impl Choice {
     }
 }
 
-/// The patterns for a package and all below it. `name*` would also match its namesakes.
+/// The patterns for a package and all below it. `name*` would also match its same_name.
 pub fn with_subpackages(package: &str) -> Vec<String> {
     vec![package.to_owned(), format!("{package}.*")]
 }
