@@ -50,7 +50,7 @@ fn a_stored_run_still_finds_its_tests_by_name() {
 fn vitest_reports_files_that_fail_outside_their_tests() {
     let report = r#"{"testResults":[
         {"name":"/w/a.test.ts","status":"failed","message":"","assertionResults":[
-            {"ancestorTitles":["","retry"],"title":"waits","status":"passed","failureMessages":null},
+            {"ancestorTitles":["retry"],"title":"waits","status":"passed","failureMessages":null},
             {"ancestorTitles":[],"title":"stops","status":"failed","failureMessages":[
                 "AssertionError: expected 1 to be 2\n    at /w/a.test.ts:7:3\n    at file:///w/node_modules/x.js:1:1"]}]},
         {"name":"/w/b.test.ts","status":"failed","message":"Cannot find module","assertionResults":[]},

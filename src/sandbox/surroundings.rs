@@ -4,7 +4,6 @@
 use std::sync::LazyLock;
 
 use asdlc_guest::Layout;
-use base64::prelude::{BASE64_STANDARD, Engine};
 use camino::Utf8Path;
 
 use super::home_file::HomeFile;
@@ -14,8 +13,8 @@ use crate::ecosystems::{
     self, MirrorSettings, PrivateRegistry, Proxy, RegistryManager, SandboxNetwork, SandboxPlace,
     TOKEN_PLACEHOLDER, ToolSettings,
 };
-use crate::gateway::Registries;
 use crate::gateway::upstream::{self, Scheme};
+use crate::gateway::{Registries, certificate_pem};
 use crate::support::paths::Portable;
 
 const CERTIFICATE_FILE: &str = ".asdlc/certificates.pem";
@@ -168,13 +167,7 @@ pub fn pem() -> &'static str {
 }
 
 fn as_pem(certificates: &[Vec<u8>]) -> String {
-    certificates.iter().map(block).collect()
-}
-
-fn block(der: impl AsRef<[u8]>) -> String {
-    let lines: String =
-        der.as_ref().chunks(48).map(|it| BASE64_STANDARD.encode(it) + "\n").collect();
-    format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
+    certificates.iter().map(certificate_pem).collect()
 }
 
 #[cfg(test)]

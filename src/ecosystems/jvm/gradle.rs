@@ -41,8 +41,6 @@ exec "$@" --init-script "$ASDLC_REPORT.gradle" test"#;
 /// A cached configuration would leave the init script out.
 const OPTIONS: [&str; 4] =
     ["--no-daemon", "--continue", "--console=plain", "-Dorg.gradle.configuration-cache=false"];
-/// The same, as Gradle spells it before 8.1.
-const OLD_SPELLING: &str = "-Dorg.gradle.unsafe.configuration-cache=false";
 
 fn invocations(request: &RunRequest) -> Vec<Invocation> {
     let RunRequest { names, scratch, .. } = *request;
@@ -51,7 +49,7 @@ fn invocations(request: &RunRequest) -> Vec<Invocation> {
     let script = [results::LIST_SOURCES, SCRIPT].concat();
     let invocation = |program: &[&str]| {
         let start = ["sh", "-c", &script, "sh", INIT_SCRIPT];
-        let argv = start.iter().chain(program).copied().chain(OPTIONS).chain([OLD_SPELLING]);
+        let argv = start.iter().chain(program).copied().chain(OPTIONS);
         let env = [("ASDLC_REPORT", report.as_str()), ("ASDLC_CLASSES", &classes)];
         Invocation { reports: vec![report.clone()], ..Invocation::new(argv, &env) }
     };

@@ -206,8 +206,7 @@ fn record(file: File, workspace: &Utf8Path, results: &mut TestResults) {
         results.record_abnormal_end(path.as_str(), &why);
     }
     for test in file.assertion_results {
-        // Vitest before 2.0 lists the file as a suite without a title.
-        let titles = test.ancestor_titles.into_iter().filter(|title| !title.is_empty());
+        let titles = test.ancestor_titles.into_iter();
         let id = format!("{path}::{}", Vec::from_iter(titles.chain([test.title])).join(NESTING));
         let message = test.failure_messages.unwrap_or_default().join("\n");
         match test.status.as_str() {
