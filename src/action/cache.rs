@@ -9,14 +9,14 @@ use anyhow::Result;
 
 use super::{Event, runner};
 use crate::config::{Layer, Layers, POLICY_PATH, Settings};
+use crate::observe::Workplace;
 use crate::sandbox::Mirrors;
-use crate::stages::Workplace;
 
 const SANDBOX: &str = "asdlc-sandbox";
 const SETUP: &str = "asdlc-setup";
 
 /// The names of the images that hold nothing which the cache's readers may not see.
-pub fn cacheable_images(event: &Event, place: &Workplace) -> Result<Vec<&'static str>> {
+pub fn cacheable_images(event: &Event, workplace: &Workplace) -> Result<Vec<&'static str>> {
     let mut images = vec![SANDBOX, SETUP];
     if event.is_private {
         return Ok(images);
@@ -28,10 +28,10 @@ pub fn cacheable_images(event: &Event, place: &Workplace) -> Result<Vec<&'static
         return Ok(Vec::new());
     }
     // Any branch that this run has fetched may have been its base.
-    let heads = place.origin.heads()?;
+    let heads = workplace.origin.heads()?;
     let policies = heads.branches.values().map(|tip| format!("{tip}:{POLICY_PATH}"));
     let user = Layers::of_user(Layer::default())?;
-    for policy in BTreeSet::from_iter(place.repo.read_all(policies)?) {
+    for policy in BTreeSet::from_iter(workplace.repo.read_all(policies)?) {
         let settings = user.with_policy(policy.as_deref())?.settings();
         images.retain(|image| is_public(image, &settings));
     }

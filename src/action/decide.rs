@@ -2,15 +2,14 @@
 
 use clap::ValueEnum;
 
-use super::{Event, Happening, Inputs, Item, archive};
+use super::{Event, Happening, Inputs, Item};
 use crate::change::ChangeId;
+use crate::delivery::archive_pull;
 use crate::forge::{PullState, Reactable};
 use crate::git::Oid;
 use crate::intake::Reference;
 use crate::review::{Account, Content, Marker, after_command, has_command};
-use crate::stages::Stage;
-
-const LABEL: &str = "asdlc";
+use crate::state::{Label, Stage};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Verdict<T> {
@@ -64,10 +63,10 @@ fn order(event: &Event, named: &Inputs) -> Result<Order, &'static str> {
         if let Happening::Dispatched(inputs) = &event.happening {
             order.inputs = inputs.clone().or(named);
         }
-        return match order.inputs.name_a_change() {
-            true => Ok(order),
-            false => Err("neither the event nor the inputs name a change"),
-        };
+        if !order.inputs.name_a_change() {
+            return Err("neither the event nor the inputs name a change");
+        }
+        return Ok(order);
     };
     let account = event.actor.clone().filter(|it| !it.is_bot()).ok_or("no person caused it")?;
     if item.branches().is_some_and(|it| it.is_from_fork) {
@@ -93,11 +92,13 @@ fn order(event: &Event, named: &Inputs) -> Result<Order, &'static str> {
         (_, Item::Pull { state: PullState::Closed, .. }) => {
             return Err("the pull request is closed");
         }
-        (Happening::Labelled(name), Item::Issue { .. }) if name.eq_ignore_ascii_case(LABEL) => {}
+        (Happening::Labelled(name), Item::Issue { .. })
+            if name.eq_ignore_ascii_case(Label::TRIGGER) => {}
         _ if command.is_some() => {}
         (_, Item::Issue { .. }) => return Err("nobody asked for asdlc on this issue"),
         (happening, Item::Pull { state, branches, .. }) => {
-            let is_ours = |head: &str| ChangeId::of_branch(head).is_some() || archive::owns(head);
+            let is_ours =
+                |head: &str| ChangeId::of_branch(head).is_some() || archive_pull::owns(head);
             // Only the policy knows a team's own names, and reading it takes the network.
             if branches.as_ref().is_some_and(|it| !it.is_marked && !is_ours(&it.head)) {
                 return Err("the pull request belongs to no change");
@@ -139,7 +140,7 @@ fn cause(happening: &Happening, state: PullState) -> Result<Cause, &'static str>
     }
 }
 
-/// Code on a line of a file may be what the writer wants there.
+/// Whether a comment has nothing of its own. Code on a line of a file may be what is wanted there.
 fn is_only_quoted(comment: &str, place: Option<Reactable>) -> bool {
     match Content::of(comment) {
         Content::Nothing => !has_command(comment),
@@ -148,7 +149,7 @@ fn is_only_quoted(comment: &str, place: Option<Reactable>) -> bool {
     }
 }
 
-/// `/retest` is, and `/api/pay must retry` is not.
+/// Whether a comment is another bot's command. `/retest` is, and `/api/pay must retry` is not.
 fn is_for_another_bot(comment: &str) -> bool {
     let word = comment.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
     word.is_some_and(|word| word.chars().all(|c| c.is_ascii_alphabetic() || c == '-'))

@@ -4,41 +4,46 @@ use anyhow::Result;
 
 use crate::approval::Candidate;
 use crate::config::Layers;
+use crate::delivery::evidence;
 use crate::forge::Forge;
 use crate::gates::Report;
 use crate::git::Oid;
-use crate::purpose::Purpose;
+use crate::observe::Workplace;
+use crate::purpose::{self, Purpose};
 use crate::sandbox::Isolation;
-use crate::stages::Workplace;
+use crate::stages::verify;
 use crate::support::console;
 
 /// Judges `head` as a pull request into the branch `base`.
 pub fn judge(
-    place: &Workplace,
+    workplace: &Workplace,
     user: &Layers,
     isolation: Isolation,
-    (base, head): (&str, &Oid),
+    base: &str,
+    head: &Oid,
 ) -> Result<(Purpose, Report)> {
-    let repo = &place.repo;
-    let base = place.base(&place.origin.heads()?, Some(base), &[])?;
-    let settings = place.settings(user, &base)?;
-    let head = place.origin.fetch_commit(head)?;
+    let repo = &workplace.repo;
+    let base = workplace.base(&workplace.origin.heads()?, Some(base), &[])?;
+    let settings = workplace.settings(user, &base)?;
+    let head = workplace.origin.fetch_commit(head)?;
     let candidate = Candidate { repo, settings: &settings, base_tip: &base.tip.id, head: &head };
-    let purpose = candidate.purpose()?;
+    let purpose = Purpose::of(&candidate)?;
     let report = match &purpose {
-        Purpose::Spec(changes) => candidate.check_specs(changes)?,
-        Purpose::Archive(changes) => candidate.check_archive(changes)?,
-        Purpose::Other => candidate.check_diff()?,
-        Purpose::Implementation(id) => place.verify(&settings, isolation, id, &base, &head)?,
+        Purpose::Spec(changes) => purpose::check_specs(&candidate, changes)?,
+        Purpose::Archive(changes) => purpose::check_archive(&candidate, changes)?,
+        Purpose::Other => purpose::check_diff(&candidate)?,
+        Purpose::Implementation(id) => {
+            verify::run_gates(&candidate, id, workplace.forge(), isolation)?
+        }
     };
     Ok((purpose, report))
 }
 
 /// Puts the gates' verdict on a spec or an archive that asdlc pushed. A push with the workflow's
 /// own token starts no workflow, so a required check would wait for ever.
-pub fn vouch(place: &Workplace, forge: &dyn Forge, user: &Layers, base: &str, head: &Oid) {
-    let judged = judge(place, user, Isolation::Container, (base, head));
-    let set = judged.and_then(|(_, report)| forge.set_status(head, report.ok, &report.headline()));
+pub fn vouch(workplace: &Workplace, forge: &dyn Forge, user: &Layers, base: &str, head: &Oid) {
+    let judged = judge(workplace, user, Isolation::Container, base, head);
+    let set = judged.and_then(|(_, report)| evidence::set_commit_status(forge, &report));
     if let Err(cause) = set {
         console::progress(format_args!("warning: {cause:#}"));
     }

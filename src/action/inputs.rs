@@ -4,10 +4,10 @@ use anyhow::Result;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-use crate::stages::Stage;
+use crate::state::Stage;
 use crate::support::error;
 
-/// A workflow passes an input that was left out as an empty one.
+/// The inputs. A workflow passes one that was left out as an empty one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Inputs {
@@ -44,12 +44,12 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// `None` for one that is blank.
+    /// The text of an input, unless it is blank.
     pub fn given(input: &str) -> Option<String> {
         Some(input.trim().to_owned()).filter(|input| !input.is_empty())
     }
 
-    /// These, with `others` where they are blank.
+    /// These inputs, with `others` where they are blank.
     pub fn or(self, others: &Inputs) -> Inputs {
         let pick = |own: String, other: &String| Inputs::given(&own).unwrap_or(other.trim().into());
         Inputs {

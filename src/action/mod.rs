@@ -4,18 +4,18 @@
 //! lost or doubled does no harm.
 
 mod admit;
-pub mod archive;
+mod archive;
 mod cache;
 mod decide;
-pub mod gates_only;
+pub mod dispatch;
+mod gates_only;
+mod handle;
 mod inputs;
+pub mod outputs;
 mod payload;
 pub mod runner;
-mod status;
 
-pub use admit::{Admitted, Work, admit};
-pub use cache::cacheable_images;
 pub use decide::{Cause, Order, Verdict, decide};
+pub use handle::{Handled, Mode, handle};
 pub use inputs::Inputs;
 pub use payload::{Event, Happening, Item};
-pub use status::StatusComment;

@@ -8,6 +8,7 @@ use super::Inputs;
 use crate::forge::{PullState, Reactable};
 use crate::git::Oid;
 use crate::review::{Account, Content, description, has_command};
+use crate::state::Label;
 use crate::support::{error, text};
 
 #[derive(Clone, Debug)]
@@ -93,7 +94,7 @@ impl Event {
             ("pull_request" | "pull_request_target", action) => match action {
                 "synchronize" => Happening::Pushed(words(&pull["head"]["sha"]).parse()?),
                 "reopened" => Happening::Reopened,
-                // One that was closed without a merge can have a merge commit too.
+                // A pull request that was closed without a merge can have a merge commit too.
                 "closed" if pull["merged"] == true => {
                     // A merge queue sends the event for the person who used it.
                     actor = Some(&pull["merged_by"]).filter(|it| !it.is_null()).unwrap_or(actor);
@@ -138,13 +139,15 @@ fn item(payload: &Value) -> Result<Option<Item>> {
         return Ok(Some(Item::Issue { number, is_open, title, body }));
     }
     let merged_at = [&pull["merged_at"], &issue["pull_request"]["merged_at"]];
-    let state = match is_open {
-        true => PullState::Open,
-        false if pull["merged"] == true || merged_at.iter().any(|at| at.is_string()) => {
-            PullState::Merged
-        }
-        false => PullState::Closed,
+    let is_merged = pull["merged"] == true || merged_at.iter().any(|at| at.is_string());
+    let state = if is_open {
+        PullState::Open
+    } else if is_merged {
+        PullState::Merged
+    } else {
+        PullState::Closed
     };
+
     let head = &pull["head"];
     let base = &pull["base"];
     let branches = match head["sha"].as_str() {
@@ -157,7 +160,7 @@ fn item(payload: &Value) -> Result<Option<Item>> {
             is_from_fork: head["repo"]["full_name"] != base["repo"]["full_name"],
             is_marked: description::is_marked(&words(&pull["body"]))
                 || (pull["labels"].as_array().into_iter().flatten())
-                    .any(|label| words(&label["name"]).starts_with("asdlc:")),
+                    .any(|label| Label::is_own(&words(&label["name"]))),
         }),
     };
     Ok(Some(Item::Pull { number, state, branches }))

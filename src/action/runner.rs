@@ -8,12 +8,13 @@ use anyhow::{Context, Result};
 use camino::Utf8Path;
 
 use crate::finding::{Finding, Severity};
-use crate::review::{Body, Marker};
+use crate::review::Body;
 use crate::secret;
+use crate::state::MarkerKind;
 use crate::support::console;
 use crate::support::text::one_line;
 
-/// GitHub shows no more of one kind for a step.
+/// The most annotations of one kind that GitHub shows for a step.
 const MAX_ANNOTATIONS: usize = 10;
 
 /// The workflow's repository. `None` outside a workflow.
@@ -37,19 +38,20 @@ pub fn log_url() -> Option<String> {
     Some(format!("{}/{}/actions/runs/{}", server?, name?, id?))
 }
 
-/// While it lives, the runner obeys no `::command::` in the log, which quotes agents and tests.
-pub struct Deaf(Option<String>);
+/// A guard that keeps the runner from obeying any `::command::` in the log, which quotes agents
+/// and tests.
+pub struct CommandsPaused(Option<String>);
 
-impl Deaf {
-    pub fn begin() -> Deaf {
+impl CommandsPaused {
+    pub fn begin() -> CommandsPaused {
         let word = || format!("asdlc-{:016x}", RandomState::new().hash_one(0));
         let word = variable("GITHUB_ACTIONS").map(|_| word());
         word.iter().for_each(|word| console::progress(format_args!("::stop-commands::{word}")));
-        Deaf(word)
+        CommandsPaused(word)
     }
 }
 
-impl Drop for Deaf {
+impl Drop for CommandsPaused {
     fn drop(&mut self) {
         self.0.iter().for_each(|word| console::progress(format_args!("::{word}::")));
     }
@@ -64,11 +66,11 @@ pub fn summarise(markdown: &str) -> Result<()> {
     if variable("GITHUB_STEP_SUMMARY").is_none() {
         return Ok(());
     }
-    let page = Body::new(&Marker::new("summary", ""), markdown);
+    let page = Body::new(&MarkerKind::Summary.with_key(""), markdown);
     append("GITHUB_STEP_SUMMARY", &format!("{}\n", page.as_str()))
 }
 
-/// Gives the file's path.
+/// Saves the run's result in the runner's temporary folder. Returns the file's path.
 pub fn save_evidence(json: &str) -> Result<Option<String>> {
     let Some(folder) = variable("RUNNER_TEMP") else { return Ok(None) };
     let mut builder = tempfile::Builder::new();
@@ -80,11 +82,11 @@ pub fn save_evidence(json: &str) -> Result<Option<String>> {
 
 /// The lines that make the runner show `findings` on the run's page and in the diff.
 pub fn annotations<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> Vec<String> {
-    let of = |(severity, command)| {
+    let of = |severity, command| {
         let chosen = findings.clone().filter(move |finding| finding.severity == severity);
         chosen.take(MAX_ANNOTATIONS).map(move |finding| annotation(command, finding))
     };
-    [(Severity::Error, "error"), (Severity::Warning, "warning")].into_iter().flat_map(of).collect()
+    of(Severity::Error, "error").chain(of(Severity::Warning, "warning")).collect()
 }
 
 fn annotation(command: &str, finding: &Finding) -> String {

@@ -1,19 +1,16 @@
 //! `asdlc archive`
 
-mod freshness;
-
 use std::io::stdin;
 
 use anyhow::Result;
 use camino::Utf8Path;
 use serde::Serialize;
 
-use super::project::Project;
 use super::{Format, json};
 use crate::change::ChangeId;
+use crate::checkout::archive::{self, Archival};
 use crate::finding::Finding;
-use crate::openspec::SPECS_DIR;
-use crate::openspec::archive::{self, Applied, Effect, Plan, Recovery, SpecUpdate, Transaction};
+use crate::openspec::archive::{Applied, Effect, Options, Plan, SpecUpdate};
 use crate::support::error::{self, Exit};
 use crate::support::{console, text};
 
@@ -47,60 +44,35 @@ struct Spec<'a> {
 }
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
-    let project = Project::find()?;
-    let transaction = Transaction::begin(&project.root)?;
-    let id = match transaction.recover()? {
-        Some(Recovery::Finished(id)) if args.id.is_none() => id,
-        recovery => {
-            if let Some(Recovery::Undone(id)) = recovery {
-                console::progress(format_args!("Undid an interrupted archive of {id}."));
-            }
-            project.intended_change(args.id.as_deref())?
+    let confirm = |plan: &Plan| {
+        if args.yes {
+            Ok(())
+        } else if format.can_ask() {
+            ask(plan)
+        } else {
+            archive::require_no_open_task(plan)
         }
     };
+    let options = Options { skip_specs: args.skip_specs };
+    let (id, archival) = archive::run(args.id.as_deref(), options, confirm)?;
     let nothing =
         Outcome { ok: true, change: &id, archived_as: None, specs: vec![], findings: &[] };
-    if !project.is_active(&id)
-        && let Some(folder) = archive::find(&project.files(), &id)
-    {
-        console::progress(format_args!("{id} was archived already."));
-        return Ok(Outcome { archived_as: Some(&folder), ..nothing }.print(format));
-    }
-    let options = archive::Options { skip_specs: args.skip_specs };
-    project.check_checked_out(&[id.dir(), SPECS_DIR.into()])?;
-    freshness::check(&project, &id, options)?;
-    project.change(Some(id.as_str()))?;
-
-    let today = jiff::ZonedDateTime::now().date();
-    let plan = match archive::plan(&project.files(), &id, today, options) {
-        Ok(plan) => plan,
-        Err(findings) => {
-            return Ok(Outcome { ok: false, findings: &findings, ..nothing }.print(format));
-        }
+    let outcome = match &archival {
+        Archival::Done(plan) => Outcome {
+            archived_as: Some(&plan.target),
+            specs: plan.specs.iter().map(Spec::from).collect(),
+            findings: &plan.warnings,
+            ..nothing
+        },
+        Archival::DoneBefore(folder) => Outcome { archived_as: Some(folder), ..nothing },
+        Archival::Refused(findings) => Outcome { ok: false, findings, ..nothing },
     };
-    if !args.yes {
-        confirm(&plan, format)?;
-    }
-    transaction.commit(&plan)?;
-    let written = plan.specs.iter().map(|spec| &spec.path).chain([&plan.target]);
-    project.stage_hidden_specs(&Vec::from_iter(written.map(|path| path.as_path())))?;
-    let specs = plan.specs.iter().map(Spec::from).collect();
-    let archived_as = Some(plan.target.as_path());
-    Ok(Outcome { archived_as, specs, findings: &plan.warnings, ..nothing }.print(format))
+    Ok(outcome.print(format))
 }
 
-fn confirm(plan: &Plan, format: Format) -> Result<()> {
+fn ask(plan: &Plan) -> Result<()> {
     let id = &plan.change;
     let open = text::count(plan.open_tasks, "open task");
-    if !format.can_ask() {
-        return match plan.open_tasks {
-            0 => Ok(()),
-            _ => Err(error::refused(
-                format!("{id} has {open}"),
-                "Finish and tick them, or pass --yes to archive it anyway.",
-            )),
-        };
-    }
     let changed = plan.specs.iter().filter(|spec| spec.effect != Effect::Nothing).count();
     let changed = text::count(changed, "living spec");
     console::progress(format_args!("{id} has {open}, and changes {changed}. Archive it? [y/N]"));
@@ -134,7 +106,8 @@ impl Outcome<'_> {
         for Spec { path, action, applied } in self.specs {
             let Applied { added, modified, removed, renamed } = applied;
             console::data(format_args!(
-                "{path}: {action} ({added} added, {modified} modified, {removed} removed, {renamed} renamed)"
+                "{path}: {action} ({added} added, {modified} modified, {removed} removed, \
+                 {renamed} renamed)"
             ));
         }
         match self.archived_as {

@@ -1,16 +1,10 @@
 //! `asdlc assess`
 
 use anyhow::Result;
-use serde::Serialize;
 
-use super::head::{committed_head, known_change};
 use super::{Format, json};
-use crate::assess;
-use crate::change::ChangeId;
-use crate::config::{Layer, Layers};
-use crate::git::Oid;
+use crate::checkout::judge;
 use crate::risk::{Level, Rating};
-use crate::stages::Workplace;
 use crate::support::console;
 use crate::support::error::Exit;
 
@@ -25,39 +19,11 @@ pub struct Args {
     base: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Assessment<'a> {
-    ok: bool,
-    change: Option<ChangeId>,
-    base: &'a Oid,
-    commit: &'a Oid,
-    #[serde(flatten)]
-    rating: Rating,
-}
-
 pub fn run(args: Args, format: Format) -> Result<Exit> {
-    let user = Layers::of_user(Layer::default())?;
-    let place = Workplace::here()?;
-    let repo = &place.repo;
-    let head = committed_head(&place.repo)?;
-    let base = place.base(&place.origin.heads()?, args.base.as_deref(), &[])?;
-    let change = match known_change(repo, args.id.as_deref(), [&head, &base.tip]) {
-        // Any branch can be rated, with or without a change.
-        Err(error) if args.id.is_none() && Exit::of(&error) == Exit::Usage => None,
-        change => Some(change?),
-    };
-    let settings = place.settings(&user, &base)?;
-    let fork = repo.merge_base(&base.tip.id, &head.id)?;
-    let mut rating =
-        assess::diff(repo, &fork.tree, &repo.changes(&fork.tree, &head.tree)?, &settings)?;
-    if let Some(change) = &change {
-        rating = rating.and(assess::proposal(repo, &fork.tree, &head.tree, change, &settings)?);
-    }
+    let assessment = judge::assess(args.id.as_deref(), args.base.as_deref())?;
     match format {
-        Format::Json => {
-            json::print(Assessment { ok: true, change, base: &fork.id, commit: &head.id, rating });
-        }
-        Format::Text => console::data(render(&rating, &base.branch)),
+        Format::Json => json::print_success(assessment),
+        Format::Text => console::data(render(&assessment.rating, &assessment.base_branch)),
     }
     Ok(Exit::Done)
 }

@@ -1,10 +1,10 @@
 //! `asdlc completions`
 
 use anyhow::Result;
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_complete::Shell;
 
-use super::{Cli, Format, json};
+use super::{Format, json};
 use crate::support::error::Exit;
 use crate::support::{console, text};
 
@@ -16,9 +16,11 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(Args { shell }: Args, format: Format) -> Result<Exit> {
+/// `all` is the whole command line.
+pub fn run(args: Args, all: &Command, format: Format) -> Result<Exit> {
+    let shell = args.shell;
     // The generators would offer hidden commands too.
-    let all = Cli::command();
+
     let mut visible = Command::new("asdlc")
         .version(env!("CARGO_PKG_VERSION"))
         .args(all.get_arguments())

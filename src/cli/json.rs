@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use crate::run::ErrorReport;
 use crate::support::console;
-use crate::support::error::Failure;
 
 const VERSION: u32 = 1;
 
@@ -15,9 +15,10 @@ struct Versioned<T> {
 }
 
 #[derive(Serialize)]
-pub struct Error {
-    pub message: String,
-    pub next_step: Option<String>,
+struct Success<T> {
+    ok: bool,
+    #[serde(flatten)]
+    fields: T,
 }
 
 pub fn print(fields: impl Serialize) {
@@ -25,17 +26,14 @@ pub fn print(fields: impl Serialize) {
     console::data(serde_json::to_string(&object).expect("reports have string keys"));
 }
 
+pub fn print_success(fields: impl Serialize) {
+    print(Success { ok: true, fields });
+}
+
 pub fn versioned(fields: impl Serialize) -> serde_json::Value {
     serde_json::json!(Versioned { version: VERSION, fields })
 }
 
 pub fn print_failure(error: &anyhow::Error) {
-    print(serde_json::json!({ "ok": false, "error": Error::from(error) }));
-}
-
-impl From<&anyhow::Error> for Error {
-    fn from(error: &anyhow::Error) -> Self {
-        let next_step = Failure::within(error).map(|failure| failure.next_step.clone());
-        Error { message: format!("{error:#}"), next_step }
-    }
+    print(serde_json::json!({ "ok": false, "error": ErrorReport::from(error) }));
 }

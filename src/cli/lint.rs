@@ -5,10 +5,10 @@ use std::fmt::Write;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::project::Project;
 use super::{Format, json};
+use crate::checkout::lint::{self, Scope};
 use crate::finding::{Finding, Severity};
-use crate::openspec::{self, Report, RuleSet, Subject};
+use crate::openspec::{Report, RuleSet, Subject};
 use crate::support::error::Exit;
 use crate::support::{console, text};
 
@@ -50,17 +50,13 @@ struct Item<'a> {
 }
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
-    let project = Project::find()?;
     let rules = match args.rules {
         Rules::All => RuleSet::All,
         Rules::Openspec => RuleSet::OpenSpec,
     };
-    let reports = if args.all {
-        openspec::lint_all(&project.files(), rules)
-    } else {
-        vec![openspec::lint_change(&project.files(), &project.change(args.id.as_deref())?, rules)]
-    };
     let limit = if args.strict { Severity::Warning } else { Severity::Error };
+    let scope = if args.all { Scope::All } else { Scope::Change(args.id.as_deref()) };
+    let reports = lint::run(scope, rules, limit)?;
     let items = Vec::from_iter(reports.iter().map(|report| Item {
         id: &report.id,
         kind: report.subject,
@@ -68,10 +64,6 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         findings: &report.findings,
     }));
     let ok = items.iter().all(|item| item.ok);
-    if !ok {
-        // A living spec that is not there makes a sound delta look wrong.
-        project.check_checked_out(&[openspec::SPECS_DIR.into()])?;
-    }
     match format {
         Format::Json => json::print(Verdict { ok, items }),
         Format::Text => console::data(render(&reports, args.all, ok)),

@@ -2,13 +2,12 @@
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
-use clap::CommandFactory;
+use clap::Command;
 
-use super::Cli;
 use crate::support::error::Exit;
 
-pub fn run(folder: &Utf8Path) -> Result<Exit> {
-    let written = std::fs::create_dir_all(folder)
-        .and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
+pub fn run(folder: &Utf8Path, all: Command) -> Result<Exit> {
+    let written =
+        std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(all, folder));
     written.with_context(|| format!("cannot write in {folder}")).map(|()| Exit::Done)
 }

@@ -1,13 +1,17 @@
-//! The command line: one file a command, each of which parses, calls and prints.
+//! The command line: one file a command, each of which parses, calls and prints. The work is done
+//! in the modules below.
+//!
+//! To add a command, write its file with an `Args` and a `run`, and add its `mod` line here. Then
+//! give it a variant and a line of `dispatch` in `command.rs`.
 
 mod apply;
 mod archive;
 mod assess;
+mod command;
 mod completions;
 mod config;
 mod doctor;
 mod event;
-mod head;
 mod image;
 mod init;
 mod json;
@@ -15,155 +19,12 @@ mod lint;
 mod manual;
 mod map;
 mod new;
-mod policy;
+mod output;
 mod pr;
-mod project;
 mod run;
 mod status;
 mod test;
 mod verify;
-mod walk_away;
 
-use std::io::{IsTerminal, stderr, stdin, stdout};
-use std::process::ExitCode;
-
-use anyhow::Result;
-use camino::Utf8PathBuf;
-use clap::{Parser, Subcommand};
-
-use crate::intake::converter;
-use crate::sandbox::guest;
-use crate::support::error::{self, Exit, Failure};
-use crate::support::{console, process};
-
-/// Take a ticket to a merged pull request with a coding agent, and prove its work
-#[derive(Parser)]
-#[command(name = "asdlc", version)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-    /// Print the result as one JSON object, on failure too
-    #[arg(long, global = true)]
-    json: bool,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Take a change through its stages with an agent
-    Run(run::Args),
-    /// Add the policy, the workflow and skills for IDE agents to this repository
-    Init,
-    /// Start a change's folder, to be written by hand or with an IDE agent
-    New(new::Args),
-    /// Show where each change stands, and its next command
-    Status(status::Args),
-    /// Check a change, or every change and living spec
-    Lint(lint::Args),
-    /// Switch to an approved change's branch, and show its next task
-    Apply(apply::Args),
-    /// Run a change's named tests in the work tree, and show the results by scenario
-    Test(test::Args),
-    /// Run every gate on HEAD
-    Verify(verify::Args),
-    /// Check HEAD, push it, and open or update the pull request that is due
-    Pr(verify::Args),
-    /// Rate the risk of HEAD from L0 to L3, with reasons
-    Assess(assess::Args),
-    /// Show the code that a requirement is most likely to touch
-    Map(map::Args),
-    /// Fold a finished change into the living specs
-    Archive(archive::Args),
-    /// Do what the event of a GitHub Actions workflow asks for
-    Event(event::Args),
-    /// Show or change settings
-    Config(config::Args),
-    /// Check that everything a run needs is in place
-    Doctor,
-    /// Print a script that completes asdlc's commands in your shell
-    Completions(completions::Args),
-    /// Write the man pages
-    #[command(hide = true)]
-    Manual { folder: Utf8PathBuf },
-    /// Build the runner image, which a release publishes
-    #[command(hide = true)]
-    Image { tag: String },
-    /// Serve the host from inside a sandbox
-    #[command(hide = true)]
-    Guest { root: Utf8PathBuf },
-    /// Convert the document on stdin, within limits
-    #[command(hide = true)]
-    Render { kind: converter::Kind, name: String },
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    Text,
-    Json,
-}
-
-impl Format {
-    /// Whether a person is there to answer a question.
-    fn can_ask(self) -> bool {
-        self == Format::Text
-            && stdin().is_terminal()
-            && stdout().is_terminal()
-            && stderr().is_terminal()
-    }
-}
-
-pub fn main() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|refusal| {
-        if refusal.use_stderr() && std::env::args_os().any(|arg| arg == "--json") {
-            let words = refusal.to_string();
-            let message = words.lines().next().unwrap_or_default().trim_start_matches("error: ");
-            json::print_failure(&error::usage(message, "See `asdlc --help`."));
-        }
-        refusal.exit()
-    });
-    let format = if cli.json { Format::Json } else { Format::Text };
-    let exit = dispatch(cli.command, format).unwrap_or_else(|error| {
-        if format == Format::Json {
-            json::print_failure(&error);
-        }
-        report(&error)
-    });
-    process::exit_if_signalled();
-    ExitCode::from(exit as u8)
-}
-
-fn dispatch(command: Command, format: Format) -> Result<Exit> {
-    // The guest ends when its stream does, and PID 1 must ignore the agent's signals.
-    if !matches!(command, Command::Guest { .. }) {
-        process::forward_signals();
-    }
-    match command {
-        Command::Guest { root } => guest::serve(root).map(|()| Exit::Done),
-        Command::Render { kind, name } => converter::serve(kind, name).map(|()| Exit::Done),
-        Command::Run(args) => run::run(args, format),
-        Command::New(args) => new::run(args, format),
-        Command::Status(args) => status::run(args, format),
-        Command::Apply(args) => apply::run(args, format),
-        Command::Test(args) => test::run(args, format),
-        Command::Pr(args) => pr::run(args, format),
-        Command::Init => init::run(format),
-        Command::Doctor => doctor::run(format),
-        Command::Lint(args) => lint::run(args, format),
-        Command::Verify(args) => verify::run(args, format),
-        Command::Assess(args) => assess::run(args, format),
-        Command::Map(args) => map::run(args, format),
-        Command::Archive(args) => archive::run(args, format),
-        Command::Event(args) => event::run(args, format),
-        Command::Manual { folder } => manual::run(&folder),
-        Command::Image { tag } => image::run(&tag),
-        Command::Config(args) => config::run(args, format),
-        Command::Completions(args) => completions::run(args, format),
-    }
-}
-
-fn report(error: &anyhow::Error) -> Exit {
-    console::progress(format_args!("error: {error:#}"));
-    if let Some(failure) = Failure::within(error) {
-        console::progress(format_args!("next: {}", failure.next_step));
-    }
-    Exit::of(error)
-}
+pub use command::main;
+use output::Format;

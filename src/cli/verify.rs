@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::head::{committed_head, known_change};
 use super::{Format, json};
-use crate::config::{Layer, Layers};
+use crate::checkout::judge;
 use crate::gates::Report;
 use crate::sandbox::Isolation;
-use crate::stages::Workplace;
+
 use crate::support::console;
 use crate::support::error::Exit;
 use crate::support::timings::{self, Phase};
@@ -44,14 +43,7 @@ struct Timed<'a> {
 }
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
-    let user = Layers::of_user(Layer::default())?;
-    let place = Workplace::here()?;
-    let repo = &place.repo;
-    let head = committed_head(&place.repo)?;
-    let base = place.base(&place.origin.heads()?, args.base.as_deref(), &[])?;
-    let change = known_change(repo, args.id.as_deref(), [&head, &base.tip])?;
-    let settings = place.settings(&user, &base)?;
-    let report = place.verify(&settings, args.isolation(), &change, &base, &head)?;
+    let report = judge::verify(args.id.as_deref(), args.base.as_deref(), args.isolation())?;
     match format {
         Format::Json => {
             let timings = timings::milliseconds();

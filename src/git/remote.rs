@@ -13,12 +13,21 @@ use crate::support::paths::Portable;
 use crate::support::process::{Output, Process};
 use crate::token::Token;
 
-const FETCH: &str = "fetch --quiet --no-tags --no-recurse-submodules --no-write-fetch-head \
-                     --no-auto-maintenance --no-prune";
+const FETCH: [&str; 7] = [
+    "fetch",
+    "--quiet",
+    "--no-tags",
+    "--no-recurse-submodules",
+    "--no-write-fetch-head",
+    "--no-auto-maintenance",
+    "--no-prune",
+];
+
 const PUSH: [&str; 4] = ["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules"];
 /// Windows limits the length of a command.
 const BRANCHES_PER_FETCH: usize = 200;
 const USUAL_BASES: [&str; 3] = ["main", "master", "trunk"];
+/// Part of GitHub's words when a token may not write workflows.
 const NO_WORKFLOWS: &str = "create or update workflow";
 
 #[derive(Clone)]
@@ -52,6 +61,24 @@ pub enum Fetch {
     /// Also moves the remote-tracking branches, as `git fetch` does.
     Tracking,
     ObjectsOnly,
+}
+
+/// How a push ended, other than in a failure that nothing can help.
+#[must_use]
+pub enum Push {
+    Done,
+    /// The token may not write workflows. The error is for a caller who cannot leave them out.
+    WorkflowsRefused(anyhow::Error),
+}
+
+impl Push {
+    /// Fails unless the commit has arrived.
+    pub fn require(self) -> Result<()> {
+        match self {
+            Push::Done => Ok(()),
+            Push::WorkflowsRefused(refusal) => Err(refusal),
+        }
+    }
 }
 
 impl Origin {
@@ -101,11 +128,6 @@ impl Origin {
     /// Whether git uses the forge's token, as it does not over SSH.
     pub fn has_login(&self) -> bool {
         matches!(self.remote, Some(Remote { login: Some(_), .. }))
-    }
-
-    /// Whether `error`, of a push, says that the token may not write workflows.
-    pub fn refused_workflows(error: &anyhow::Error) -> bool {
-        error.to_string().contains(NO_WORKFLOWS)
     }
 
     pub fn heads(&self) -> Result<Heads> {
@@ -163,7 +185,7 @@ impl Origin {
                 break;
             }
             for names in wanted.chunks(at_once) {
-                let mut args = Vec::from_iter(FETCH.split(' '));
+                let mut args = FETCH.to_vec();
                 args.extend((mode == Fetch::ObjectsOnly).then_some("--refmap="));
                 args.extend(["--", source]);
                 args.extend(names.iter().map(String::as_str));
@@ -180,7 +202,7 @@ impl Origin {
         self.repo.find_commit(id).or_else(|_| {
             let mut reason = String::new();
             for source in [self.name()].into_iter().chain(self.fork()) {
-                let args = Vec::from_iter(FETCH.split(' ').chain(["--", source, id.as_str()]));
+                let args = Vec::from_iter(FETCH.into_iter().chain(["--", source, id.as_str()]));
                 reason = self.git(&args)?.stderr;
                 if let Ok(commit) = self.repo.find_commit(id) {
                     return Ok(commit);
@@ -249,7 +271,7 @@ impl Origin {
     }
 
     /// Moves `branch` to `new`, only if it still is at `expected`. So nobody's commits are lost.
-    pub fn push(&self, branch: &str, new: &Oid, expected: Option<&Oid>) -> Result<()> {
+    pub fn push_branch(&self, branch: &str, new: &Oid, expected: Option<&Oid>) -> Result<Push> {
         self.check_movable(branch)?;
         let name = format!("refs/heads/{branch}");
         let mut expected = expected.map_or("", Oid::as_str);
@@ -268,22 +290,29 @@ impl Origin {
             self.repo.git(["update-ref", &name, new.as_str(), expected])?.output()?
         };
         if pushed.succeeded() {
-            return Ok(());
+            return Ok(Push::Done);
         }
         let reason = pushed.stderr;
         match self.heads().map(|mut heads| heads.branches.remove(branch)) {
             // The push arrived, and only its reply was lost.
-            Ok(Some(now)) if now == *new => Ok(()),
+            Ok(Some(now)) if now == *new => Ok(Push::Done),
             Ok(now) if now.as_ref().map_or("", Oid::as_str) != expected => Err(error::outside(
                 format!(
                     "someone pushed to {branch} during this run, so commit {new} was held back"
                 ),
                 "Run the command again; it builds on their commit.",
             )),
-            _ => Err(error::outside(
-                format!("cannot push commit {new} to {branch}: {reason}"),
-                remedy(&reason),
-            )),
+            _ => {
+                let refusal = error::outside(
+                    format!("cannot push commit {new} to {branch}: {reason}"),
+                    remedy(&reason),
+                );
+                if reason.contains(NO_WORKFLOWS) {
+                    Ok(Push::WorkflowsRefused(refusal))
+                } else {
+                    Err(refusal)
+                }
+            }
         }
     }
 
@@ -358,7 +387,7 @@ impl Heads {
     }
 }
 
-/// One of `branches` beside which git cannot hold `name`, as with `spec` and `spec/retry`.
+/// A branch among `branches` beside which git cannot hold `name`, as with `spec` and `spec/retry`.
 pub fn clashing_branch<'a>(branches: &'a BTreeMap<String, Oid>, name: &str) -> Option<&'a str> {
     let folder = format!("{name}/");
     let below = branches.range(folder.clone()..).next().filter(|it| it.0.starts_with(&folder));

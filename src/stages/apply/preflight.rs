@@ -3,48 +3,50 @@
 use anyhow::Result;
 
 use crate::config::POLICY_PATH;
-use crate::evidence::Lab;
+use crate::evidence::TestSandbox;
 use crate::finding::Finding;
 use crate::gates;
 use crate::git::Oid;
+use crate::observe::Change;
 use crate::openspec;
 use crate::projects::{Listing, Scope};
 use crate::sandbox::End;
-use crate::stages::{Job, spec_state};
+use crate::state::{files, spec};
 use crate::support::{error, text};
 
 /// Fails if `spec-lint` would refuse `tree` for something that the author may not edit.
-pub fn check_spec(job: &Job, tree: &Oid) -> Result<()> {
-    let mut errors = openspec::lint(&job.files(tree)?, &job.change);
-    errors.retain(|finding| finding.is_error() && !gates::is_authors_to_fix(finding, &job.change));
+pub fn check_spec(change: &Change, tree: &Oid) -> Result<()> {
+    let mut errors = openspec::lint(&change.files(tree)?, &change.id);
+    errors.retain(|finding| finding.is_error() && !gates::is_authors_to_fix(finding, &change.id));
     if errors.is_empty() {
         return Ok(());
     }
     let listed: Vec<String> = errors.iter().map(Finding::to_string).collect();
-    let is_asking = spec_state::questions(job, tree)?.iter().any(|question| question.open);
+    let is_asking = spec::has_open(&change.questions(tree)?);
     let why = if is_asking { "the answer to each question" } else { "what to correct" };
     Err(error::refused(
         format!(
             "the approved spec of {} fails lint, so no implementation could pass:\n{}",
-            job.change,
+            change.id,
             text::head(&listed.join("\n"), 10_000)
         ),
         format!(
             "Run `asdlc run {} --stage spec --amend \"{why}\"`, and merge the result.",
-            job.change
+            change.id
         ),
     ))
 }
 
 /// Fails if no runner is installed, which is quick to see.
-pub fn check_runner(job: &Job, lab: &mut Lab) -> Result<()> {
-    let probe = lab.run_script(&lab.fork.clone(), &lab.projects.probe())?;
+pub fn check_runner(change: &Change, test_sandbox: &mut TestSandbox) -> Result<()> {
+    let probe =
+        test_sandbox.run_script(&test_sandbox.fork.clone(), &test_sandbox.projects.probe())?;
     if probe.end == End::Code(0) {
         return Ok(());
     }
     let said = text::tail(probe.output.trim(), 2000);
     Err(error::usage(
-        format!("the tests cannot start on {}:\n{said}", job.base.branch),
+        format!("the tests cannot start on {}:\n{said}", change.base.branch),
         format!(
             "Give the sandbox the project's tools, in versions that it accepts (`sandbox.image`, \
              `sandbox.setup`), or correct [test] in {POLICY_PATH}."
@@ -56,29 +58,29 @@ pub fn check_runner(job: &Job, lab: &mut Lab) -> Result<()> {
 ///
 /// In a monorepo that is asked of the projects whose paths the change's files in `tree` name.
 /// While they name none, one sound project is enough.
-pub fn check_baseline(job: &Job, lab: &mut Lab, tree: &Oid) -> Result<()> {
-    lab.scope = Scope::new(lab.projects.clone());
-    if !lab.scope.is_whole() {
-        let files = Listing::of_tree(job.repo, tree)?;
-        let paths = |name: &str| anyhow::Ok(paths_in(&job.text(tree, name)?, &files));
-        lab.projects.require_runners_of(&paths("tasks.md")?)?;
-        for name in ["tasks.md", "design.md", "proposal.md"] {
-            if lab.scope.iter().next().is_none() {
-                lab.scope.add_holders(&paths(name)?);
+pub fn check_baseline(change: &Change, test_sandbox: &mut TestSandbox, tree: &Oid) -> Result<()> {
+    test_sandbox.scope = Scope::new(test_sandbox.projects.clone());
+    if !test_sandbox.scope.is_whole() {
+        let listing = Listing::of_tree(change.repo, tree)?;
+        let paths = |name: &str| anyhow::Ok(paths_in(&change.text(tree, name)?, &listing));
+        test_sandbox.projects.require_runners_of(&paths(files::TASKS)?)?;
+        for name in [files::TASKS, files::DESIGN, files::PROPOSAL] {
+            if test_sandbox.scope.iter().next().is_none() {
+                test_sandbox.scope.add_holders(&paths(name)?);
             }
         }
     }
-    let is_known = lab.scope.iter().next().is_some();
+    let is_known = test_sandbox.scope.iter().next().is_some();
     if !is_known {
-        lab.scope.widen("the change names no project");
+        test_sandbox.scope.widen("the change names no project");
     }
-    let baseline = lab.baseline()?;
+    let baseline = test_sandbox.baseline()?;
     let mut faults = baseline.faults;
     if !is_known && baseline.sound_parts > 0 {
         return Ok(());
     }
     if faults.is_empty() {
-        faults = gates::checks_that_cannot_run(&job.settings, lab)?;
+        faults = gates::checks_that_cannot_run(&change.settings, test_sandbox)?;
     }
     match faults.into_iter().next() {
         None => Ok(()),

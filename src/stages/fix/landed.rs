@@ -9,26 +9,14 @@ use std::ops::Range;
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
-use super::agenda::{Item, Source};
 use super::hunks::{self, Hunk};
-use super::ledger::Ledger;
+
+use crate::delivery::workflow_patch;
 use crate::forge::PullState;
 use crate::git::{Commit, Oid, Repo};
+use crate::observe::Change;
 use crate::review::Suggestion;
-use crate::stages::{Branch, Job, withheld};
-
-/// What became of a fix.
-#[derive(Clone)]
-pub enum Landing {
-    /// The branch has all of it since this commit.
-    In(Oid),
-    /// Its edit of this file has been changed or undone.
-    Changed(Utf8PathBuf),
-    /// Its edit of this workflow went into a patch, which was not applied as it stood.
-    Declined(Utf8PathBuf),
-    /// Someone has rewritten its commit, and left the fix out.
-    Rewritten,
-}
+use crate::state::{Branch, Item, Landing, Ledger};
 
 /// An edit that the branch lacks.
 struct Loss {
@@ -39,7 +27,7 @@ struct Loss {
 
 /// The landing of each of `items` that has a fix in `ledger`, by its key.
 pub fn check<'i>(
-    job: &Job,
+    change: &Change,
     branch: &Branch,
     ledger: &Ledger,
     items: &'i [Item],
@@ -54,13 +42,13 @@ pub fn check<'i>(
     if by_commit.is_empty() {
         return Ok(landings);
     }
-    let tip = current_tip(job, branch)?;
+    let tip = current_tip(change, branch)?;
     for (commit, fixed) in by_commit {
-        let fix = job.repo.find_commit(commit)?;
-        let found = if fix == tip && job.repo.is_sealed(&fix)? {
+        let fix = change.repo.find_commit(commit)?;
+        let found = if fix == tip && change.repo.is_sealed(&fix)? {
             vec![Landing::In(fix.id); fixed.len()]
         } else {
-            of_commit(job, branch, &fix, &tip, &fixed)?
+            of_commit(change, branch, &fix, &tip, &fixed)?
         };
         landings.extend(fixed.iter().map(|item| item.key.as_str()).zip(found));
     }
@@ -68,13 +56,13 @@ pub fn check<'i>(
 }
 
 /// The pull request's head, which people may have moved since this run pushed.
-fn current_tip(job: &Job, branch: &Branch) -> Result<Commit> {
-    let ours = branch.start(job);
+fn current_tip(change: &Change, branch: &Branch) -> Result<Commit> {
+    let ours = branch.start(&change.base);
     let Some(pull) = branch.pull.as_ref().filter(|pull| pull.head_commit != ours.id) else {
         return Ok(ours.clone());
     };
     // A forge's API lags behind a push, and git does not.
-    let origin = &job.place.origin;
+    let origin = &change.workplace.origin;
     let pushed = origin.heads()?.branches.remove(&branch.name);
     let pushed = pushed.filter(|_| pull.state == PullState::Open);
     origin.fetch_commit(pushed.as_ref().unwrap_or(&pull.head_commit))
@@ -82,15 +70,15 @@ fn current_tip(job: &Job, branch: &Branch) -> Result<Commit> {
 
 /// A landing for each of the `items` that the commit `fix` was made for.
 fn of_commit(
-    job: &Job,
+    change: &Change,
     branch: &Branch,
     fix: &Commit,
     tip: &Commit,
     items: &[&Item],
 ) -> Result<Vec<Landing>> {
-    let repo = job.repo;
+    let repo = change.repo;
     let is_on_branch = repo.is_ancestor(&fix.id, &tip.id)?;
-    if items.iter().all(|item| matches!(item.source, Source::Base)) {
+    if items.iter().all(|item| item.is_base_moved()) {
         let landing = if is_on_branch { Landing::In(fix.id.clone()) } else { Landing::Rewritten };
         return Ok(vec![landing; items.len()]);
     }
@@ -99,11 +87,11 @@ fn of_commit(
     let mut landings = vec![Landing::In(holder.clone()); items.len()];
 
     let mut edited = Vec::from_iter(repo.changes(&parent, &fix.id)?.into_iter().map(|it| it.path));
-    edited.retain(|path| *path != job.change.withheld_patch());
-    let places = items.iter().map(|item| Place::of(repo, item, &parent));
-    let places: Vec<Place> = places.collect::<Result<_>>()?;
+    edited.retain(|path| *path != change.id.workflows_patch());
+    let places = items.iter().map(|item| Location::of(repo, item, &parent));
+    let places: Vec<Location> = places.collect::<Result<_>>()?;
 
-    for patch in withheld::patches_since(job, &parent, &branch.start(job).id)? {
+    for patch in workflow_patch::patches_since(change, &parent, &branch.start(&change.base).id)? {
         let is_applied = patch.is_applied(repo, &tip.tree)?;
         for path in &patch.paths {
             let loss = Loss { path: path.clone(), hunk: None };
@@ -134,7 +122,7 @@ fn of_commit(
             }
         }
     }
-    for loss in losses(job, &parent, fix, tip)? {
+    for loss in losses(change, &parent, fix, tip)? {
         for at in loss.owners(&places) {
             landings[at] =
                 if is_on_branch { Landing::Changed(loss.path.clone()) } else { Landing::Rewritten };
@@ -144,17 +132,17 @@ fn of_commit(
 }
 
 /// The edits from `parent` to `fix` that `tip` lacks.
-fn losses(job: &Job, parent: &Oid, fix: &Commit, tip: &Commit) -> Result<Vec<Loss>> {
-    let repo = job.repo;
+fn losses(change: &Change, parent: &Oid, fix: &Commit, tip: &Commit) -> Result<Vec<Loss>> {
+    let repo = change.repo;
     let later = repo.changes(&fix.tree, &tip.tree)?;
     let later: HashMap<_, _> = later.iter().map(|change| (&change.path, &change.new)).collect();
     let mut losses = Vec::new();
-    for change in repo.changes(parent, &fix.id)? {
-        let path = &change.path;
-        let Some(&now) = later.get(path).filter(|_| *path != job.change.withheld_patch()) else {
+    for edit in repo.changes(parent, &fix.id)? {
+        let path = &edit.path;
+        let Some(&now) = later.get(path).filter(|_| *path != change.id.workflows_patch()) else {
             continue;
         };
-        if *now == change.old {
+        if *now == edit.old {
             losses.push(Loss { path: path.clone(), hunk: None });
             continue;
         }
@@ -166,17 +154,17 @@ fn losses(job: &Job, parent: &Oid, fix: &Commit, tip: &Commit) -> Result<Vec<Los
 }
 
 /// Where an item was asked for, in the files as they were before its fix.
-struct Place<'i> {
+struct Location<'i> {
     path: Option<&'i Utf8PathBuf>,
     lines: Option<Range<usize>>,
 }
 
-impl<'i> Place<'i> {
-    fn of(repo: &Repo, item: &'i Item, tree: &Oid) -> Result<Place<'i>> {
+impl<'i> Location<'i> {
+    fn of(repo: &Repo, item: &'i Item, tree: &Oid) -> Result<Location<'i>> {
         let Some(thread) = item.thread().filter(|thread| !thread.is_general()) else {
-            return Ok(Place { path: None, lines: None });
+            return Ok(Location { path: None, lines: None });
         };
-        Ok(Place { path: Some(&thread.path), lines: hunks::lines_of(repo, thread, tree)? })
+        Ok(Location { path: Some(&thread.path), lines: hunks::lines_of(repo, thread, tree)? })
     }
 
     fn has(&self, loss: &Loss) -> bool {
@@ -187,7 +175,7 @@ impl<'i> Place<'i> {
 
 impl Loss {
     /// The positions of the `places` that it is at. If it is at none, it may be any item's.
-    fn owners(&self, places: &[Place]) -> Vec<usize> {
+    fn owners(&self, places: &[Location]) -> Vec<usize> {
         let at_it = Vec::from_iter((0..places.len()).filter(|at| places[*at].has(self)));
         if at_it.is_empty() { Vec::from_iter(0..places.len()) } else { at_it }
     }

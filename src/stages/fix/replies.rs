@@ -3,44 +3,40 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use camino::Utf8Path;
 
-use super::agenda::{Agenda, Item, Open, Source};
 use super::landed;
-use super::ledger::{Handling, Ledger, Reply, Summary};
 use super::triage::{self, Plan};
-use super::words;
 use crate::config::Resolve;
-use crate::forge::{self, Forge, PullRequest};
-use crate::review::{Body, Marker, Thread};
-use crate::stages::{Branch, Ending, Job, Outcome};
+use crate::delivery::{comments, labels, threads};
+use crate::observe::{Change, Discussion, agenda, branches};
+use crate::review::{Thread, with_links};
+use crate::state::wording::round;
+use crate::state::{
+    Agenda, Branch, Ending, Handling, Landing, Ledger, MarkerKind, Outcome, Reply, RoundSummary,
+    SummaryEntry,
+};
 use crate::support::error;
 
-/// Of replies to remarks. A summary that has more goes on in another comment.
+/// The size of the replies to remarks in one comment. More go in another.
 const MAX_PAGE_BYTES: usize = 30_000;
 
-/// What the summary says about something that has no thread.
-pub struct Entry<'a> {
-    pub item: &'a Item,
-    pub handling: Handling,
-    pub text: String,
-}
-
 pub fn finish_round(
-    job: &Job,
+    change: &Change,
     branch: &mut Branch,
     agenda: &Agenda,
     plans: Vec<Plan>,
     failures: &HashMap<String, String>,
 ) -> Result<Ending> {
     // The work took a while. People may have spoken meanwhile, or a run on another machine.
-    branch.read_again(job)?;
-    let now = Agenda::read(job, branch)?;
-    let (forge, pull) = branch.on_forge(job).expect("a round needs a pull request");
+    branches::refresh(change, branch)?;
+    let now = agenda::read(change, branch)?;
+    let (forge, pull) = change.pull_of(branch).expect("a round needs a pull request");
     let ledger = &now.ledger;
     let summarised = now.ledger.summarised();
     let still_open: HashSet<&str> = now.items.iter().map(|item| item.key.as_str()).collect();
 
-    let landings = landed::check(job, branch, ledger, &agenda.items)?;
+    let landings = landed::check(change, branch, ledger, &agenda.items)?;
 
     let mut entries = Vec::new();
     let mut replied = Vec::new();
@@ -50,150 +46,145 @@ pub fn finish_round(
             continue;
         }
         let (handling, text) = match (failures.get(key), plan) {
-            (Some(why), _) => (Handling::Failed, words::not_fixed(job, branch.track, item, why)),
-            (_, Plan::Say(handling, text)) => (handling, words::linked(job, branch, &text)),
-            (_, Plan::Defer { title, reply }) => {
-                let issue = track(forge, item, words::follow_up(job, pull, item, title, &reply))?;
-                (Handling::Deferred, words::deferred(job, branch, &reply, &issue))
+            (Some(why), _) => {
+                (Handling::Failed, round::not_fixed(&change.id, branch.track, item, why))
             }
-            _ => words::fixed(item, ledger.fix_of(key).expect("it did not fail"), &landings[key]),
+            (_, Plan::Say(handling, text)) => (handling, linked(change, branch, &text)),
+            (_, Plan::Defer { title, reply }) => {
+                let title = round::follow_up_title(&change.id, title);
+                let body =
+                    round::follow_up_body(item, &forge.pull_name(pull.number), &pull.url, &reply);
+                let issue = threads::track_in_issue(forge, item, &title, &body)?;
+                let text = round::deferred(&change.id, branch.track, &reply, &issue);
+                (Handling::Deferred, linked(change, branch, &text))
+            }
+            _ => {
+                let (commit, message) = ledger.fix_of(key).expect("it did not fail");
+                let landing = &landings[key];
+                let handling = match landing {
+                    Landing::In(_) => Handling::Fixed,
+                    _ => Handling::Failed,
+                };
+                (handling, round::fixed(item, commit, message, landing))
+            }
         };
         match item.thread() {
             Some(thread) => {
                 let record = Reply { round: ledger.round(), to: item.key.clone(), handling };
-                reply(job, branch, thread, &record, &text)?;
+                threads::reply(change, branch, thread, &record, &text)?;
                 replied.push((&thread.id, key));
             }
-            None => entries.push(Entry { item, handling, text }),
+            None => entries.push(SummaryEntry { item, handling, text }),
         }
     }
 
     if !replied.is_empty() {
-        branch.read_again(job)?;
+        branches::refresh(change, branch)?;
     }
     for (thread, key) in replied {
-        if !shows_reply(job, branch, &branch.conversation.threads, thread, key)? {
+        if !threads::shows_reply(change, branch, &branch.conversation.threads, thread, key)? {
             return Err(error::outside(
                 format!("the reply in thread {thread} is not visible"),
-                "If you have a pending review there, submit or discard it. Then run the command again.",
+                "If you have a pending review there, submit or discard it. Then run the command \
+                 again.",
             ));
         }
     }
-    let threads = resolve(job, branch, ledger)?;
-    sum_up(job, branch, agenda, ledger, &threads, &entries)
+    let threads = resolve(change, branch, ledger)?;
+    sum_up(change, branch, agenda, ledger, &threads, &entries)
 }
 
-/// The address of the issue that tracks `item`, which is opened only once.
-fn track(forge: &dyn Forge, item: &Item, (title, body): (String, String)) -> Result<String> {
-    let marker = Marker::new("deferred", item.id());
-    match forge.find_issue(&marker)? {
-        Some(url) => Ok(url),
-        None => forge::create_once(
-            || forge.open_issue(&title, &Body::new(&marker, &body)),
-            || forge.find_issue(&marker),
-        ),
-    }
-}
-
-fn reply(job: &Job, branch: &Branch, thread: &Thread, record: &Reply, text: &str) -> Result<()> {
-    let (forge, pull) = branch.on_forge(job).expect("a thread is on a pull request");
-    // Nobody would see the answer to an objection in a resolved thread.
-    if thread.is_resolved {
-        forge.set_resolved(pull, thread, false)?;
-    }
-    let is_there = || {
-        let threads = forge.pull(pull.number)?.1.threads;
-        Ok(shows_reply(job, branch, &threads, &thread.id, &record.to)?.then_some(()))
-    };
-    // The item's thread lacks the comments that do not count, and a reply must name the first.
-    let whole = branch.conversation.threads.iter().find(|it| it.id == thread.id).unwrap_or(thread);
-    forge::create_once(|| forge.reply(pull, whole, &Body::new(&record.marker(), text)), is_there)
-}
-
-/// A thread that has been deleted needs no reply.
-fn shows_reply(
-    job: &Job,
-    branch: &Branch,
-    threads: &[Thread],
-    id: &str,
-    key: &str,
-) -> Result<bool> {
-    let Some(thread) = threads.iter().find(|thread| thread.id == id) else { return Ok(true) };
-    Ok(Reply::all_in(job, branch, thread)?.iter().any(|(reply, _)| reply.to == key))
+/// Makes a permanent link of each `path` or `path:line` that the branch has.
+fn linked(change: &Change, branch: &Branch, text: &str) -> String {
+    let head = branch.start(&change.base);
+    with_links(text, |code| {
+        let with_line = code.rsplit_once(':').and_then(|(path, it)| Some((path, it.parse().ok()?)));
+        let (path, line) = with_line.map_or((code, None), |(path, line)| (path, Some(line)));
+        let is_plain =
+            path.contains(['.', '/']) && !path.starts_with(['/', '.']) && !path.contains("..");
+        let exists =
+            |path: &Utf8Path| is_plain && matches!(change.repo.read(&head.tree, path), Ok(Some(_)));
+        let path = [change.id.file(path), path.into()].into_iter().find(|path| exists(path))?;
+        Some(change.forge()?.file_url(&head.id, &path, line))
+    })
 }
 
 /// Resolves the threads of the open round, and gives each with its handling.
 ///
-/// The summary comes after this, so an open thread of a round that has one was reopened by a person.
-fn resolve(job: &Job, branch: &mut Branch, ledger: &Ledger) -> Result<Vec<(Thread, Reply)>> {
-    let (forge, pull): (_, &PullRequest) = branch.on_forge(job).expect("it has threads");
+/// The summary comes after this, so an open thread of a round that has one was reopened by a
+/// person.
+fn resolve(change: &Change, branch: &mut Branch, ledger: &Ledger) -> Result<Vec<(Thread, Reply)>> {
     let mut handled = Vec::new();
-    for thread in &branch.conversation.threads {
-        let mut replies = Reply::all_in(job, branch, thread)?;
+    for thread in branch.conversation.threads.clone() {
+        let discussion = Discussion::on(change, branch);
+        let mut replies = discussion.replies_in(&thread)?;
         if !replies.last().is_some_and(|(reply, _)| ledger.is_open(reply.round)) {
             continue;
         }
-        let is_last_word = Open::of(job, branch, thread, &replies)?.is_none();
+        let is_last_word = agenda::open_thread(discussion, &thread, &replies)?.is_none();
         let (reply, _) = replies.pop().expect("it was just seen");
         let is_disputed = replies.iter().any(|(earlier, _)| {
             !matches!(earlier.handling, Handling::Failed | Handling::Unchanged)
         });
         let is_settled = match reply.handling {
             Handling::Fixed => true,
-            Handling::Answered | Handling::Deferred => job.settings.review.resolve == Resolve::All,
+            Handling::Answered | Handling::Deferred => {
+                change.settings.review.resolve == Resolve::All
+            }
             Handling::Unchanged | Handling::Failed | Handling::Escalated => false,
         };
         let resolves = is_settled && is_last_word && !is_disputed && !thread.is_resolved;
         if resolves {
-            forge.set_resolved(pull, thread, true)?;
+            threads::resolve(change, branch, &thread.id)?;
         }
-        handled.push((
-            Thread { is_resolved: thread.is_resolved || resolves, ..thread.clone() },
-            reply,
-        ));
+        handled.push((Thread { is_resolved: thread.is_resolved || resolves, ..thread }, reply));
     }
-    for thread in &mut branch.conversation.threads {
-        thread.is_resolved |= handled.iter().any(|(it, _)| it.id == thread.id && it.is_resolved);
-    }
+
     Ok(handled)
 }
 
 fn sum_up(
-    job: &Job,
+    change: &Change,
     branch: &mut Branch,
     agenda: &Agenda,
     ledger: &Ledger,
     threads: &[(Thread, Reply)],
-    entries: &[Entry],
+    entries: &[SummaryEntry],
 ) -> Result<Ending> {
     let commits: Vec<_> = ledger.open_commits().collect();
     if threads.is_empty() && entries.is_empty() && commits.is_empty() {
-        return Ok(Ending::new(Outcome::NothingToDo, words::OVERTAKEN));
+        return Ok(Ending::new(Outcome::NothingToDo, round::OVERTAKEN));
     }
-    let by_bots = agenda.items.iter().any(|item| !matches!(item.source, Source::Base));
-    let unattended = match agenda.has_a_persons_word() {
-        true => 0,
-        false => agenda.ledger.unattended_rounds() + u32::from(by_bots),
+    let unattended = if agenda.has_request_from_a_person() {
+        0
+    } else {
+        agenda.ledger.unattended_rounds() + u32::from(agenda.has_requests())
     };
+    let base = &change.base.branch;
+
     let round = threads.iter().map(|(_, reply)| reply.round).fold(ledger.round(), u32::max);
     let mut pages = Vec::new();
-    for page in
-        triage::split_by_size(entries, MAX_PAGE_BYTES, |entry| words::entry(job, entry).len())
-    {
+    for page in triage::split_by_size(entries, MAX_PAGE_BYTES, |entry| {
+        round::summary_entry(base, entry).len()
+    }) {
         let keys = |stuck_only: bool| {
             let wanted = page.iter().filter(|entry| !stuck_only || entry.handling.needs_a_person());
             wanted.map(|entry| entry.item.key.clone()).collect()
         };
-        let head = branch.start(job).id.clone();
-        let record = Summary { round, head, unattended, handled: keys(false), stuck: keys(true) };
-        let text = match pages.is_empty() {
-            true => words::summary(job, &commits, threads, page),
-            false => words::summary(job, &[], &[], page),
+        let head = branch.start(&change.base).id.clone();
+        let record =
+            RoundSummary { round, head, unattended, handled: keys(false), stuck: keys(true) };
+        let text = if pages.is_empty() {
+            round::summary(base, &commits, threads, page)
+        } else {
+            round::summary(base, &[], &[], page)
         };
-        branch.say_once(job, &record.marker(), &text)?;
+
+        comments::post_once(change, branch, MarkerKind::Summary, &record.marker(), &text)?;
         pages.push(text);
     }
-    branch.flag_arbitration(job, super::needs_a_person(job, branch)?)?;
+    let needs_a_person = agenda::read(change, branch)?.needs_a_person;
+    labels::flag_arbitration(change, branch, needs_a_person)?;
 
     let handlings = threads.iter().map(|(_, reply)| reply.handling);
     let is_stuck =

@@ -6,9 +6,9 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::agenda::Open;
 use crate::git::{Blob, Edit, Mode, Oid, Repo};
 use crate::review::{Account, Placed, Suggestion, apply_suggestions};
+use crate::state::OpenThread;
 
 /// A suggestion, with the file as its author saw it.
 pub struct Suggested {
@@ -21,11 +21,10 @@ pub struct Suggested {
 
 impl Suggested {
     /// The suggestion that is the thread's last word, if it is one.
-    pub fn of(repo: &Repo, Open { thread, last, .. }: &Open) -> Result<Option<Suggested>> {
-        let (Some(suggestion), Some(by)) = (Suggestion::within(&last.body), last.author.clone())
-        else {
-            return Ok(None);
-        };
+    pub fn of(repo: &Repo, open: &OpenThread) -> Result<Option<Suggested>> {
+        let OpenThread { thread, last, .. } = open;
+        let Some(suggestion) = Suggestion::within(&last.body) else { return Ok(None) };
+        let Some(by) = last.author.clone() else { return Ok(None) };
         // After a rebase, the commit that it was written on may be gone.
         for anchor in &thread.anchors {
             if let Some(saw) = exact_text(repo, &anchor.commit, &thread.path)? {

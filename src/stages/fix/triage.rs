@@ -1,20 +1,23 @@
-//! Decides what becomes of each item. A model is asked only about those that a program cannot place.
+//! Decides what becomes of each item. A model is asked only about those that a program cannot
+//! place.
 
 use anyhow::Result;
 
-use super::agenda::{Agenda, Item, MAX_ROUNDS, Source};
-use super::ledger::Handling;
+use super::briefs;
 use super::suggestions::{self, Fit, Suggested};
-use super::words;
 use crate::agent::{Role, Tier, Triage, Triaged};
 use crate::change::Track;
 use crate::git::Commit;
-use crate::stages::{Branch, Job, repair};
+use crate::observe::Change;
+use crate::stages::author::{Runtime, prompts};
+use crate::state::wording::round;
+use crate::state::{Agenda, Branch, Handling, Item, ItemKind, MAX_ROUNDS, files};
 use crate::support::{console, text};
 
 /// What one prompt may hold of the items, with room to spare in its section.
 const MAX_BATCH_BYTES: usize = 100_000;
 
+/// What is to become of an item.
 pub enum Plan {
     /// A run that was cut short has pushed the fix.
     Pushed,
@@ -34,16 +37,22 @@ pub enum Plan {
 }
 
 /// A plan for each item, in their order. Suggestions are held against `start`.
-pub fn plan(job: &Job, branch: &Branch, agenda: &Agenda, start: &Commit) -> Result<Vec<Plan>> {
+pub fn plan(
+    change: &Change,
+    runtime: &Runtime,
+    branch: &Branch,
+    agenda: &Agenda,
+    start: &Commit,
+) -> Result<Vec<Plan>> {
     let is_looping =
-        !agenda.has_a_persons_word() && agenda.ledger.unattended_rounds() >= MAX_ROUNDS;
+        !agenda.has_request_from_a_person() && agenda.ledger.unattended_rounds() >= MAX_ROUNDS;
     let mut plans = Vec::new();
     for item in &agenda.items {
-        plans.push(match item.source {
+        plans.push(match item.kind {
             _ if agenda.ledger.fix_of(&item.key).is_some() => Some(Plan::Pushed),
-            Source::Base => Some(Plan::Merge),
-            _ if is_looping => Some(Plan::Say(Handling::Escalated, words::bots_had_their_rounds())),
-            _ => without_a_model(job, branch, item)?,
+            ItemKind::BaseMoved => Some(Plan::Merge),
+            _ if is_looping => Some(Plan::Say(Handling::Escalated, round::bots_had_their_rounds())),
+            _ => without_a_model(change, branch, item)?,
         });
     }
 
@@ -52,62 +61,68 @@ pub fn plan(job: &Job, branch: &Branch, agenda: &Agenda, start: &Commit) -> Resu
         _ => None,
     });
     let (places, suggested): (Vec<usize>, Vec<&Suggested>) = suggested.unzip();
-    let fits = suggestions::which_fit(job.repo, &start.tree, &suggested)?;
+    let fits = suggestions::which_fit(change.repo, &start.tree, &suggested)?;
     for (at, fit) in places.into_iter().zip(fits) {
         match fit {
             Fit::Applies => {}
             Fit::ChangesNothing => {
-                plans[at] = Some(Plan::Say(Handling::Unchanged, words::SAME_LINES.into()))
+                plans[at] = Some(Plan::Say(Handling::Unchanged, round::SAME_LINES.into()))
             }
             Fit::NeedsAnAgent => plans[at] = None,
         }
     }
 
     let undecided = agenda.items.iter().zip(&plans).filter(|(_, plan)| plan.is_none());
-    let undecided: Vec<_> = undecided.map(|(item, _)| (item, words::item(item))).collect();
-    let mut decided = ask(job, branch, &undecided)?.into_iter();
+    let undecided: Vec<_> = undecided.map(|(item, _)| (item, briefs::of_item(item))).collect();
+    let mut decided = ask(change, runtime, branch, &undecided)?.into_iter();
     Ok(plans.into_iter().filter_map(|plan| plan.or_else(|| decided.next())).collect())
 }
 
-fn without_a_model(job: &Job, branch: &Branch, item: &Item) -> Result<Option<Plan>> {
-    Ok(match &item.source {
-        Source::Thread(open) if open.rounds >= MAX_ROUNDS => {
-            Some(Plan::Say(Handling::Escalated, words::thread_had_its_rounds()))
+fn without_a_model(change: &Change, branch: &Branch, item: &Item) -> Result<Option<Plan>> {
+    Ok(match &item.kind {
+        ItemKind::Thread(open) if open.rounds >= MAX_ROUNDS => {
+            Some(Plan::Say(Handling::Escalated, round::thread_had_its_rounds()))
         }
-        Source::Thread(open) if open.is_heard => Some(match &open.settles[..] {
-            [] => Plan::Say(Handling::Unchanged, words::ONLY_READ.into()),
-            questions => Plan::Say(Handling::Fixed, words::recorded(questions)),
+        ItemKind::Thread(open) if open.is_heard => Some(match &open.settles[..] {
+            [] => Plan::Say(Handling::Unchanged, round::ONLY_READ.into()),
+            questions => Plan::Say(Handling::Fixed, round::recorded(questions)),
         }),
-        Source::Thread(open) => Suggested::of(job.repo, open)?.map(|suggested| {
-            if branch.track == Track::Impl && !repair::is_unlocked(job, &suggested.path) {
-                return Plan::Defer { title: None, reply: words::LOCKED.into() };
+        ItemKind::Thread(open) => Suggested::of(change.repo, open)?.map(|suggested| {
+            if branch.track == Track::Impl && !files::is_unlocked(&change.id, &suggested.path) {
+                return Plan::Defer { title: None, reply: round::LOCKED.into() };
             }
             Plan::Apply(suggested)
         }),
-        Source::Check(check) => {
-            let log = job.place.forge().map(|forge| forge.check_log(check)).transpose();
+        ItemKind::FailedCheck(check) => {
+            let log = change.forge().map(|forge| forge.check_log(check)).transpose();
             // An expired or unreadable log leaves the agent the check's name and summary.
             let log = log.unwrap_or_else(|cause| Some(format!("{cause:#}"))).unwrap_or_default();
             let note = format!("Fix what `{}` found.", check.name);
-            Some(Plan::Fix { brief: words::check(item, check, &log), note, is_bug: false })
+            Some(Plan::Fix { brief: briefs::of_check(item, check, &log), note, is_bug: false })
         }
-        Source::Remark(_) | Source::Base => None,
+        ItemKind::Remark(_) | ItemKind::BaseMoved => None,
     })
 }
 
-/// One call serves all items, unless they overflow a prompt.
-fn ask(job: &Job, branch: &Branch, items: &[(&Item, String)]) -> Result<Vec<Plan>> {
+/// Asks the triage agent, in one call for all items unless they overflow a prompt.
+fn ask(
+    change: &Change,
+    runtime: &Runtime,
+    branch: &Branch,
+    items: &[(&Item, String)],
+) -> Result<Vec<Plan>> {
     if items.is_empty() {
         return Ok(Vec::new());
     }
     console::progress(format_args!("fix: triaging {}", text::count(items.len(), "thread")));
-    let mut sandbox = job.reading_room(branch.track, branch.start(job))?;
+    let mut sandbox = runtime.start_for_reader(change, branch.track, branch.start(&change.base))?;
     let mut plans = Vec::new();
     for batch in batches(items, |(_, text)| text.len()) {
         let texts: Vec<&str> = batch.iter().map(|(_, text)| text.as_str()).collect();
-        let prompt = (job.prompt(Role::Triage)?.with("pull-request", words::kind(branch.track)))
-            .with("threads", &texts.join("\n\n"));
-        let triage = job.agents()?.ask(&mut sandbox, prompt, |triage: &Triage| {
+        let prompt = (prompts::of_role(change, Role::Triage)?
+            .with("pull-request", briefs::of_pull(branch.track)))
+        .with("threads", &texts.join("\n\n"));
+        let triage = runtime.agents()?.ask(&mut sandbox, prompt, |triage: &Triage| {
             let is_usable = |it: &Triaged| it.tier == Tier::Fix || !it.reply.trim().is_empty();
             let mut threads = batch.iter().filter_map(|(item, _)| item.thread());
             match threads.find(|thread| !verdict(triage, &thread.id).is_some_and(is_usable)) {
@@ -131,7 +146,7 @@ fn to_plan(verdict: Option<&Triaged>, text: &str) -> Plan {
     };
     let is_bug = bug.unwrap_or_default();
     match tier {
-        Tier::Fix => Plan::Fix { brief: words::brief(text, &reply, is_bug), note: reply, is_bug },
+        Tier::Fix => Plan::Fix { brief: briefs::of_fix(text, &reply, is_bug), note: reply, is_bug },
         Tier::Answer => Plan::Say(Handling::Answered, reply),
         Tier::Defer => Plan::Defer { title, reply },
     }

@@ -1,0 +1,259 @@
+//! Handles one event from start to end: decides, admits, runs, and tells the person who asked.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::admit::{self, Admitted, Work};
+use super::cache::cacheable_images;
+use super::{Event, Inputs, Item, Order, Verdict, archive, decide, gates_only, runner};
+use crate::change::Track;
+use crate::config::{Layer, Layers};
+use crate::delivery::workflow_status::{Location, WorkflowStatus};
+use crate::finding::Finding;
+use crate::forge::Forge;
+use crate::git::Fetch;
+use crate::observe::Workplace;
+use crate::purpose::Purpose;
+use crate::review::fenced;
+use crate::run::{self, Options, Stages, Summary};
+use crate::sandbox::Isolation;
+use crate::state::{Outcome, Stage};
+use crate::support::{console, error, timings};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Mode {
+    /// Run what it asks for
+    Run,
+    /// Only react to it, and name the queue that its run belongs in
+    Decide,
+    /// Run the gates on its pull request, with no agent
+    Gates,
+}
+
+/// What came of an event.
+#[derive(Default, Serialize)]
+pub struct Handled {
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// The queue that its run belongs in. `None` if the event starts nothing.
+    pub queue: Option<String>,
+    /// What the gates took the pull request for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purpose: Option<&'static str>,
+    /// Why a finished change could not be archived.
+    #[serde(skip)]
+    pub refusals: Vec<Finding>,
+}
+
+/// Handles the event that the environment names. An error is part of the summary.
+pub fn handle(mode: Mode, inputs: &Inputs, isolation: Isolation) -> Handled {
+    let mut handled = Handled::default();
+    let timer = timings::start(timings::Phase::Total);
+    let result = Event::from_environment().and_then(|event| match mode {
+        Mode::Gates => run_gates(&event, isolation, &mut handled),
+        Mode::Run | Mode::Decide => respond(&event, mode, inputs, isolation, &mut handled),
+    });
+    if let Err(error) = result {
+        handled.summary.fail(&error);
+    }
+    if handled.summary.timings.is_empty() {
+        drop(timer);
+        handled.summary.timings = timings::milliseconds();
+    }
+    handled
+}
+
+fn respond(
+    event: &Event,
+    mode: Mode,
+    inputs: &Inputs,
+    isolation: Isolation,
+    handled: &mut Handled,
+) -> Result<()> {
+    let order = match decide(event, inputs) {
+        Verdict::Ignore(reason) => {
+            handled.ignore(&reason);
+            return Ok(());
+        }
+        Verdict::Start(order) => order,
+    };
+    let workplace = Workplace::open(runner::repository().as_deref(), Fetch::Tracking)?;
+    let forge = workplace.forge().ok_or_else(|| {
+        error::usage("this repository is on no forge", "For GitHub Enterprise, set GH_HOST.")
+    })?;
+    if let Some(asker) = &order.asker
+        && !forge.can_write(&asker.account)?
+    {
+        handled.ignore(&format!("{} has no write access", asker.account.login));
+        return Ok(());
+    }
+
+    let status = order.asker.as_ref().map(|asker| {
+        let location = match asker.item {
+            Item::Issue { number, .. } => Location::Issue(number),
+            Item::Pull { number, .. } => Location::Pull(number),
+        };
+        WorkflowStatus { forge, location, log_url: runner::log_url() }
+    });
+    if let Err(error) = serve(&order, mode, isolation, &workplace, forge, status.as_ref(), handled)
+    {
+        handled.summary.fail(&error);
+    }
+
+    name_cacheable_images(event, &workplace);
+    match (status, &handled.summary.error) {
+        (Some(status), Some(error)) => warn(
+            status.show_failure(&error.message, error.next_step.as_deref().unwrap_or_default()),
+        ),
+        (Some(status), None) if handled.queue.is_some() && mode == Mode::Run => {
+            warn(status.show(&handled.news()))
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Does what `order` asks, if it is admitted.
+fn serve(
+    order: &Order,
+    mode: Mode,
+    isolation: Isolation,
+    workplace: &Workplace,
+    forge: &dyn Forge,
+    status: Option<&WorkflowStatus>,
+    handled: &mut Handled,
+) -> Result<()> {
+    let Admitted { work, queue } = match admit::admit(order, workplace, forge)? {
+        Verdict::Ignore(reason) => {
+            handled.ignore(&reason);
+            return Ok(());
+        }
+        Verdict::Start(admitted) => admitted,
+    };
+    if let Some((asker, status)) = order.asker.as_ref().zip(status) {
+        warn(status.acknowledge(asker.reactable));
+    }
+    let queue = handled.queue.insert(queue);
+    let summary = &mut handled.summary;
+    if let Work::Change(change) = &work {
+        summary.change = Some(change.clone());
+    }
+    if mode == Mode::Decide {
+        summary.end(Outcome::Done, format!("A run is due, in the queue {queue}."));
+        return Ok(());
+    }
+    order.asker.iter().try_for_each(|asker| admit::check_unedited(asker, forge))?;
+    status.iter().for_each(|status| warn(status.show("asdlc has started.")));
+
+    let user = Layers::of_user(Layer::default())?;
+    if let Work::Archive(base) = work {
+        let update = archive::update(workplace, forge, &user, base.as_deref())?;
+        let outcome = match &update.pull {
+            _ if !update.refusals.is_empty() => Outcome::Failed,
+            Some(_) => Outcome::AwaitingMerge,
+            None => Outcome::NothingToDo,
+        };
+        summary.pr = update.pull.as_ref().map(|pull| pull.number);
+        summary.pr_url = update.pull.map(|pull| pull.url);
+        summary.branch = Some(update.branch);
+        handled.refusals = update.refusals;
+        summary.end(outcome, update.report);
+        return Ok(());
+    }
+    *summary = run::execute(&run_options(order, isolation)?);
+    let is_spec_ready = summary.track == Some(Track::Spec)
+        && matches!(summary.outcome, Outcome::AwaitingMerge | Outcome::Done);
+    if let Some(number) = summary.pr
+        && is_spec_ready
+    {
+        let (pull, _) = forge.pull(number)?;
+        gates_only::vouch(workplace, forge, &user, &pull.base, &pull.head_commit);
+    }
+    Ok(())
+}
+
+fn run_options(order: &Order, isolation: Isolation) -> Result<Options> {
+    let inputs = &order.inputs;
+    let given = Inputs::given;
+    let stages = match inputs.stage()? {
+        Some(stage) => Stages::Only(stage),
+        None => order.first.map_or(Stages::Due, Stages::StartingWith),
+    };
+    Ok(Options {
+        target: given(&inputs.target),
+        stages,
+        repo: runner::repository(),
+        base: given(&inputs.base),
+        id: given(&inputs.id),
+        files: inputs.files(),
+        tickets: inputs.tickets(),
+        publish_private: false,
+        isolation,
+        agent: given(&inputs.agent),
+        model: given(&inputs.model),
+        review_model: given(&inputs.review_model),
+        amend: given(&inputs.amend),
+        dry_run: false,
+    })
+}
+
+fn run_gates(event: &Event, isolation: Isolation, handled: &mut Handled) -> Result<()> {
+    let Some((item, branches)) = event.item.as_ref().and_then(|it| Some((it, it.branches()?)))
+    else {
+        return Err(error::usage(
+            "this event has no pull request for the gates to judge",
+            "Use `mode: gates` in a workflow that runs on `pull_request`.",
+        ));
+    };
+    let summary = &mut handled.summary;
+    summary.stage = Some(Stage::Verify);
+    summary.pr = Some(item.number());
+    summary.branch = Some(branches.head.clone());
+    let workplace = Workplace::open(runner::repository().as_deref(), Fetch::Tracking)?;
+
+    let user = Layers::of_user(Layer::default())?;
+    let commit = &branches.head_commit;
+    let judged = gates_only::judge(&workplace, &user, isolation, &branches.base, commit);
+    name_cacheable_images(event, &workplace);
+    let (purpose, report) = judged?;
+
+    handled.purpose = Some(purpose.name());
+    summary.change = (purpose != Purpose::Other).then(|| report.change.clone());
+    let outcome = if report.ok { Outcome::Done } else { Outcome::Failed };
+    summary.end(outcome, report.terminal());
+    summary.evidence = Some(report);
+    Ok(())
+}
+
+/// Tells the Action which images it may save. It saves no other.
+fn name_cacheable_images(event: &Event, workplace: &Workplace) {
+    if runner::caches_images() {
+        let images = cacheable_images(event, workplace);
+        warn(images.and_then(|it| runner::set_outputs(&[("cacheable-images", it.join(" "))])));
+    }
+}
+
+impl Handled {
+    fn ignore(&mut self, reason: &str) {
+        self.summary.end(Outcome::NothingToDo, format!("Nothing was started: {reason}."));
+    }
+
+    /// The result, for someone in a browser. The stages' own reports name commands for a terminal.
+    fn news(&self) -> String {
+        let Summary { outcome, pr, report, .. } = &self.summary;
+        match (outcome, pr) {
+            (Outcome::NeedsClarification, Some(pr)) => format!("#{pr} waits for answers."),
+            (Outcome::AwaitingMerge, Some(pr)) => format!("#{pr} waits for review and merge."),
+            (Outcome::Done, Some(pr)) => format!("#{pr} is up to date."),
+            (Outcome::Failed, Some(pr)) => format!("#{pr} needs a person."),
+            _ => format!("asdlc has finished.\n\n{}\n", fenced(report)),
+        }
+    }
+}
+
+/// Turns a failure to report into a warning, since the work matters more.
+fn warn(told: Result<()>) {
+    if let Err(cause) = told {
+        console::progress(format_args!("warning: {cause:#}"));
+    }
+}

@@ -1,0 +1,47 @@
+//! Hands an event's result to the runner: as step outputs, annotations and the job's summary.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::{Handled, runner};
+use crate::finding::Finding;
+use crate::review::fenced;
+use crate::run::Summary;
+
+/// `object` is `handled` as `--json` prints it. `print` writes one line to the step's log.
+pub fn publish(handled: &Handled, object: &Value, print: fn(String)) -> Result<()> {
+    let Summary { evidence, error, report, .. } = &handled.summary;
+
+    let field = |name: &str| match &object[name] {
+        Value::Null => String::new(),
+        value => value.as_str().map_or_else(|| value.to_string(), String::from),
+    };
+    let mut outputs = Vec::from_iter(
+        ["outcome", "change", "stage", "branch", "pr", "queue"].map(|name| (name, field(name))),
+    );
+    let file = evidence.as_ref().map(|_| runner::save_evidence(&object.to_string()));
+    let file = file.transpose()?.flatten().unwrap_or_default();
+    outputs.extend([("pr-url", field("pr_url")), ("evidence", file)]);
+    runner::set_outputs(&outputs)?;
+    if handled.queue.is_none() && evidence.is_none() && error.is_none() {
+        return Ok(());
+    }
+
+    let failure = error.as_ref().map(|error| {
+        Finding::error("asdlc", &error.message, error.next_step.clone().unwrap_or_default())
+    });
+    let of_gates = evidence.iter().flat_map(|report| &report.gates).flat_map(|it| &it.findings);
+
+    let findings = failure.iter().chain(&handled.refusals).chain(of_gates);
+    runner::annotations(findings).into_iter().for_each(print);
+
+    let details = match (&failure, evidence) {
+        (Some(failure), _) => format!("{}\n\n{}", fenced(&failure.message), failure.remedy),
+        (None, Some(evidence)) => evidence.markdown(),
+        (None, None) => fenced(report),
+    };
+    let heading = format!("asdlc {}", field("change"));
+    let outcome = field("outcome");
+    let url = field("pr_url");
+    runner::summarise(&format!("## {}: {outcome}\n\n{url}\n\n{details}", heading.trim()))
+}

@@ -1,0 +1,33 @@
+//! Reads where the spec's branch stands.
+
+use anyhow::Result;
+
+use super::{Change, Discussion, Request};
+use crate::git::Oid;
+use crate::state::Branch;
+use crate::state::spec::{SpecFacts, SpecStanding};
+
+pub fn standing<'a>(
+    change: &'a Change,
+    branch: &'a Branch,
+    request: &'a Request,
+) -> Result<SpecStanding<'a>> {
+    let start = branch.start(&change.base);
+    Ok(SpecStanding::of(SpecFacts {
+        has_branch: branch.head.is_some(),
+        has_new_intake: has_new_intake(change, &start.tree, request)?,
+        amendment: request.amendment.as_deref(),
+        commits: change.repo.commits_between(&change.base.tip.id, &start.id)?,
+        questions: change.questions(&start.tree)?,
+        instructions: Discussion::on(change, branch).all_instructions()?,
+    }))
+}
+
+fn has_new_intake(change: &Change, tree: &Oid, request: &Request) -> Result<bool> {
+    for (path, content) in request.intake.files(&change.id) {
+        if change.repo.read(tree, &path)? != Some(content) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

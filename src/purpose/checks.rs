@@ -1,0 +1,85 @@
+//! The gates of a pull request that implements nothing: a spec, an archive, or any other diff.
+
+use anyhow::Result;
+
+use super::archived;
+use crate::approval::{Approval, Candidate};
+use crate::change::{ChangeId, Track};
+use crate::evidence::Subject;
+use crate::finding::Finding;
+use crate::gates::{
+    GateResult, Report, Verdict, diff_hygiene, protected_paths, secrets, spec_lint,
+};
+
+type Check = fn(&Subject) -> Result<Verdict>;
+
+const DIFF_GATES: [(&str, Check); 3] = [
+    (protected_paths::ID, protected_paths::check),
+    (secrets::ID, secrets::check),
+    (diff_hygiene::ID, diff_hygiene::check),
+];
+const SPEC_REQUIRED: &str = "spec-required";
+
+pub fn check_specs(candidate: &Candidate, changes: &[ChangeId]) -> Result<Report> {
+    let mut gates: Vec<GateResult> = Vec::new();
+    for change in changes {
+        let mut subject = subject_of(candidate, change, Track::Spec)?;
+        subject.changes.retain(|it| it.path.starts_with(change.dir()));
+        let is_withdrawn = candidate.repo.files(&candidate.head.tree, &[&change.dir()])?.is_empty();
+        gates.push(GateResult::new(
+            spec_lint::ID,
+            if is_withdrawn {
+                Verdict::Skipped(format!("{change} is withdrawn"))
+            } else {
+                spec_lint::check(&subject)?
+            },
+        ));
+        // `secrets` reads every commit, whichever change it is asked about.
+        let is_done = |id| id == secrets::ID && change != &changes[0];
+        gates.extend(run(&subject, DIFF_GATES.iter().filter(|(id, _)| !is_done(*id)))?);
+    }
+    Ok(Report::new(&subject_of(candidate, &changes[0], Track::Spec)?, Vec::new(), gates))
+}
+
+pub fn check_archive(candidate: &Candidate, changes: &[ChangeId]) -> Result<Report> {
+    let subject = subject_of(candidate, &changes[0], Track::Spec)?;
+    let gates = vec![
+        GateResult::new(archived::ID, archived::check(&subject, changes)?),
+        GateResult::new(secrets::ID, secrets::check(&subject)?),
+    ];
+    Ok(Report::new(&subject, Vec::new(), gates))
+}
+
+pub fn check_diff(candidate: &Candidate) -> Result<Report> {
+    // The gates' remedies name the change that could approve a path.
+    let some_change = ChangeId::existing("ID").expect("it is a plain name");
+    let subject = subject_of(candidate, &some_change, Track::Impl)?;
+    let mut gates = run(&subject, DIFF_GATES.iter())?;
+    if candidate.settings.require_spec {
+        let findings = vec![Finding::error(
+            SPEC_REQUIRED,
+            "the policy demands a spec, and this pull request touches no change",
+            "Get a spec merged, and tick its tasks in this pull request.",
+        )];
+        let verdict = Verdict::Checked { summary: "no change".into(), findings };
+        gates.push(GateResult::new(SPEC_REQUIRED, verdict));
+    }
+    let change = ChangeId::existing("(no change)").expect("it is a plain name");
+    Ok(Report { change, ..Report::new(&subject, Vec::new(), gates) })
+}
+
+fn subject_of<'a>(
+    candidate: &'a Candidate,
+    change: &'a ChangeId,
+    track: Track,
+) -> Result<Subject<'a>> {
+    let Candidate { repo, settings, base_tip, head } = candidate;
+    Subject::read(repo, settings, change, track, &Approval::Missing, base_tip, head)
+}
+
+fn run<'a>(
+    subject: &Subject,
+    gates: impl Iterator<Item = &'a (&'static str, Check)>,
+) -> Result<Vec<GateResult>> {
+    gates.map(|(id, check)| Ok(GateResult::new(id, check(subject)?))).collect()
+}

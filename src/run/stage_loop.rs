@@ -1,0 +1,162 @@
+//! The loop of a run: observe what is due, run that stage, and observe again.
+
+use anyhow::Result;
+
+use super::one_pr;
+use crate::change::Track;
+use crate::delivery::checkpoints::Finished;
+use crate::delivery::{Delivery, comments, unpushed, workflow_patch};
+use crate::git::Commit;
+use crate::observe::{self, Observed, Request};
+use crate::sandbox::Isolation;
+use crate::stages::{Runtime, apply, fix, spec, verify};
+use crate::state::wording::progress;
+use crate::state::{Branch, Due, Ending, Label, Outcome, Stage};
+use crate::support::error::Exit;
+use crate::support::{console, process};
+
+pub struct Run<'a> {
+    observed: Observed<'a>,
+    pub runtime: Runtime,
+    pub delivery: Delivery,
+    /// The stage that ran last, or is running.
+    pub stage: Option<Stage>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(observed: Observed<'a>, isolation: Isolation) -> Run<'a> {
+        let runtime = Runtime::new(&observed.change, isolation);
+        let delivery = Delivery::new(&observed.change);
+        Run { observed, runtime, delivery, stage: None }
+    }
+
+    /// Runs whatever is due, until a person is needed.
+    pub fn all_due(&mut self, request: &Request) -> Result<Ending> {
+        for track in Track::BOTH {
+            self.push_kept_work(track)?;
+        }
+        self.observed.adopt_own_spec()?;
+        let mut ran = Vec::new();
+        let mut last = None;
+        loop {
+            let stage = match self.due(request)? {
+                // What a stage leaves undone, running it again at once would leave undone too.
+                Due::Stage(stage) if !ran.contains(&stage) => stage,
+                due => {
+                    self.tidy_up(due)?;
+                    return Ok(last.unwrap_or_else(|| {
+                        due.ending(self.observed.change.names(), self.branch())
+                    }));
+                }
+            };
+            let ending = self.only(stage, request)?;
+            if ending.outcome.stops_the_run() {
+                return Ok(ending);
+            }
+            ran.push(stage);
+            last = Some(ending);
+        }
+    }
+
+    /// Runs `stage` even if it is not due, and then whatever is.
+    pub fn starting_with(&mut self, stage: Stage, request: &Request) -> Result<Ending> {
+        let ending = self.only(stage, request)?;
+        let goes_on =
+            !ending.outcome.stops_the_run() && matches!(self.due(request)?, Due::Stage(_));
+        if goes_on { self.all_due(request) } else { Ok(ending) }
+    }
+
+    pub fn only(&mut self, stage: Stage, request: &Request) -> Result<Ending> {
+        self.stage = Some(stage);
+        if self.observed.change.is_archived {
+            return Ok(Due::Archived.ending(self.observed.change.names(), self.branch()));
+        }
+        let stage = one_pr::leave_if_outgrown(&mut self.observed, &self.delivery, stage, request)?;
+        self.stage = Some(stage);
+        let track = self.branch().track;
+
+        let ending = self.act(stage, track, request);
+        self.delivery.checkpoints.announce(&self.observed.change);
+        if let Err(also) = self.show_how_it_ended(stage, track, &ending) {
+            console::progress(format_args!("warning: {also:#}"));
+        }
+        let ending = ending?;
+        if matches!(ending.outcome, Outcome::Done | Outcome::AwaitingMerge) {
+            self.clear_checkpoints(Finished::Stage(stage))?;
+        }
+        self.observed.adopt_own_spec()?;
+        if stage == Stage::Verify {
+            one_pr::offer_auto_merge(&self.observed)?;
+        }
+        Ok(ending)
+    }
+
+    /// The branch that the run is about.
+    pub fn branch(&self) -> &Branch {
+        self.observed.branch_of(self.stage)
+    }
+
+    fn due(&self, request: &Request) -> Result<Due> {
+        Ok(Due::of(&self.observed.state(request)?))
+    }
+
+    fn act(&mut self, stage: Stage, track: Track, request: &Request) -> Result<Ending> {
+        self.push_kept_work(track)?;
+        let Run { observed: Observed { change, branches }, runtime, delivery, .. } = self;
+        if observe::progress::patch(change, branches.on(track))?.is_some() {
+            return workflow_patch::offer(change, branches.on_mut(track));
+        }
+        match stage {
+            Stage::Spec => spec::run(change, branches, runtime, delivery, request),
+            Stage::Apply => apply::run(change, branches.on_mut(track), runtime, delivery),
+            Stage::Verify => verify::run(change, branches.on_mut(track), runtime, delivery),
+            Stage::Fix => fix::run(change, branches.on_mut(track), runtime, delivery),
+        }
+    }
+
+    fn push_kept_work(&mut self, track: Track) -> Result<()> {
+        let Observed { change, branches } = &mut self.observed;
+        let may_push =
+            |branch: &Branch, commit: &Commit| fix::may_push(change, &self.runtime, branch, commit);
+        unpushed::resume(change, &self.delivery, branches.on_mut(track), &may_push)
+    }
+
+    /// Puts a failure of the forge, the engine or the agent in the status comment, or takes an
+    /// earlier one out.
+    fn show_how_it_ended(
+        &mut self,
+        stage: Stage,
+        track: Track,
+        ending: &Result<Ending>,
+    ) -> Result<()> {
+        let change = &self.observed.change;
+        let branch = self.observed.branches.on_mut(track);
+        match ending {
+            Ok(_) => comments::clear_failure(change, branch),
+            Err(error) if Exit::of(error) == Exit::Outside && !process::is_signalled() => {
+                comments::show_failure(change, branch, &progress::stopped(stage, error))
+            }
+            Err(_) => Ok(()),
+        }
+    }
+
+    /// Removes what earlier runs left, now that this one has nothing more to do.
+    fn tidy_up(&mut self, due: Due) -> Result<()> {
+        let track = self.branch().track;
+        comments::clear_failure(&self.observed.change, self.observed.branches.on_mut(track))?;
+        match due {
+            Due::Merge => self.clear_checkpoints(Finished::Branch),
+            Due::Archive | Due::Archived => self.clear_checkpoints(Finished::Change),
+            Due::Stage(_) | Due::Answers | Due::Patch => Ok(()),
+        }
+    }
+
+    fn clear_checkpoints(&self, finished: Finished) -> Result<()> {
+        let branch = self.branch();
+        // A fix that failed waits for a person's word, and then goes on from its checkpoint.
+        if branch.has_label(Label::NeedsArbitration) {
+            return Ok(());
+        }
+        self.delivery.checkpoints.clear(&self.observed.change, branch, finished)
+    }
+}

@@ -1,0 +1,82 @@
+//! The result of a run, in the shape that `--json` prints.
+
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+use crate::agent::Usage;
+use crate::change::{ChangeId, Track};
+use crate::gates::Report;
+use crate::state::{Branch, Outcome, Stage};
+use crate::support::error::{Exit, Failure};
+use crate::support::timings::Phase;
+
+#[derive(Default, Serialize)]
+pub struct Summary {
+    pub ok: bool,
+    pub change: Option<ChangeId>,
+    pub stage: Option<Stage>,
+    pub outcome: Outcome,
+    pub branch: Option<String>,
+    #[serde(skip)]
+    pub track: Option<Track>,
+    pub pr: Option<u64>,
+    pub pr_url: Option<String>,
+    pub dry_run: bool,
+    pub report: String,
+    pub usage: Usage,
+    pub timings: BTreeMap<Phase, u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<ErrorReport>,
+    /// What the gates last said in this run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Report>,
+    /// Where `--remote` runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_url: Option<String>,
+    /// Where `--detach` writes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<Utf8PathBuf>,
+}
+
+/// An error, fit to print.
+#[derive(Serialize)]
+pub struct ErrorReport {
+    pub message: String,
+    pub next_step: Option<String>,
+    #[serde(skip)]
+    pub exit: Exit,
+}
+
+impl Summary {
+    pub fn end(&mut self, outcome: Outcome, report: String) {
+        self.ok = outcome != Outcome::Failed;
+        self.outcome = outcome;
+        self.report = report;
+    }
+
+    pub fn fail(&mut self, error: &anyhow::Error) {
+        self.ok = false;
+        self.outcome = Outcome::Failed;
+        self.error = Some(error.into());
+    }
+
+    pub fn exit(&self) -> Exit {
+        self.error.as_ref().map_or(Exit::unless_refused(self.ok), |error| error.exit)
+    }
+
+    pub(super) fn set_branch(&mut self, branch: &Branch) {
+        self.track = Some(branch.track);
+        self.branch = Some(branch.name.clone());
+        self.pr = branch.pull_number();
+        self.pr_url = branch.pull_url();
+    }
+}
+
+impl From<&anyhow::Error> for ErrorReport {
+    fn from(error: &anyhow::Error) -> Self {
+        let next_step = Failure::within(error).map(|failure| failure.next_step.clone());
+        ErrorReport { message: format!("{error:#}"), next_step, exit: Exit::of(error) }
+    }
+}

@@ -1,0 +1,106 @@
+//! The plan: `tasks.md`, with a named test for every scenario.
+
+use anyhow::Result;
+
+use crate::agent::Role;
+use crate::evidence::TestSandbox;
+use crate::finding::Finding;
+use crate::git::{Commit, Edit, Oid};
+use crate::observe::Change;
+use crate::openspec::tasks::{self, Task};
+use crate::openspec::{self, Planned, fold};
+use crate::stages::author::{Author, prompts};
+use crate::state::files;
+use crate::state::wording::quote;
+
+use crate::support::console;
+use crate::support::error;
+
+const RULE: &str = "plan";
+
+/// What keeps the `tasks.md` of `tree` from being worked through.
+pub fn faults(change: &Change, tree: &Oid) -> Result<Vec<Finding>> {
+    let tasks = change.tasks(tree)?;
+    let path = change.id.file(files::TASKS);
+    if tasks.is_empty() {
+        return Ok(vec![
+            Finding::error(RULE, "there are no tasks", "Write them as `- [ ] 1.1 Title`.")
+                .in_file(path),
+        ]);
+    }
+    let scenarios = openspec::scenarios(&change.files(tree)?, &change.id);
+    let mut faults = Vec::new();
+    for Planned { scenario, tests } in openspec::planned(&scenarios, &tasks) {
+        if tests.is_empty() {
+            let message = format!("no task has both the scenario \"{}\" and a test", scenario.name);
+            faults.push(
+                Finding::error(
+                    RULE,
+                    message,
+                    "Nest `- Scenario:` and `- Test:` lines under a task.",
+                )
+                .in_file(&path),
+            );
+        }
+    }
+    for (at, task) in tasks.iter().enumerate() {
+        if tasks[..at].iter().any(|earlier| earlier.number == task.number) {
+            let message = format!("two tasks have the number {}", task.number);
+            faults.push(Finding::error(RULE, message, "Give each its own.").at(&path, task.line));
+        }
+    }
+    Ok(faults)
+}
+
+/// `tree` with a sound plan. `planned_for` is the commit whose spec the old plan was made for, if
+/// the spec has been amended since.
+pub fn make(
+    mut author: Author,
+    test_sandbox: &mut TestSandbox,
+    head: &Commit,
+    mut tree: Oid,
+    planned_for: Option<&Commit>,
+) -> Result<Oid> {
+    let change = author.change;
+    console::progress("apply: planning the tasks");
+    let mut done = change.tasks(&tree)?;
+    done.retain(|task| task.done);
+    let mut amendment = String::new();
+    if let Some(old) = planned_for {
+        let scenarios = |tree| anyhow::Ok(openspec::scenarios(&change.files(tree)?, &change.id));
+        let before = scenarios(&old.tree)?;
+        let mut moved = scenarios(&tree)?;
+        moved.retain(|now| before.iter().all(|it| fold(&it.text) != fold(&now.text)));
+        done.retain(|task| !moved.iter().any(|scenario| task.covers(scenario)));
+        amendment = change.repo.patch_within(&old.tree, &tree, &change.id.locked_paths())?;
+    }
+
+    let mut prompt = (prompts::of_role(change, Role::Plan)?)
+        .with("test-runner", &test_sandbox.projects.naming_guide())
+        .with("spec-changes", &amendment);
+    let path = change.id.file(files::TASKS);
+
+    for _ in 0..change.tries() {
+        tree = author.edit(test_sandbox.admit_agent(), &prompt, head, &tree, |it| it == path)?.tree;
+        // Only asdlc ticks. A task stays done if it is the one that was done.
+        let mut text = change.text(&tree, files::TASKS)?;
+        let is_same = |old: &Task, new: &Task| {
+            old.tests == new.tests && (old.title == new.title || !old.tests.is_empty())
+        };
+        for task in
+            tasks::parse(&text).iter().filter(|task| !done.iter().any(|old| is_same(old, task)))
+        {
+            text = tasks::untick(&text, task);
+        }
+        tree = change.repo.edit(&tree, [Edit::Write(path.clone(), text.into())])?;
+        let faults = faults(change, &tree)?;
+        if faults.is_empty() {
+            return Ok(tree);
+        }
+        prompt.findings = quote::findings(&faults);
+    }
+    Err(error::outside(
+        format!("the plan agent wrote no usable {path}:\n{}", prompt.findings),
+        "Run the command again, or write the file yourself on the implementation branch.",
+    ))
+}

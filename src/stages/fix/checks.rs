@@ -1,0 +1,91 @@
+//! Holds a fix to what its pull request had to pass: lint for a spec, and every gate for code.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use crate::change::Track;
+use crate::delivery::Gating;
+use crate::evidence::{DiffSplit, TestSandbox};
+use crate::gates::{self, Report};
+use crate::git::{Commit, Oid};
+use crate::observe::Change;
+use crate::runners::Selection;
+use crate::stages::author::Runtime;
+use crate::stages::spec;
+use crate::state::{Branch, trailer};
+use crate::support::console;
+use crate::syntax::Classifier;
+
+/// Checks a round's commits. The gates run once for each, in a sandbox that starts when needed.
+pub struct Checker<'a> {
+    change: &'a Change<'a>,
+    runtime: &'a Runtime,
+    pub track: Track,
+    test_sandbox: Option<TestSandbox>,
+    verified: HashMap<Oid, (Gating, Report)>,
+}
+
+/// Whether `commit` may go to `branch`, as far as this stage is concerned. Requested fixes pass all
+/// gates before a push. Other work meets them later.
+pub fn may_push(
+    change: &Change,
+    runtime: &Runtime,
+    branch: &Branch,
+    commit: &Commit,
+) -> Result<bool> {
+    let new = change.repo.commits_between(&branch.start(&change.base).id, &commit.id)?;
+    Ok(!new.iter().any(|(_, message)| trailer::is_fix(message))
+        || Checker::new(change, runtime, branch.track).check(commit)?.passed().is_some())
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(change: &'a Change, runtime: &'a Runtime, track: Track) -> Checker<'a> {
+        Checker { change, runtime, track, test_sandbox: None, verified: HashMap::new() }
+    }
+
+    pub fn check(&mut self, commit: &Commit) -> Result<Gating> {
+        match self.track {
+            Track::Spec => spec::gate(self.change, commit),
+            Track::Impl => self.verify(commit).map(|(gating, _)| gating),
+        }
+    }
+
+    pub fn report(&mut self, commit: &Commit) -> Result<Report> {
+        self.verify(commit).map(|(_, report)| report)
+    }
+
+    fn verify(&mut self, commit: &Commit) -> Result<(Gating, Report)> {
+        if !self.verified.contains_key(&commit.id) {
+            let (gating, report) = Gating::verify(self.change, commit, self.test_sandbox(commit)?)?;
+            console::progress(format_args!("fix: {}", report.headline()));
+            self.verified.insert(commit.id.clone(), (gating, report));
+        }
+        Ok(self.verified[&commit.id].clone())
+    }
+
+    /// Whether the tests of `fix` find something wrong with the code of `before`. A spec has none.
+    pub fn shows_a_bug(&mut self, before: &Commit, fix: &Commit) -> Result<bool> {
+        if self.track == Track::Spec {
+            return Ok(true);
+        }
+        let repo = self.change.repo;
+        let classifier = Classifier::of(repo, &self.change.settings, &self.change.base.tip.tree)?;
+        let split = DiffSplit::of(repo, &classifier, &repo.changes(&before.tree, &fix.tree)?)?;
+        if split.tests.is_empty() {
+            return Ok(false);
+        }
+        let unfixed = split.tests_over(repo, &before.tree)?;
+        let test_sandbox = self.test_sandbox(fix)?;
+        let new = test_sandbox.test(&unfixed, &Selection::All)?;
+        let old = test_sandbox.test_within(&before.tree, &Selection::All, test_sandbox.timeout)?;
+        Ok(!gates::regressions(&old, &new).is_empty())
+    }
+
+    fn test_sandbox(&mut self, commit: &Commit) -> Result<&mut TestSandbox> {
+        Ok(match &mut self.test_sandbox {
+            Some(test_sandbox) => test_sandbox,
+            none => none.insert(self.runtime.start_for_gates(self.change, commit)?),
+        })
+    }
+}

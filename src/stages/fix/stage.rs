@@ -1,0 +1,94 @@
+//! One round of fixes from start to end.
+
+use anyhow::Result;
+
+use super::checks::Checker;
+use super::commits::RoundBuilder;
+use super::{replies, triage};
+use crate::change::Track;
+use crate::delivery::{Delivery, Pushed, labels, workflow_patch};
+use crate::observe::{self, Change, Discussion, Request, agenda, progress};
+use crate::stages::author::{Author, Runtime};
+use crate::stages::{spec, verify};
+use crate::state::spec::SpecStep;
+use crate::state::wording::description::Evidence;
+use crate::state::wording::round;
+use crate::state::{Branch, Ending, Label, Outcome, Stage, StatusKey};
+
+pub fn run(
+    change: &Change,
+    branch: &mut Branch,
+    runtime: &Runtime,
+    delivery: &Delivery,
+) -> Result<Ending> {
+    let nothing = |report: &str| Ok(Ending::new(Outcome::NothingToDo, report));
+    if branch.pull.is_none() {
+        return nothing(round::NOTHING_OPEN);
+    }
+    if branch.track == Track::Impl && progress::of_tasks(change, branch)?.is_some() {
+        return nothing(&round::tasks_come_first(&change.id));
+    }
+    let agenda = agenda::read(change, branch)?;
+    if agenda.items.is_empty() && !agenda.has_unfinished_round {
+        labels::flag_arbitration(change, branch, agenda.needs_a_person)?;
+        return nothing(if agenda.needs_a_person { round::WAITS } else { round::NOTHING_OPEN });
+    }
+    delivery.check_workable(change, branch)?;
+
+    let author = Author::new(change, runtime, delivery, Stage::Fix, branch.track);
+    let mut builder = RoundBuilder::new(author, branch, &agenda)?;
+    let plans = triage::plan(change, runtime, branch, &agenda, builder.merged())?;
+    // What has passed the gates is pushed even if the agent then fails.
+    let worked = builder.make(&agenda.items, &plans);
+    let RoundBuilder { passed, mut checker, failures, .. } = builder;
+    if let Some(commit) = passed
+        && delivery.push(change, branch, &commit)? == Pushed::WithPatch
+    {
+        return workflow_patch::offer(change, branch);
+    }
+    worked?;
+    show_new_head(change, branch, runtime, delivery, &mut checker)?;
+    drop(checker);
+
+    replies::finish_round(change, branch, &agenda, plans, &failures)
+}
+
+/// Keeps a pull request that was ready so, with the evidence for its new commit.
+fn show_new_head(
+    change: &Change,
+    branch: &mut Branch,
+    runtime: &Runtime,
+    delivery: &Delivery,
+    checker: &mut Checker,
+) -> Result<()> {
+    let ledger = agenda::ledger(change, branch)?;
+    if ledger.open_commits().next().is_none() {
+        return Ok(());
+    }
+    if branch.track == Track::Spec {
+        let step = observe::spec::standing(change, branch, &Request::default())?.step;
+        if let SpecStep::Publish(state, verdict) = step {
+            spec::publish(change, branch, state, &verdict)?;
+        }
+        return Ok(());
+    }
+    let head = branch.start(&change.base).clone();
+    let shown = Discussion::on(change, branch).status_key()?;
+    let was_verified = ledger
+        .before_the_fixes()
+        .any(|id| StatusKey::verified(id, change.approval.spec_sha()) == shown);
+    if !was_verified || !branch.has_label(Label::ImplReview) {
+        return Ok(());
+    }
+    let report = checker.report(&head)?;
+    if report.ok {
+        let evidence = Evidence {
+            report: &report,
+            review: round::FIXED_SINCE_REVIEW,
+            usage: &runtime.usage(),
+        };
+        delivery.last_report.show(change, branch, evidence, true)?;
+        verify::show_verified(change, branch, &report, 0)?;
+    }
+    Ok(())
+}

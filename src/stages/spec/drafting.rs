@@ -1,0 +1,216 @@
+//! Takes a draft through its author, lint and a fresh reviewer, until it is approved or stuck.
+
+use anyhow::Result;
+
+use super::answers::Answers;
+use super::checks::{lint_errors, missing_build_fixes};
+use super::code_map;
+use crate::adoption;
+use crate::agent::{Prompt, Review, Role};
+use crate::approval::Approval;
+use crate::change::Track;
+use crate::delivery::{Gating, commits};
+use crate::finding::Finding;
+use crate::git::{Commit, Edit, Message, Oid};
+use crate::observe::{Change, Request};
+use crate::openspec::templates;
+use crate::sandbox::Sandbox;
+use crate::stages::author::{Author, prompts};
+use crate::state::spec::{self, SpecStanding, SpecState, SpecStep};
+use crate::state::wording::quote;
+use crate::state::{Branch, files};
+use crate::support::{console, error};
+
+pub struct Drafting<'a> {
+    change: &'a Change<'a>,
+    branch: &'a Branch,
+    request: &'a Request,
+    /// The branch as the stage found it.
+    before: SpecStanding<'a>,
+    answers: Answers<'a>,
+    tree: Oid,
+    prompt: Prompt,
+    author: Author<'a>,
+    /// The author's sandbox, once it has had to write.
+    pub sandbox: Option<Sandbox>,
+    /// Whether the draft is clean, and only its review was cut short.
+    pub is_worth_keeping: bool,
+}
+
+impl<'a> Drafting<'a> {
+    pub fn new(
+        author: Author<'a>,
+        branch: &'a Branch,
+        request: &'a Request,
+        before: SpecStanding<'a>,
+    ) -> Result<Self> {
+        let change = author.change;
+        let mut tree = branch.start(&change.base).tree.clone();
+        if before.has_new_intake {
+            let intake = request.intake.files(&change.id).into_iter();
+            tree = change.repo.edit(&tree, intake.map(|(path, bytes)| Edit::Write(path, bytes)))?;
+        }
+        if branch.head.is_none() && change.approval == Approval::Missing {
+            tree = change.repo.edit(
+                &tree,
+                [Edit::Write(change.id.file(files::METADATA), templates::metadata().into())],
+            )?;
+        }
+        let fixes = missing_build_fixes(change, branch.start(&change.base))?;
+        for fix in &fixes {
+            console::progress(format_args!("spec: editing {}, or {}", fix.path, fix.reason));
+        }
+        let tree = adoption::apply(change.repo, &tree, fixes)?;
+        let answers = Answers::of(change, branch, &before)?;
+        let tree = answers.record(change, tree)?;
+        let prompt = (prompts::of_role(change, Role::Spec)?)
+            .with("request", request.intake.title.as_deref().unwrap_or_default())
+            .with("amendment", request.amendment.as_deref().unwrap_or_default())
+            .with("answers", &answers.section(&before.comments));
+        Ok(Drafting {
+            change,
+            branch,
+            request,
+            before,
+            answers,
+            tree,
+            prompt,
+            author,
+            sandbox: None,
+            is_worth_keeping: false,
+        })
+    }
+
+    /// The state that the draft reaches, and what the reviewer or lint last said.
+    pub fn finish(&mut self) -> Result<(SpecState, String)> {
+        let mut must_write = matches!(self.before.step, SpecStep::Write);
+        let mut rounds = 0..self.change.settings.limits.repair_rounds;
+        loop {
+            let faults = self.write_until_clean(must_write)?;
+            if !faults.is_empty() {
+                return Ok((SpecState::Stuck, quote::findings(&faults)));
+            }
+            if spec::has_open(&self.change.questions(&self.tree)?) {
+                return Ok((SpecState::Questions, String::new()));
+            }
+            self.is_worth_keeping = self.sandbox.is_some();
+            let review = self.review()?;
+            self.is_worth_keeping = false;
+            if review.approves() {
+                return Ok((SpecState::Reviewed, review.to_string()));
+            }
+            let Some(round) = rounds.next() else {
+                return Ok((SpecState::Stuck, review.to_string()));
+            };
+            console::progress(format_args!("spec: repair round {} of {}", round + 1, rounds.end));
+            self.prompt.findings = review.to_string();
+            must_write = true;
+        }
+    }
+
+    /// Has the author write until no fault is left. Returns those that are, if the tries run out.
+    fn write_until_clean(&mut self, must_write: bool) -> Result<Vec<Finding>> {
+        let mut faults = if must_write { Vec::new() } else { self.faults()? };
+        for attempt in 0..self.change.tries() {
+            if !faults.is_empty() {
+                self.prompt.findings = quote::findings(&faults);
+            } else if attempt > 0 || !must_write {
+                break;
+            }
+            self.write()?;
+            faults = self.faults()?;
+        }
+        if self.change.text(&self.tree, files::PROPOSAL)?.trim().is_empty() {
+            return Err(error::outside(
+                format!("the spec agent wrote no {}", self.change.id.file(files::PROPOSAL)),
+                "Check that the agent can edit files, then run the command again.",
+            ));
+        }
+        Ok(faults)
+    }
+
+    fn write(&mut self) -> Result<()> {
+        let change = self.change;
+        let head = self.branch.start(&self.change.base);
+        let runtime = self.author.runtime;
+        runtime.agents()?;
+        console::progress(format_args!("spec: writing {}", change.id.dir()));
+        let sandbox = match &mut self.sandbox {
+            Some(sandbox) => sandbox,
+            // Answers and repairs keep the map that the branch has.
+            none if self.branch.head.is_some() && !self.before.has_new_intake => {
+                none.insert(runtime.launcher.start_empty(head)?)
+            }
+            none => {
+                let start = || runtime.launcher.start_empty(head);
+                none.insert(code_map::add_during(change, &mut self.tree, self.request, start)?)
+            }
+        };
+        let edited = self.author.edit(sandbox, &self.prompt, head, &self.tree, |path| {
+            files::is_part_of_spec(&change.id, path)
+        })?;
+        self.tree = self.answers.record(change, edited.tree)?;
+        Ok(())
+    }
+
+    fn faults(&self) -> Result<Vec<Finding>> {
+        let mut faults = lint_errors(self.change, &self.tree)?;
+        let now = self.change.questions(&self.tree)?;
+        for asked in &self.before.questions {
+            let fault = match now.iter().find(|it| it.number == asked.number) {
+                None => "is gone",
+                Some(it) if !it.open && self.answers.is_unanswered(it.number) => {
+                    "is settled, although nobody answered it"
+                }
+                Some(_) => continue,
+            };
+            let finding = Finding::error(
+                "questions",
+                format!("Q{} {fault}", asked.number),
+                "Put it back as it was.",
+            );
+            faults.push(finding.in_file(self.change.id.file(files::CLARIFICATIONS)));
+        }
+        if self.request.amendment.is_some() && self.change.has_approved_spec(&self.tree)? {
+            let message = "the amendment changes neither proposal.md nor specs/";
+            faults.push(Finding::error("amendment", message, "Make the change that it asks for."));
+        }
+        faults.extend(Gating::before_push(self.change, Track::Spec, &self.draft()?)?.faults());
+        Ok(faults)
+    }
+
+    fn review(&self) -> Result<Review> {
+        console::progress("spec: reviewing");
+        let mut sandbox =
+            self.author.runtime.start_for_reader(self.change, Track::Spec, &self.draft()?)?;
+        let amendment = self.request.amendment.as_deref().unwrap_or_default();
+        let prompt = prompts::of_role(self.change, Role::SpecReview)?.with("amendment", amendment);
+        self.author.runtime.agents()?.ask(&mut sandbox, prompt, Review::validate)
+    }
+
+    fn draft(&self) -> Result<Commit> {
+        self.change.repo.scratch_commit(&self.tree, &self.branch.parents(&self.change.base))
+    }
+
+    pub fn commit(&self, state: SpecState, verdict: &str) -> Result<Commit> {
+        let change = self.change;
+        let start = self.branch.start(&self.change.base);
+        let verb = match &self.branch.head {
+            _ if self.request.amendment.is_some() => "Amend",
+            None => "Draft",
+            Some(_) if self.tree == start.tree => "Check",
+            Some(_) => "Revise",
+        };
+        let why = self.request.amendment.iter().map(|why| format!("Amended because: {why}\n\n"));
+        let message = Message::new(format!("{verb} the spec of {}", change.id))
+            .with_body(why.collect::<String>() + verdict);
+        let questions = change.questions(&self.tree)?;
+        let message = state.record(
+            message,
+            &self.before.comments,
+            &questions,
+            self.request.amendment.as_deref(),
+        );
+        commits::make(change, &self.tree, &self.branch.parents(&change.base), message)
+    }
+}

@@ -1,0 +1,145 @@
+//! The kinds of asdlc's comments. A comment's hidden first line, its marker, has a kind and a key.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::digest;
+use crate::git::Oid;
+use crate::review::{Marker, description};
+
+/// The start of the status comment's part that says why the last run stopped.
+pub const STOPPED_HEADING: &str = "\n**Stopped.** ";
+/// The start of the status comment's part that a workflow writes.
+pub const WORKFLOW_HEADING: &str = "**Workflow:**";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MarkerKind {
+    /// The one status comment. The key is a [`crate::state::StatusKey`].
+    Status,
+    /// asdlc's description, where a person has written the pull request's own.
+    Description,
+    /// The spec's open questions. The key lists their numbers.
+    SpecQuestions,
+    /// An author's question about a task. The key is the commit, and how many came before.
+    TaskQuestion,
+    /// Edits of workflows that wait for a person. The key is their digest.
+    Patch,
+    /// A reply in a thread. The key is a [`Reply`].
+    Reply,
+    /// The end of a round of fixes. The key is a [`RoundSummary`].
+    Summary,
+    /// The issue that tracks a deferred request. The key is that request's id.
+    Deferred,
+}
+
+/// What a round of fixes did about one request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Handling {
+    Fixed,
+    Answered,
+    Deferred,
+    /// Nothing was changed for it, and its writer is to say whether that will do.
+    Unchanged,
+    /// The branch has no fix.
+    Failed,
+    /// The rounds are used up.
+    Escalated,
+}
+
+/// The record of a reply in a thread.
+#[derive(Serialize, Deserialize)]
+pub struct Reply {
+    pub round: u32,
+    /// The key of the comment that it answers.
+    pub to: String,
+    pub handling: Handling,
+}
+
+/// The record of a summary, which ends a round.
+#[derive(Serialize, Deserialize)]
+pub struct RoundSummary {
+    pub round: u32,
+    pub head: Oid,
+    /// How many rounds in a row only bots and checks have asked for.
+    pub unattended: u32,
+    /// The keys of the requests that have no thread to reply in.
+    pub handled: Vec<String>,
+    /// The keys among `handled` that need a person.
+    pub stuck: Vec<String>,
+}
+
+impl MarkerKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            MarkerKind::Status => "status",
+            MarkerKind::Description => description::KIND,
+            MarkerKind::SpecQuestions => "questions",
+            MarkerKind::TaskQuestion => "question",
+            MarkerKind::Patch => "patch",
+            MarkerKind::Reply => "reply",
+            MarkerKind::Summary => "summary",
+            MarkerKind::Deferred => "deferred",
+        }
+    }
+
+    pub fn with_key(self, key: impl ToString) -> Marker {
+        Marker::new(self.name(), key)
+    }
+
+    pub fn is_kind_of(self, marker: &Marker) -> bool {
+        marker.kind == self.name()
+    }
+
+    fn record_in<T: DeserializeOwned>(self, marker: &Marker) -> Option<T> {
+        serde_json::from_str(&marker.key).ok().filter(|_| self.is_kind_of(marker))
+    }
+}
+
+pub fn of_spec_questions(numbers: &[u32]) -> Marker {
+    let numbers: Vec<String> = numbers.iter().map(u32::to_string).collect();
+    MarkerKind::SpecQuestions.with_key(numbers.join(","))
+}
+
+pub fn has_spec_question(marker: &Marker, number: u32) -> bool {
+    marker.key.split(',').any(|listed| listed == number.to_string())
+}
+
+/// `earlier` is the number of questions that the pull request has already.
+pub fn of_task_question(head: &Oid, earlier: usize) -> Marker {
+    MarkerKind::TaskQuestion.with_key(format!("{head} {earlier}"))
+}
+
+pub fn is_task_question_at(marker: &Marker, head: &Oid) -> bool {
+    marker.key.starts_with(head.as_str())
+}
+
+pub fn of_patch(patch: &str) -> Marker {
+    MarkerKind::Patch.with_key(digest(patch))
+}
+
+impl Handling {
+    pub fn needs_a_person(self) -> bool {
+        matches!(self, Handling::Failed | Handling::Escalated)
+    }
+}
+
+impl Reply {
+    pub fn of(marker: &Marker) -> Option<Reply> {
+        MarkerKind::Reply.record_in(marker)
+    }
+
+    pub fn marker(&self) -> Marker {
+        MarkerKind::Reply.with_key(serde_json::json!(self))
+    }
+}
+
+impl RoundSummary {
+    pub fn of(marker: &Marker) -> Option<RoundSummary> {
+        MarkerKind::Summary.record_in(marker)
+    }
+
+    pub fn marker(&self) -> Marker {
+        MarkerKind::Summary.with_key(serde_json::json!(self))
+    }
+}

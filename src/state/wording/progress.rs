@@ -1,0 +1,121 @@
+//! The status comment and the questions of the spec, apply and verify stages.
+
+use crate::change::ChangeId;
+use crate::gates::Report;
+use crate::openspec::clarifications::Question;
+use crate::openspec::tasks::Task;
+use crate::review::fenced;
+use crate::risk::Rating;
+use crate::state::Stage;
+use crate::support::error::Failure;
+use crate::support::text;
+
+const MAX_RISK_REASONS: usize = 10;
+
+pub fn questions(open: &[&Question]) -> String {
+    let with_details = |question: &&Question| {
+        let mut text = format!("**Q{}: {}**", question.number, question.text);
+        if let Some(why) = &question.why {
+            text += &format!("\n- Why it matters: {why}");
+        }
+        if let Some(recommended) = &question.recommended {
+            text += &format!("\n- Recommended: {recommended}");
+        }
+        text
+    };
+    open.iter().map(with_details).collect::<Vec<_>>().join("\n\n")
+}
+
+pub fn ask(open: &[&Question]) -> String {
+    format!(
+        "The spec needs {} from someone with write access.\n\n{}\n\n\
+         Reply in a comment, in any form. \"Go with the recommendations\" is enough.",
+        text::count(open.len(), "answer"),
+        questions(open)
+    )
+}
+
+pub fn still_open(open: &[&Question]) -> String {
+    let names: Vec<String> = open.iter().map(|question| format!("Q{}", question.number)).collect();
+    format!("Waiting for an answer to {}.", names.join(", "))
+}
+
+pub fn spec_ready(review: &str) -> String {
+    format!("The spec has no open question and passes lint. Merge it to approve it.\n\n{review}")
+}
+
+pub fn tasks(tasks: &[Task]) -> String {
+    let done = tasks.iter().filter(|task| task.done).count();
+    let mut list = format!("{done} of {} done.\n", text::count(tasks.len(), "task"));
+    for task in tasks {
+        let tick = if task.done { 'x' } else { ' ' };
+        list += &format!("\n- [{tick}] {} {}", task.number, task.title);
+    }
+    list
+}
+
+pub fn task_question(change: &ChangeId, task: &Task, question: &str) -> String {
+    format!(
+        "Task {} needs a decision: {}\n\nReply in a comment. If the spec must change, run \
+         `asdlc run {change} --stage spec --amend \"why\"`.",
+        task.number,
+        text::head(question.trim(), 4000),
+    )
+}
+
+pub fn task_failed(task: &Task, last_try: &str) -> String {
+    format!(
+        "Task {} ran out of tries. The last one ended so:\n\n{}",
+        task.number,
+        fenced(&text::head(last_try, 10_000))
+    )
+}
+
+pub fn repairing(round: u32, rounds: u32) -> String {
+    format!("Verification found faults. Repair round {round} of {rounds} is running.")
+}
+
+pub fn verified(report: &Report, rounds: u32) -> String {
+    format!(
+        "Commit {} is ready for review: {}{}.",
+        report.commit.short(),
+        report.headline(),
+        after(rounds)
+    )
+}
+
+pub fn not_verified(report: &Report, rounds: u32) -> String {
+    let objection = if report.ok { ", and the reviewer asks for changes" } else { "" };
+    format!(
+        "Commit {} is not ready{}: {}{objection}.",
+        report.commit.short(),
+        after(rounds),
+        report.headline()
+    )
+}
+
+/// Why a change on the one-PR track needs more of a person than it did.
+pub fn grown(rating: &Rating) -> String {
+    let reasons = rating.decisive().take(MAX_RISK_REASONS).map(ToString::to_string);
+    let reasons = fenced(&reasons.collect::<Vec<_>>().join("\n"));
+    format!("This change has grown to {}.\n\n{reasons}", rating.level)
+}
+
+pub fn stuck(change: &ChangeId, why: &str) -> String {
+    format!(
+        "asdlc needs a person.\n\n{why}\n\nPush a fix or leave a comment, then run \
+         `asdlc run {change}`."
+    )
+}
+
+pub fn stopped(stage: Stage, error: &anyhow::Error) -> String {
+    let next_step = Failure::within(error).map_or("Run it again.", |failure| &failure.next_step);
+    format!("The {stage} stage stopped.\n\n{}\n\n{next_step}", fenced(&format!("{error:#}")))
+}
+
+fn after(rounds: u32) -> String {
+    match rounds {
+        0 => String::new(),
+        _ => format!(" after {}", text::count(rounds as usize, "repair round")),
+    }
+}
