@@ -127,7 +127,9 @@ impl Checkpoints {
     ) -> Result<()> {
         let mut state = self.state.borrow_mut();
         for own in std::mem::take(&mut state.own) {
-            if own.step.track == branch.track && own.is_held_by(change, branch, commit)? {
+            // On the one-PR track, the spec goes to the implementation's branch.
+            let is_for_branch = own.step.track == branch.track || own.step.kind == StepKind::Spec;
+            if is_for_branch && own.is_held_by(change, branch, commit)? {
                 self.kept.delete(&own.stored.name)?;
             } else {
                 state.own.push(own);
