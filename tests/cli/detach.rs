@@ -20,7 +20,8 @@ fn a_detached_run_outlives_its_command_and_status_follows_it() {
 
     let log = start().success().json()["log"].as_str().unwrap().to_owned();
     assert!(start().success().stdout.contains("runs already"));
-    let other = world.run(&["run", "--detach", "--no-container", "Add payment++ retry"]);
+    world.write("other.md", "# Add payment retry\n\nOnly for refunds.\n");
+    let other = world.run(&["run", "--detach", "--no-container", "--from-file", "other.md"]);
     assert!(other.exits_with(2).stderr.contains("--id"), "{other}");
     let running = status();
     assert_eq!(

@@ -228,6 +228,10 @@ fn each_fault_of_a_login_says_what_to_do_and_then_the_bridge_works() {
 #[test]
 fn without_a_container_the_gateway_lends_the_token_too() {
     let mut world = World::local(ASDLC, Sample::Python);
+    // The registry's packages are empty, and the baseline needs a pytest that works.
+    let find = ["-c", "import pytest; print(pytest.__path__[0] + '/..', end='')"];
+    let packages = world.run_command(world.program("python3").args(find)).stdout;
+    world.set_var("PYTHONPATH", packages);
     let registry = Registry::start(&world);
     registry.put_in_company(&mut world);
     use_registries(&mut world, SITE);

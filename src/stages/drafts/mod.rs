@@ -131,7 +131,9 @@ impl Drafts {
     pub fn settle(&self, job: &Job, branch: &Branch, commit: &Commit) -> Result<()> {
         let mut state = self.lock();
         for own in std::mem::take(&mut state.own) {
-            if own.step.track == branch.track && own.is_held_by(job, branch, commit)? {
+            // On the one-PR track, the spec goes to the implementation's branch.
+            let is_for_branch = own.step.track == branch.track || own.step.kind == Kind::Spec;
+            if is_for_branch && own.is_held_by(job, branch, commit)? {
                 self.backup.delete(job, &own.stored.name)?;
             } else {
                 state.own.push(own);
