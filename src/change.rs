@@ -139,11 +139,6 @@ impl ChangeId {
         self.file("workflows.patch")
     }
 
-    // SHIM: `workflows_patch`.
-    pub fn withheld_patch(&self) -> Utf8PathBuf {
-        self.workflows_patch()
-    }
-
     /// What a person approves, and what may not change afterwards.
     pub fn locked_paths(&self) -> [Utf8PathBuf; 2] {
         [self.file("proposal.md"), self.file("specs")]

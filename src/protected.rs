@@ -80,7 +80,7 @@ pub fn role(path: &Utf8Path, change: &ChangeId) -> Option<&'static str> {
             "contributing|security|support|readme|code_of_conduct|pull_request_template";
         let template = r"(?:issue|pull_request|merge_request)_templates?/[^/]+";
         Regex::new(&format!(
-            r"^(?:{page}|(?i:\.git(?:hub|lab)/(?:(?:{community})\.md|{template})))$"
+            r"^(?:{page}|(?i:\.git(?:hub|test_sandbox)/(?:(?:{community})\.md|{template})))$"
         ))
         .unwrap()
     });

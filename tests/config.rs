@@ -240,7 +240,7 @@ fn the_manual_lists_every_key() {
             Scope::User => "Not in the policy",
             Scope::Pinned => "Policy fixes it",
         };
-        let help = key.help.replace('|', "\\|");
+        let help = key.help().replace('|', "\\|");
         table += &format!("| `{}` | {default} | {limit} | {help} |\n", key.name);
     }
     let path = project_root().join("docs/settings.md");

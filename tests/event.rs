@@ -18,14 +18,9 @@ fn event(name: &str, payload: &Path, args: &[&str]) -> (i32, Value) {
     (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap())
 }
 
-fn recorded() -> Option<PathBuf> {
-    let folder = env::var_os(PAYLOADS).map(PathBuf::from);
-    if folder.is_none() {
-        asdlc::support::console::progress(format!(
-            "Recorded events were NOT TRIED: {PAYLOADS} is not set."
-        ));
-    }
-    folder
+/// The folder of payloads that were recorded from GitHub.
+fn recorded() -> PathBuf {
+    env::var_os(PAYLOADS).unwrap_or_else(|| panic!("{PAYLOADS} is not set")).into()
 }
 
 /// The decision in one line.
@@ -42,8 +37,9 @@ fn decision(name: &str, payload: &Value, named: &Inputs) -> String {
 }
 
 #[test]
+#[ignore = "needs XTASK_GITHUB_PAYLOADS"]
 fn no_recorded_event_is_for_asdlc() {
-    let Some(folder) = recorded() else { return };
+    let folder = recorded();
     let mut files =
         Vec::from_iter(fs::read_dir(&folder).unwrap().map(|it| it.unwrap().file_name()));
     files.sort();
@@ -73,8 +69,9 @@ fn no_recorded_event_is_for_asdlc() {
 }
 
 #[test]
+#[ignore = "needs XTASK_GITHUB_PAYLOADS"]
 fn a_recorded_event_starts_a_run_once_it_is_about_asdlc() {
-    let Some(folder) = recorded() else { return };
+    let folder = recorded();
     let command = ("/comment/body", "/asdlc\r\n");
     let branch = ("/pull_request/head/ref", "impl/pay");
     let edited = |file: &str, edits: &[(&str, &str)]| {

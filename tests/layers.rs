@@ -24,7 +24,7 @@ fn strays(words: &[&str], folders: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn only_one_module_and_the_guest_call_on_one_system() {
+fn only_one_module_calls_on_one_system() {
     let calls = ["std::os::", "rustix::", "signal_hook::", "windows_sys::"];
-    assert_eq!(strays(&calls, &["support/os", "sandbox/guest"]), [""; 0]);
+    assert_eq!(strays(&calls, &["support/os"]), [""; 0]);
 }

@@ -14,7 +14,7 @@ use super::{Prompt, answers, harness};
 use crate::config::{self, Settings};
 use crate::gateway::{self, Budget};
 use crate::sandbox::Sandbox;
-use crate::sandbox::image::Tool;
+use crate::sandbox::Tool;
 use crate::support::timings::{self, Phase};
 use crate::support::{console, error, text};
 

@@ -7,6 +7,7 @@ use camino::Utf8Path;
 
 use super::user_config::UserConfig;
 use crate::config;
+use crate::ecosystems;
 use crate::git::{Commit, Mode, Repo};
 use crate::sandbox::HomeFile;
 use crate::secret::{self, Secret};
@@ -59,7 +60,9 @@ impl Collector {
         if metadata.is_dir() && depth < MAX_DEPTH {
             for entry in from.read_dir()?.flatten() {
                 let name = entry.file_name().to_string_lossy().into_owned();
-                if !name.starts_with('.') && name != "node_modules" {
+                if !name.starts_with('.')
+                    && !ecosystems::lists(|names| names.dependency_folders, &name)
+                {
                     self.add(&entry.path(), &to.slash(name), depth + 1)?;
                 }
             }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::settings::Settings;
+use crate::ecosystems;
 use crate::support::{error, text};
 
 /// The declaration of a setting.
@@ -13,7 +14,8 @@ pub struct Key {
     /// As JSON.
     default: &'static str,
     pub scope: Scope,
-    pub help: &'static str,
+    /// What the setting means. `{runners}` stands for the names of the test runners.
+    help: &'static str,
 }
 
 /// Who may set a setting.
@@ -60,7 +62,7 @@ pub static KEYS: &[Key] = &[
     key("registries", "[]", User, "Private package registries, which the gateway serves read-only: `[[registries]]` tables with `url` and `token_env`"),
     key("services", "[]", Pinned, "Servers that start afresh beside the tests: `[[services]]` tables with `image`, `env` and `ready`"),
     key("projects", "null", Pinned, "The parts of a monorepo: `[[projects]]` tables with `path`, `runner`, `setup` and `checks`. Unset: detected from its workspaces"),
-    key("test.runner", "null", Pinned, "`pytest`, `cargo`, `go`, `node`, `jest`, `vitest`, `maven` or `gradle`. Unset: detected from the base branch's files"),
+    key("test.runner", "null", Pinned, "{runners}. Unset: detected from the base branch's files"),
     key("test.command", "null", Pinned, "A shell command that runs the tests. `{tests}` becomes the named tests"),
     key("test.junit", "null", Pinned, "Where `test.command` writes JUnit XML: a path or glob, or a list of them"),
     key("test.env", "{}", Pinned, "Variables for the tests, the checks and the agent, as a table, such as a service's address"),
@@ -113,6 +115,11 @@ pub static KEYS: &[Key] = &[
 ];
 
 impl Key {
+    /// What the setting means, for people.
+    pub fn help(&self) -> String {
+        self.help.replace("{runners}", &ecosystems::runner_names("`"))
+    }
+
     pub fn named(name: &str) -> Result<&'static Key> {
         KEYS.iter().find(|key| key.name == name).ok_or_else(|| {
             // A right name under the wrong section is a nearer miss than its spelling suggests.
@@ -162,7 +169,7 @@ impl Key {
                     if self.is_secret() { "expected a string".into() } else { cause.to_string() };
                 Err(error::usage(
                     format!("`{}` has a wrong value: {cause}", self.name),
-                    format!("Correct it. {}.", self.help),
+                    format!("Correct it. {}.", self.help()),
                 ))
             }
         }

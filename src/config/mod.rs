@@ -15,7 +15,6 @@ mod values;
 
 pub use hosts::{Host, HostPattern};
 pub use keys::{KEYS, Key, Scope};
-pub use layer::ValueSource as Source; // SHIM: `ValueSource`.
 pub use layer::{Entry, Layer, ValueSource};
 pub use layers::Layers;
 pub use locations::{POLICY_PATH, home, user_config_path};

@@ -1,9 +1,10 @@
 //! `[[projects]]` and `test.quick`.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde::Deserialize;
 
 use super::{Check, Globs};
+use crate::ecosystems::path_from;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,27 +34,12 @@ pub enum Quick {
     Tests(Vec<String>),
 }
 
-impl InnerPath {
-    /// Where `relative` leads from `folder`, unless that is outside the repository.
-    pub fn reached(folder: &Utf8Path, relative: &str) -> Option<InnerPath> {
-        let mut parts: Vec<&str> = folder.iter().collect();
-        for part in relative.split(['/', '\\']) {
-            match part {
-                "" | "." => {}
-                ".." => drop(parts.pop()?),
-                name => parts.push(name),
-            }
-        }
-        Some(InnerPath(parts.join("/").into()))
-    }
-}
-
 impl TryFrom<String> for InnerPath {
     type Error = String;
 
     fn try_from(written: String) -> Result<Self, String> {
         let is_plain = !written.starts_with('/') && !written.contains(['*', ':']);
-        InnerPath::reached("".as_ref(), &written).filter(|_| is_plain).ok_or_else(|| {
+        path_from("".as_ref(), &written).map(InnerPath).filter(|_| is_plain).ok_or_else(|| {
             format!(
                 "`{written}` is not one path from the repository's root, such as `services/api`"
             )

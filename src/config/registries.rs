@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::Host;
 use crate::ecosystems::{self, RegistryManager};
 use crate::secret::Secret;
+use crate::support::url;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Written")]
@@ -50,14 +51,14 @@ struct Written {
 
 impl Registry {
     pub fn is_https(&self) -> bool {
-        self.url.starts_with("https:")
+        url::is_https(&self.url)
     }
 
     /// If `url` is the registry's, the length of the path that says so.
     pub fn claim_on(&self, url: &str) -> Option<usize> {
         let (host, target) = Host::of_url(url)?;
-        let path = target.split('?').next()?;
-        let is_own = host == self.host && url.starts_with("https:") == self.is_https();
+        let (path, _) = url::split_query(target);
+        let is_own = host == self.host && url::is_https(url) == self.is_https();
         let covers = |own: &&String| {
             path.strip_prefix(*own).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
@@ -140,7 +141,7 @@ impl TryFrom<Written> for Registry {
         let Some((host, path)) = Host::of_url(&url).filter(|_| is_http) else {
             return Err("`url` must be an address that starts with https:// or http://".into());
         };
-        if url[..url.len() - path.len()].contains('@') {
+        if url::Url::parse(&url).is_some_and(|url| url.has_login) {
             return Err(
                 "`url` holds a login, which belongs in `user` and `token_env`'s variable".into()
             );

@@ -5,27 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::GatedCommit;
-use crate::git::{Heads, Oid, Origin, Repo};
+use crate::git::{Heads, Oid, Origin, Push, Repo};
 
 /// Refs by their full names. Each names a gated commit, or something that `origin` has already.
 #[derive(Clone, PartialEq, Eq)]
 pub struct RefSet(BTreeMap<String, Oid>);
-
-// SHIM: `git::Push`, until `git` exports it.
-#[must_use]
-pub enum Push {
-    Done,
-    WorkflowsRefused(anyhow::Error),
-}
-
-impl Push {
-    pub fn require(self) -> Result<()> {
-        match self {
-            Push::Done => Ok(()),
-            Push::WorkflowsRefused(refusal) => Err(refusal),
-        }
-    }
-}
 
 /// Moves `branch` to `commit`, only if it still is at `expected`.
 pub fn push_branch(
@@ -34,8 +18,7 @@ pub fn push_branch(
     commit: &GatedCommit,
     expected: Option<&Oid>,
 ) -> Result<Push> {
-    let push = origin.push_branch(branch, &commit.commit().id, expected)?;
-    Ok(push.require().map_or_else(Push::WorkflowsRefused, |()| Push::Done))
+    origin.push_branch(branch, &commit.commit().id, expected)
 }
 
 /// Makes `at_origin` the same as `wanted`. Nothing is deleted until what replaces it has arrived.

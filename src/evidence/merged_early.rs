@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use super::{Subject, openspec_files};
-use crate::openspec::{self, Scenario, Source, fold, tasks};
+use crate::openspec::{self, FileSource, Scenario, fold, tasks};
 use crate::support::text;
 
 /// The scenarios, as they read then, of the tasks that were ticked when work last reached the base.

@@ -17,9 +17,7 @@ pub mod test_matching;
 mod test_sandbox;
 
 pub use diff_split::DiffSplit;
-pub use diff_split::DiffSplit as Sides; // SHIM: the old name
 pub use scenario_table::{ResultOnBase, ScenarioRow};
 pub use subject::{Subject, openspec_files};
 pub use test_evidence::TestEvidence;
 pub use test_sandbox::TestSandbox;
-pub use test_sandbox::TestSandbox as Lab; // SHIM: the old name

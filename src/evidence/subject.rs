@@ -9,7 +9,7 @@ use crate::config::Settings;
 use crate::git::{Commit, FileChange, Oid, Repo};
 use crate::openspec::archive::ARCHIVE_DIR;
 use crate::openspec::tasks::{self, Task};
-use crate::openspec::{Memory, Source};
+use crate::openspec::{FileSource, Memory};
 use crate::risk::Rating;
 use crate::support::text;
 use crate::syntax::Classifier;
@@ -36,18 +36,6 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    // SHIM: the old signature
-    pub fn new(
-        repo: &'a Repo,
-        settings: &'a Settings,
-        (change, track): (&'a ChangeId, Track),
-        approval: &'a Approval,
-        base_tip: &Oid,
-        head: &Commit,
-    ) -> Result<Subject<'a>> {
-        Subject::read(repo, settings, change, track, approval, base_tip, head)
-    }
-
     /// Reads from git all that the gates need to know of `head`.
     pub fn read(
         repo: &'a Repo,

@@ -16,10 +16,6 @@ pub trait Forge: Automation + Sync {
     fn git_token(&self) -> Result<Token>;
     /// The only `scheme://host` at which git may use that token, if the settings name one.
     fn git_origin(&self) -> Option<String>;
-    // SHIM: `git_origin`.
-    fn git_site(&self) -> Option<String> {
-        self.git_origin()
-    }
     /// How the forge's own text refers to a pull request: `#34`, or `!34`.
     fn pull_name(&self, number: u64) -> String;
     /// How a person merges it from a terminal.

@@ -11,7 +11,7 @@ use crate::config::Secrets;
 use crate::evidence::Subject;
 use crate::finding::Finding;
 use crate::git::{Oid, Repo};
-use crate::secret::gitleaks::{self, Gitleaks, Sighting};
+use crate::secret::gitleaks::{self, Gitleaks, Occurrence};
 use crate::support::text;
 use crate::{protected, secret};
 
@@ -53,7 +53,7 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
                 continue;
             }
             let is_hosts = known.iter().any(|secret| value.contains(secret.expose()));
-            let sighting = Sighting {
+            let occurrence = Occurrence {
                 kind: found.kind,
                 text,
                 range: found.range,
@@ -65,7 +65,7 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
                 Some(allowed) => allowed,
                 unread => unread.insert(Allowed::read(subject)?),
             };
-            if !is_hosts && allowed.covers(&sighting) {
+            if !is_hosts && allowed.covers(&occurrence) {
                 continue;
             }
             let message = format!("commit {} adds {}{place}", commit.short(), found.kind);
@@ -158,10 +158,10 @@ impl<'a> Allowed<'a> {
         Ok(Allowed { policy: &subject.settings.secrets, gitleaks, fault })
     }
 
-    fn covers(&self, sighting: &Sighting) -> bool {
-        self.policy.allow_values.iter().any(|value| value.trim() == sighting.value())
-            || sighting.path.is_some_and(|path| self.policy.allow_paths.cover(path.as_ref()))
-            || self.gitleaks.allows(sighting)
+    fn covers(&self, occurrence: &Occurrence) -> bool {
+        self.policy.allow_values.iter().any(|value| value.trim() == occurrence.value())
+            || occurrence.path.is_some_and(|path| self.policy.allow_paths.cover(path.as_ref()))
+            || self.gitleaks.allows(occurrence)
     }
 }
 

@@ -25,7 +25,7 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
         let remedy = "List each task as `- [x] 1.1 Title`, with its `Scenario:` and `Test:` lines.";
         findings.push(Finding::error(ID, "the change has no tasks", remedy).in_file(path));
     }
-    let patch = subject.change.withheld_patch();
+    let patch = subject.change.workflows_patch();
     if subject.repo.read(&subject.head.tree, &patch)?.is_some() {
         let message = "edits of workflows are not applied";
         let remedy = "Apply the patch, and delete it.";

@@ -3,9 +3,9 @@
 use std::io::{self, BufRead, Read, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use asdlc_guest::streams::{MAX_HEAD, read_head};
 use ureq::http::HeaderMap;
 
-const MAX_HEAD: u64 = 64 << 10;
 const MAX_BODY: u64 = 32 << 20;
 /// The limit for all requests together, however many connections the sandbox opens.
 const MAX_HELD: u64 = 4 * MAX_BODY;
@@ -89,22 +89,6 @@ impl Drop for Request {
     fn drop(&mut self) {
         HELD.fetch_sub(self.body.len() as u64, Ordering::Relaxed);
     }
-}
-
-pub fn read_head(reader: &mut impl BufRead) -> io::Result<Vec<u8>> {
-    let mut head = Vec::new();
-    let mut limited = reader.take(MAX_HEAD);
-    while !head.ends_with(b"\r\n\r\n") {
-        if limited.read_until(b'\n', &mut head)? == 0 {
-            return Err(io::Error::other("the message's head is cut short or too long"));
-        }
-    }
-    Ok(head)
-}
-
-/// Copies to the end, in pieces as large as a frame.
-pub fn pump(from: impl Read, mut to: impl Write) -> io::Result<()> {
-    io::copy(&mut io::BufReader::with_capacity(64 << 10, from), &mut to).map(drop)
 }
 
 /// An error in the model service's own shape, so that the agent shows it.

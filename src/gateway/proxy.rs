@@ -5,6 +5,8 @@ use std::net::{Shutdown, TcpStream};
 use std::sync::Arc;
 use std::thread;
 
+use asdlc_guest::mux::Channel;
+use asdlc_guest::streams;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ureq::Proxy;
 
@@ -14,7 +16,6 @@ use super::http::{self, Request, is_for_this_hop};
 use super::registry::RegistryServer;
 use super::upstream::Scheme;
 use crate::config::Host;
-use crate::sandbox::mux::Channel;
 
 /// Serves one request, of which the head has been read: a tunnel, or plain HTTP.
 pub fn serve(
@@ -69,7 +70,7 @@ pub fn serve(
     server.write_all(plain_head(&request, &host, path, &route).as_bytes())?;
     server.write_all(&request.body)?;
     drop(request);
-    http::pump(&server, client)
+    streams::pump(&server, client)
 }
 
 /// Copies bytes both ways between the client and `server`, until the server has ended.
@@ -84,7 +85,7 @@ fn tunnel(
         let login = proxy_login(proxy);
         let head = format!("CONNECT {host} HTTP/1.1\r\nhost: {host}\r\n{login}\r\n");
         server.write_all(head.as_bytes())?;
-        let answer = http::read_head(&mut BufReader::with_capacity(1, &server))?;
+        let answer = streams::read_head(&mut BufReader::with_capacity(1, &server))?;
         if !answer.get(9..).is_some_and(|status| status.starts_with(b"2")) {
             let status = String::from_utf8_lossy(answer.get(9..12).unwrap_or_default());
             let reason = format!("this machine's proxy refused {host} (HTTP {status})");
@@ -94,10 +95,10 @@ fn tunnel(
     client.write_all(http::CONNECTED)?;
     thread::scope(|scope| {
         scope.spawn(|| {
-            let how = http::pump(reader, &server).map_or(Shutdown::Both, |()| Shutdown::Write);
+            let how = streams::pump(reader, &server).map_or(Shutdown::Both, |()| Shutdown::Write);
             server.shutdown(how)
         });
-        let pumped = http::pump(&server, client);
+        let pumped = streams::pump(&server, client);
         client.end_writing();
         pumped
     })

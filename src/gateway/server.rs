@@ -3,9 +3,10 @@
 use std::io::{self, BufReader};
 use std::sync::{Arc, Mutex};
 
+use asdlc_guest::mux::Channel;
+
 use super::http::{self, Request};
 use super::{Egress, ModelService, Trust, proxy};
-use crate::sandbox::mux::Channel;
 
 /// A sandbox's way out.
 pub struct Gateway {

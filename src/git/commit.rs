@@ -117,16 +117,6 @@ impl Repo {
         Ok(headers.any(|line| line.starts_with(b"gpgsig")))
     }
 
-    // SHIM: `rewrite`.
-    pub fn remake(
-        &self,
-        committer: &Committer,
-        commits: (&Commit, &[&Oid]),
-        tree_of: impl Fn(&Commit, &Oid) -> Result<Oid>,
-    ) -> Result<Option<Commit>> {
-        self.rewrite(committer, commits.0, commits.1, tree_of)
-    }
-
     /// Makes the commits of `tip` that `known` lack again, each with the tree that `tree_of` gives
     /// for it and its new first parent. `None` if one of them is a person's.
     pub fn rewrite(

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
-use super::{Edit, FileChange, Oid, Origin, Repo};
-use crate::support::error;
+use super::{Edit, FileChange, Oid, Repo};
 use crate::support::paths::Portable;
 
 const FILTER: &str = "filter=lfs";
@@ -72,23 +71,5 @@ impl Repo {
         let attributes = [".gitattributes", "*/.gitattributes"];
         let uses_lfs = !self.files_matching(Some(commit), FILTER, &attributes)?.is_empty();
         Ok(uses_lfs && self.has_git_lfs()?)
-    }
-}
-
-// SHIM: this block belongs in remote.rs, which calls it.
-impl Origin {
-    /// Uploads the LFS content that `commit` and its history point at, and the remote lacks.
-    pub(super) fn push_lfs_objects(&self, repo: &Repo, commit: &Oid) -> Result<()> {
-        if !repo.can_push_lfs(commit)? {
-            return Ok(());
-        }
-        let pushed = self.git_in(repo, &["lfs", "push", self.name(), commit.as_str()])?.output()?;
-        if pushed.succeeded() {
-            return Ok(());
-        }
-        Err(error::outside(
-            format!("cannot push the Git LFS files of commit {commit}: {}", pushed.stderr),
-            "Check that `git lfs push` works without a prompt, then run the command again.",
-        ))
     }
 }

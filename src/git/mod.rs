@@ -20,7 +20,7 @@ pub use commit::{Commit, Merge};
 pub use message::Message;
 pub use oid::Oid;
 pub use pack::{MAX_PACK_BYTES, Pack};
-pub use remote::{Fetch, Heads, Origin, clashing_branch};
+pub use remote::{Fetch, Heads, Origin, Push, clashing_branch};
 pub use remote_config::{RemoteConfig, USUAL_REMOTE};
 pub use repo::Repo;
 pub use tree::{Blob, Edit, FileChange, Mode};

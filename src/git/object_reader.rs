@@ -4,8 +4,9 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout};
 
 use anyhow::{Context, Result, bail};
+use asdlc_guest::streams::read_tail;
 
-use crate::support::process::{Process, read_tail};
+use crate::support::process::Process;
 use crate::support::text;
 
 /// A running `git cat-file`, which ends when this is dropped.

@@ -5,9 +5,9 @@ use std::process::Child;
 use std::time::Duration;
 
 use anyhow::Result;
+use asdlc_guest::streams::read_tail;
 
 use super::{Commit, Oid, Repo};
-use crate::support::process::read_tail;
 use crate::support::{error, text};
 
 /// The most that one step of an agent may add to the repository, compressed.

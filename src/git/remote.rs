@@ -11,6 +11,7 @@ use super::{Commit, Oid, RemoteConfig, Repo, USUAL_REMOTE};
 use crate::support::error;
 use crate::support::paths::Portable;
 use crate::support::process::{Output, Process};
+use crate::support::url;
 use crate::token::Token;
 
 const FETCH: [&str; 7] = [
@@ -91,9 +92,7 @@ impl Origin {
         let mut login = None;
         if let Some(token) = token {
             let url = repo.git(["remote", "get-url", "--", &config.name])?.line()?;
-            if url.starts_with("http") {
-                login = Some((url.split('/').take(3).collect::<Vec<_>>().join("/"), token));
-            }
+            login = url::origin(&url::replace_logins(&url, "")).map(|origin| (origin, token));
         }
         let remote = Remote { config, login, is_writable: Arc::default() };
         Ok(Origin { remote: Some(remote), ..Origin::itself(repo) })
@@ -314,6 +313,21 @@ impl Origin {
                 }
             }
         }
+    }
+
+    /// Uploads the LFS content that `commit` and its history point at, and the remote lacks.
+    pub(super) fn push_lfs_objects(&self, repo: &Repo, commit: &Oid) -> Result<()> {
+        if !repo.can_push_lfs(commit)? {
+            return Ok(());
+        }
+        let pushed = self.git_in(repo, &["lfs", "push", self.name(), commit.as_str()])?.output()?;
+        if pushed.succeeded() {
+            return Ok(());
+        }
+        Err(error::outside(
+            format!("cannot push the Git LFS files of commit {commit}: {}", pushed.stderr),
+            "Check that `git lfs push` works without a prompt, then run the command again.",
+        ))
     }
 
     fn unreachable(&self, reason: &str) -> anyhow::Error {

@@ -34,6 +34,5 @@ pub use living::SPECS_DIR;
 pub use proposal::{proposal_section, title};
 pub use requirement::fold;
 pub use rules::OPEN_QUESTION_RULE;
-pub use source::FileSource as Source; // SHIM: `FileSource`.
 pub use source::{Disk, FileSource, Memory};
 pub use summary::{ChangedRequirement, Scenario, capabilities, changed_requirements, scenarios};

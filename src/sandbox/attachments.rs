@@ -8,7 +8,7 @@ use asdlc_guest::protocol::{Attachment, Obstacle};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::omissions::Omission;
-use super::setup::Project;
+use super::setup::ProjectTree;
 use crate::change::sha256_hex;
 use crate::config;
 use crate::git::{Commit, FileChange, Mode, Oid, Origin, Repo};
@@ -47,7 +47,7 @@ struct Parent<'a> {
 }
 
 impl Attachments {
-    pub fn new(repo: &Repo, origin: Origin, base: &Project) -> Result<Self> {
+    pub fn new(repo: &Repo, origin: Origin, base: &ProjectTree) -> Result<Self> {
         let base_uses_lfs = repo.names_lfs(&base.tree, base.files.keys())?;
         if base_uses_lfs && !repo.has_git_lfs()? {
             console::progress("warning: git-lfs is not installed, so LFS files are only pointers");

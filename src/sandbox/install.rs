@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use super::connection::unexpected_reply;
 use super::home_file::HomeFile;
 use super::session::{Ran, Session};
-use super::setup::{Builds, Command, Installation, Project, Step, outputs_of};
+use super::setup::{Builds, Command, Installation, ProjectTree, Step, outputs_of};
 use super::template::Template;
 use crate::git::Oid;
 use crate::support::paths::Portable;
@@ -81,7 +81,7 @@ impl SetupState {
         let has_new_manifests = recipe.changes_manifests(&changes);
         let stale = if has_new_manifests { Some(0) } else { old.first_stale(&changes) };
         let Some(first) = stale.into_iter().chain(self.invalid_from).min() else { return Ok(()) };
-        let project = Project::new(repo, tree)?;
+        let project = ProjectTree::new(repo, tree)?;
         let commands = if first == 0 {
             recipe.commands(&project)?
         } else {

@@ -14,7 +14,7 @@ use super::install::SetupState;
 use super::local::Local;
 use super::mirrors::Mirrors;
 use super::session::Session;
-use super::setup::{Command, Project, Recipe};
+use super::setup::{Command, ProjectTree, Recipe};
 use super::spec_lock::SpecLock;
 use super::template::Template;
 use super::tool::Tool;
@@ -102,7 +102,7 @@ impl Launcher {
     pub fn start_and_set_up(&self, base: &Commit, lock: Option<&SpecLock>) -> Result<Sandbox> {
         self.egress.registries.require_tokens()?;
         let template = self.template(base)?;
-        let project = Project::new(&self.repo, &base.tree)?;
+        let project = ProjectTree::new(&self.repo, &base.tree)?;
         let commands = &template.recipe.commands(&project)?;
         let mut cached_setup = None;
         let (mut session, setup) = match template.backend.setup_cache() {
@@ -137,7 +137,7 @@ impl Launcher {
     pub fn environment(&self, base: &Commit) -> Result<Option<String>> {
         let template = self.template(base)?;
         let Some(cache) = template.backend.setup_cache() else { return Ok(None) };
-        let project = Project::new(&self.repo, &base.tree)?;
+        let project = ProjectTree::new(&self.repo, &base.tree)?;
         let commands = template.recipe.commands(&project)?;
         cache.environment_digest(&self.setup_key(&template, cache, &project, &commands)?).map(Some)
     }
@@ -147,13 +147,13 @@ impl Launcher {
         &self,
         template: &Template,
         cache: &dyn SetupCache,
-        base: &Project,
+        base: &ProjectTree,
         commands: &[Command],
     ) -> Result<String> {
-        let Mirrors { variables, files, maven, .. } = Mirrors::of_user();
+        let mirrors = &Mirrors::of_user().settings;
         let sources =
             (self.repo.dir(), cache.base_identity()?, commands, template.recipe.inputs(base)?);
-        let network = (self.settings.sandbox.network, variables, files, maven);
+        let network = (self.settings.sandbox.network, mirrors);
         Ok(cache.key(&format!("{:?}", (sources, network, &self.settings.registries))))
     }
 
@@ -205,7 +205,7 @@ impl Launcher {
         }
         let _timer = timings::start(Phase::Sandbox);
         let base = self.base.as_ref().unwrap_or(first);
-        let project = Project::new(&self.repo, &base.tree)?;
+        let project = ProjectTree::new(&self.repo, &base.tree)?;
         let recipe = Recipe::new(&self.settings, self.isolation, &project);
         let new = Template {
             backend: self.backend(base, &recipe.toolchains)?,

@@ -61,7 +61,7 @@ impl Local {
     /// The variables to keep from the guest. It gets all others, since toolchains need them.
     fn hidden_variables(&self) -> Vec<OsString> {
         let Settings { jira, confluence, gitlab, figma, registries, .. } = &self.settings;
-        let fixed = [&CREDENTIALS[..], &GIT_PLACES, &language_data::UNSAFE_TO_INHERIT].concat();
+        let fixed = [&CREDENTIALS[..], &GIT_PLACES, &language_data::unsafe_to_inherit()].concat();
         let model_keys = Provider::ALL.into_iter().flat_map(Provider::key_variables);
         let mut names: Vec<OsString> = fixed.into_iter().map(OsString::from).collect();
         names.extend(model_keys.map(OsString::from));

@@ -4,21 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use crate::config::{Host, Registry};
 use crate::ecosystems::{self, BASIC_LOGIN, MirrorCollector, MirrorSettings, UserSettings};
 use crate::secret;
 use crate::support::text;
-
-static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://[^/\s]*@").unwrap());
+use crate::support::url::replace_logins;
 
 #[derive(Debug, Default)]
 pub struct Mirrors {
     pub settings: MirrorSettings,
-    pub variables: BTreeMap<String, String>, // SHIM: a copy, for the cache's key
-    pub files: BTreeMap<&'static str, String>, // SHIM: a copy, for the cache's key
-    pub maven: BTreeMap<&'static str, String>, // SHIM: a copy, for the cache's key
     pub hosts: Vec<Host>,
     /// Files of certificates that those tools trust.
     pub bundles: Vec<PathBuf>,
@@ -71,9 +65,6 @@ impl Mirrors {
         for ecosystem in ecosystems::ALL {
             (ecosystem.registries().read_mirrors)(&user, &mut mirrors);
         }
-        mirrors.variables = mirrors.settings.variables.clone(); // SHIM: a copy
-        mirrors.files = mirrors.settings.files.clone(); // SHIM: a copy
-        mirrors.maven = mirrors.settings.fragments.clone(); // SHIM: a copy
         mirrors
     }
 }
@@ -88,19 +79,19 @@ impl MirrorCollector for Mirrors {
     }
 
     fn note_login(&mut self, url: &str, more: &str) {
-        let url = LOGIN.replace(url.trim_start_matches("sparse+"), "://");
+        let url = replace_logins(url.trim_start_matches("sparse+"), "");
         if Host::of_url(&url).is_some() && secret::find(&url, &secret::of_host()).is_empty() {
             self.logins.insert(url.into_owned(), more.to_owned());
         }
     }
 
     fn portable(&mut self, value: &str) -> Option<String> {
-        for url in value.split([' ', ',', '|']).filter(|it| LOGIN.is_match(it)) {
+        for url in value.split([' ', ',', '|']).filter(|it| replace_logins(it, "") != **it) {
             // An index may be written as `name=URL`.
             let named = url.split_once('=').filter(|(name, _)| !name.contains(':'));
             self.note_login(named.map_or(url, |(_, url)| url), BASIC_LOGIN);
         }
-        let value = LOGIN.replace_all(value, "://").into_owned();
+        let value = replace_logins(value, "").into_owned();
         let is_local = value.starts_with('/') || value.contains("file:");
         if is_local || !secret::find(&value, &secret::of_host()).is_empty() {
             return None;

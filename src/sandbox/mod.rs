@@ -14,7 +14,6 @@ mod install;
 mod language_data;
 mod launcher;
 mod local;
-mod managers;
 pub mod mirrors;
 mod omissions;
 mod session;
@@ -36,19 +35,3 @@ pub use omissions::Omission;
 pub use session::Ran;
 pub use spec_lock::SpecLock;
 pub use tool::{NPM, Package, Tool};
-
-// SHIM: the old paths, from here to the end of the file.
-pub use asdlc_guest as guest;
-pub use asdlc_guest::mux;
-pub mod image {
-    pub use super::docker::build_runner;
-    pub use super::tool::{NPM, Package as Source, Tool};
-}
-#[allow(unused_imports)]
-mod layout {
-    pub use asdlc_guest::Layout;
-}
-#[allow(unused_imports)]
-mod seed {
-    pub use super::home_file::HomeFile;
-}

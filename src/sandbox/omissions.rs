@@ -8,7 +8,7 @@ use anyhow::Result;
 use asdlc_guest::protocol::{self, Obstacle};
 use camino::Utf8PathBuf;
 
-use super::language_data::GENERATED_FILES;
+use super::language_data;
 use crate::git::{MAX_PACK_BYTES, Oid, Repo};
 use crate::support::patterns::Patterns;
 use crate::syntax::Language;
@@ -33,7 +33,8 @@ const USUAL_OUTPUTS: [&str; 15] = [
 ];
 
 static GENERATED: LazyLock<Patterns> = LazyLock::new(|| {
-    let patterns = USUAL_OUTPUTS.into_iter().chain(GENERATED_FILES).map(String::from);
+    let patterns =
+        USUAL_OUTPUTS.into_iter().chain(language_data::generated_files()).map(String::from);
     Vec::from_iter(patterns).try_into().expect("the built-in patterns are valid")
 });
 

@@ -50,8 +50,6 @@ pub struct Occurrence<'a> {
     pub line: usize,
 }
 
-pub type Sighting<'a> = Occurrence<'a>; // SHIM: `Occurrence`.
-
 /// All that a repository's gitleaks files allow.
 #[derive(Default)]
 pub struct Gitleaks {

@@ -19,11 +19,6 @@ impl Patterns {
         patterns.try_into().expect("the built-in patterns are valid")
     }
 
-    // SHIM: callers pass arrays to `Patterns::of`.
-    pub fn built_in(list: &str) -> Patterns {
-        Patterns::of(&Vec::from_iter(list.split_whitespace()))
-    }
-
     /// The first pattern that covers `path`.
     pub fn find(&self, path: &Utf8Path) -> Option<&str> {
         let first = path.ancestors().flat_map(|part| self.globs.matches(lower(part))).min()?;

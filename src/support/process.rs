@@ -8,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use asdlc_guest::streams::read_tail;
 
 use crate::support::os::{self, Group};
 use crate::support::{console, error, text};
@@ -188,15 +189,6 @@ pub fn is_on_path(program: &str) -> bool {
     which::which(program).is_ok()
 }
 
-/// Reads to the end, and keeps the last `limit` bytes.
-pub fn read_tail(mut reader: impl Read, limit: usize) -> Vec<u8> {
-    let mut kept = Vec::new();
-    while matches!((&mut reader).take(limit as u64).read_to_end(&mut kept), Ok(1..)) {
-        kept.drain(..kept.len().saturating_sub(limit));
-    }
-    kept
-}
-
 /// From now on, Ctrl-C, SIGTERM and a closed terminal also end the running children.
 pub fn forward_signals() {
     os::on_stop_signal(|number| {
@@ -301,10 +293,5 @@ mod tests {
         let program = dir.path().join("fetch");
         let said = Process::new(cmd!(sh, "{program} one")).env("TICKET", "two").line();
         assert_eq!(said.unwrap(), "one two");
-    }
-
-    #[test]
-    fn only_the_tail_is_kept() {
-        assert_eq!(read_tail(&b"0123456789"[..], 4), b"6789");
     }
 }

@@ -5,13 +5,13 @@ use xtask::world::{Sample, World};
 
 use crate::{local, stage};
 
-const MOCHA: &str = r#"{"scripts": {"test": "mocha --exit"}}"#;
+const AVA: &str = r#"{"scripts": {"test": "ava --serial"}}"#;
 
 #[test]
 fn a_runner_that_is_not_supported_stops_apply_before_any_agent_and_doctor_says_why() {
     let world = local("");
     world.git(&["rm", "-q", "Cargo.toml"]);
-    world.write("package.json", MOCHA);
+    world.write("package.json", AVA);
     world.write("test/retry.js", "it('retries', () => {});\n");
     world.commit_spec(Sample::Rust);
 
@@ -19,7 +19,7 @@ fn a_runner_that_is_not_supported_stops_apply_before_any_agent_and_doctor_says_w
     apply.exits_with(2);
     assert_eq!(world.roles(), "");
     let doctor = world.run(&["doctor"]);
-    for words in ["which use Mocha", "command = \"npx mocha --exit --reporter xunit", "junit = "] {
+    for words in ["which use AVA", "command = \"npx ava --serial --tap", "junit = "] {
         assert!(apply.stderr.contains(words), "{apply}");
         assert!(doctor.exits_with(1).stdout.contains(words), "{doctor}");
     }

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
+use aws_lc_rs::signature::{RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use ring::signature::{RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
 use serde_json::{Value, json};
 use xtask::github::MergeMethod;
 use xtask::http::{Request, Response, Server};

@@ -8,7 +8,7 @@ use std::{fs, thread};
 use asdlc::change::sha256_hex;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use rustls::crypto::ring;
+use rustls::crypto::aws_lc_rs;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::json;
 use xtask::fixtures::write_file;
@@ -60,8 +60,7 @@ impl Registry {
         let root = CertifiedIssuer::self_signed(root, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
         let leaf = CertificateParams::new(["*.example.test".to_owned()]).unwrap();
-        #[allow(deprecated, reason = "no post-quantum keys, on loopback")]
-        let tls = ServerConfig::builder_with_provider(ring::default_provider().into())
+        let tls = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_no_client_auth()

@@ -76,8 +76,6 @@ impl<'a> IgnoredTest<'a> {
     }
 }
 
-// SHIM: `cargo xtask conversations` calls this.
-#[expect(dead_code)]
 pub fn conversations(filter: Option<&str>) -> Result<()> {
     tools::fetch_gh()?;
     tools::fetch_pytest()?;
@@ -104,6 +102,7 @@ fn fetch_runners() -> Result<()> {
     tools::fetch_go()?;
     tools::fetch_java_tree()?;
     tools::fetch_jest()?;
+    tools::fetch_mocha()?;
     tools::fetch_node().map(drop)
 }
 

@@ -21,6 +21,11 @@ enum Chore {
         #[arg(long)]
         no_container: bool,
     },
+    /// Fetch gh and pytest, and run the tests on the stand-in forges that need no Docker
+    Conversations {
+        /// Run only the tests whose names contain this
+        filter: Option<String>,
+    },
     /// Fetch what the end-to-end tests need, and run them
     E2e {
         /// Run only the tests whose names contain this
@@ -56,7 +61,7 @@ enum Chore {
         /// Then run a change with the archive's binary, and with one from `cargo install --git`
         #[arg(long)]
         check: bool,
-        /// Build nothing, and pack the binary in each FOLDER/TARGET with the Linux ones as guests
+        /// Build nothing, and pack the binary in each FOLDER/TARGET
         #[arg(long, value_name = "FOLDER", conflicts_with_all = ["target", "check"])]
         built: Option<camino::Utf8PathBuf>,
     },
@@ -91,6 +96,7 @@ fn run(chore: Chore) -> Result<()> {
         Chore::Demo { no_container: false } => {
             demo::run(&checks::build_asdlc("dev")?, &demo::Place::best_available())
         }
+        Chore::Conversations { filter } => checks::conversations(filter.as_deref()),
         Chore::E2e { filter } => checks::e2e(filter.as_deref()),
         Chore::Bench { names } => bench::run(&names),
         Chore::Gates { filter } => checks::gates(filter.as_deref()),

@@ -10,7 +10,7 @@ use super::{AgentOutput, Call, Harness, Launch};
 use crate::agent::user_config::{self, UserConfig};
 use crate::gateway::Provider;
 use crate::sandbox::HomeFile;
-use crate::sandbox::image::{Source, Tool};
+use crate::sandbox::{Package, Tool};
 use crate::secret::Secret;
 use crate::support::paths::Portable;
 
@@ -26,7 +26,7 @@ pub struct Claude;
 impl Harness for Claude {
     fn tool(&self) -> Tool {
         let wheel = "claude-agent-sdk==0.2.205:claude_agent_sdk/_bundled/claude";
-        Tool { program: "claude", source: Source::Wheel(wheel) }
+        Tool { program: "claude", source: Package::Wheel(wheel) }
     }
 
     fn providers(&self, _: Option<&str>) -> Vec<Provider> {

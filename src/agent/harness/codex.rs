@@ -8,7 +8,7 @@ use super::{AgentOutput, Call, Harness, Launch, PLACEHOLDER};
 use crate::agent::user_config::{self, UserConfig};
 use crate::gateway::Provider;
 use crate::sandbox::HomeFile;
-use crate::sandbox::image::{Source, Tool};
+use crate::sandbox::{Package, Tool};
 use crate::secret::Secret;
 use crate::support::paths::Portable;
 
@@ -20,7 +20,7 @@ pub struct Codex;
 impl Harness for Codex {
     fn tool(&self) -> Tool {
         let wheel = "openai-codex-cli-bin==0.173.0:codex_cli_bin/bin/codex";
-        Tool { program: "codex", source: Source::Wheel(wheel) }
+        Tool { program: "codex", source: Package::Wheel(wheel) }
     }
 
     fn providers(&self, _: Option<&str>) -> Vec<Provider> {

@@ -8,13 +8,13 @@ use super::{AgentOutput, Call, Harness, Launch, PLACEHOLDER};
 use crate::agent::user_config::{self, UserConfig};
 use crate::gateway::Provider;
 use crate::sandbox::HomeFile;
-use crate::sandbox::image::{Source, Tool};
+use crate::sandbox::{Package, Tool};
 
 pub struct Gemini;
 
 impl Harness for Gemini {
     fn tool(&self) -> Tool {
-        Tool { program: "gemini", source: Source::Npm("@google/gemini-cli@0.72.0") }
+        Tool { program: "gemini", source: Package::Npm("@google/gemini-cli@0.72.0") }
     }
 
     fn providers(&self, _: Option<&str>) -> Vec<Provider> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::output::AgentOutput;
 use crate::agent::user_config::UserConfig;
 use crate::gateway::Provider;
-use crate::sandbox::image::Tool;
+use crate::sandbox::Tool;
 use crate::sandbox::{HomeFile, Layout};
 
 /// What an agent holds in place of a key.

@@ -7,7 +7,7 @@ use super::json::{action, merged, string};
 use super::{AgentOutput, Call, Harness, Launch, PLACEHOLDER};
 use crate::agent::user_config::{self, UserConfig};
 use crate::gateway::Provider;
-use crate::sandbox::image::{Source, Tool};
+use crate::sandbox::{Package, Tool};
 use crate::secret::Secret;
 use crate::support::paths::Portable;
 
@@ -30,7 +30,7 @@ pub struct OpenCode;
 
 impl Harness for OpenCode {
     fn tool(&self) -> Tool {
-        Tool { program: "opencode", source: Source::Npm("opencode-ai@1.19.5") }
+        Tool { program: "opencode", source: Package::Npm("opencode-ai@1.19.5") }
     }
 
     fn providers(&self, model: Option<&str>) -> Vec<Provider> {

@@ -12,6 +12,7 @@ use crate::ecosystems::interface::{
 };
 use crate::support::paths::Portable;
 use crate::support::patterns::Patterns;
+use crate::support::url;
 
 pub static RUNNER: TestRunner = TestRunner {
     name: "node",
@@ -48,7 +49,7 @@ const REPORTER: &str = include_str!("node_test_reporter.mjs");
 fn invocations(request: &RunRequest) -> Vec<Invocation> {
     let RunRequest { names, scratch, .. } = *request;
     let report = scratch.slash("node.jsonl");
-    let reporter: String = REPORTER.bytes().map(|byte| format!("%{byte:02X}")).collect();
+    let reporter = url::encode(REPORTER);
     let invocation = |files: BTreeSet<String>| {
         let fixed = [
             "node".into(),

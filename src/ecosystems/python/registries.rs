@@ -6,6 +6,7 @@ use crate::ecosystems::interface::{
     MirrorCollector, Registries, RegistryManager, SandboxNetwork, SandboxPlace, ToolSettings,
     UserSettings, ini_entries,
 };
+use crate::support::url;
 
 pub static REGISTRIES: Registries = Registries {
     read_mirrors,
@@ -85,6 +86,6 @@ fn configure(network: &SandboxNetwork, settings: &mut ToolSettings) {
     for name in ["PIP_EXTRA_INDEX_URL", "UV_INDEX"] {
         prepend(name, others.iter().map(|index| index.url).collect());
     }
-    let without_tls = network.registries.iter().filter(|index| !index.url.starts_with("https:"));
+    let without_tls = network.registries.iter().filter(|index| !url::is_https(&index.url));
     prepend("PIP_TRUSTED_HOST", without_tls.map(|index| index.host_name).collect());
 }

@@ -222,12 +222,6 @@ impl Reply {
         Err(if self.is_unclear() { error.context(Unconfirmed) } else { error })
     }
 
-    /// Whether the server did not run a query, since its schema lacks a part of it.
-    pub fn is_invalid_query(&self) -> bool {
-        let is_unrun = self.status == Some(200) && self.body["data"].is_null();
-        is_unrun && !self.is_unclear() && self.errors().any(|error| error["type"].is_null())
-    }
-
     pub fn is_forbidden(&self) -> bool {
         let is_refused = matches!(self.status, Some(403 | 404)) || self.has_error("FORBIDDEN");
         is_refused && self.rate_limit_wait(1).is_none()

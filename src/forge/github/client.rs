@@ -108,18 +108,8 @@ impl Forge for GitHub {
             let name = variable(format!("refs/heads/{branch}"));
             fields += &format!(" {name}: ref(qualifiedName: ${name}) {{ {PROTECTION} }}");
         }
-        let ask = |more| {
-            self.repository.query(
-                &declared.join(", "),
-                &format!("{fields} {more}"),
-                variables.clone(),
-            )
-        };
-        let mut reply = ask(RULESETS)?;
-        // Older Enterprise servers have no rulesets.
-        if reply.is_invalid_query() {
-            reply = ask("")?;
-        }
+        fields += &format!(" {RULESETS}");
+        let mut reply = self.repository.query(&declared.join(", "), &fields, variables)?;
         for field in OPTIONAL_FIELDS {
             reply.drop_errors_about(field);
         }

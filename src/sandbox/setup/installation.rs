@@ -10,12 +10,21 @@ use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{FileChange, Mode, Oid};
-use crate::sandbox::language_data::INTERPRETED_EXTENSIONS;
+use crate::sandbox::language_data;
 use crate::support::patterns::Patterns;
 
 /// The files that installers only copy into a package's metadata.
 static PROSE: LazyLock<Patterns> = LazyLock::new(|| {
-    Patterns::built_in("*.md *.rst README* LICEN[CS]E* COPYING* NOTICE* AUTHORS* .git*")
+    Patterns::of(&[
+        "*.md",
+        "*.rst",
+        "README*",
+        "LICEN[CS]E*",
+        "COPYING*",
+        "NOTICE*",
+        "AUTHORS*",
+        ".git*",
+    ])
 });
 
 /// A shell command of a setup.
@@ -114,7 +123,9 @@ impl Step {
 
     fn may_build_from(&self, path: &Utf8Path) -> bool {
         let is_interpreted = self.command.builds == Builds::Extensions
-            && path.extension().is_some_and(|it| INTERPRETED_EXTENSIONS.contains(&it));
+            && path
+                .extension()
+                .is_some_and(|it| language_data::interpreted_extensions().contains(&it));
         let is_only_described =
             self.outputs.paths.is_empty() && (is_interpreted || PROSE.cover(path));
         !path.starts_with("openspec") && !is_only_described

@@ -1,13 +1,11 @@
 //! Setup: the commands that install a project's dependencies, given by the policy or detected.
 
-pub mod cache;
 mod installation;
 mod project;
 mod recipe;
 
 pub use installation::{Builds, Command, Installation, Step, outputs_of};
 pub use project::ProjectTree;
-pub use project::ProjectTree as Project; // SHIM: the old name
 pub use recipe::Recipe;
 
 #[cfg(test)]

@@ -7,7 +7,6 @@ mod this;
 use std::process::{Command, Stdio};
 
 pub use this::*;
-pub use this::{create_locked as hold, is_locked as is_held}; // SHIM: the new names.
 
 fn piped(command: &mut Command) -> &mut Command {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped())

@@ -15,8 +15,6 @@ pub(crate) struct Rules {
     pub signed_by_ruleset: Option<String>,
     /// A branch whose protection demands them.
     pub signed_by_protection: Option<String>,
-    /// As an older Enterprise server.
-    pub knows_no_rulesets: bool,
 }
 
 const SIGNERS: &str = "allowed-signers";
@@ -48,11 +46,9 @@ impl GitHub {
         self.forge().rules.signed_by_ruleset = Some(pattern.to_owned());
     }
 
-    /// And as a server from before rulesets.
     pub fn demand_signatures_by_protection(&self, branch: &str) {
         let signed_by_protection = Some(branch.to_owned());
-        self.forge().rules =
-            Rules { signed_by_protection, knows_no_rulesets: true, ..Rules::default() };
+        self.forge().rules = Rules { signed_by_protection, ..Rules::default() };
     }
 
     #[track_caller]

@@ -13,7 +13,7 @@ mod schema;
 
 use apollo_compiler::ast::{Document, OperationType};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 pub use self::schema::SCHEMA_VARIABLE;
 use super::model::{Forge, Outcome, Refusal};
@@ -32,10 +32,6 @@ pub fn answer(forge: &mut Forge, body: &[u8]) -> Outcome<Response> {
         .map_err(|error| Refusal::Fault(format!("unexpected body: {error}")))?;
     let variables = variables.unwrap_or_default();
     let name = operation_name.as_deref();
-    if forge.rules.knows_no_rulesets && query.contains("rulesets(") {
-        let message = "Field 'rulesets' doesn't exist on type 'Repository'";
-        return Ok(Response::json(200, &json!({ "errors": [{ "message": message }] })));
-    }
     let document = Document::parse(query, "query")
         .map_err(|invalid| Refusal::Fault(invalid.errors.to_string()))?;
     schema::validate(&document, name, &variables)?;

@@ -1,1 +1,0 @@
-// SHIM: an empty module, until its line in mod.rs goes.
