@@ -3,44 +3,74 @@
 
 #![cfg_attr(not(test), warn(clippy::disallowed_methods))]
 
-pub mod action;
-pub mod adoption;
-pub mod agent;
-pub mod approval;
-pub mod assess;
-pub mod change;
-pub mod checkout;
-pub mod cli;
-pub mod codemap;
-pub mod config;
-pub mod delivery;
-pub mod doctor;
-pub mod ecosystems;
-pub mod evidence;
-pub mod finding;
-pub mod forge;
-pub mod gates;
-pub mod gateway;
-pub mod git;
-pub mod init;
-pub mod intake;
-pub mod observe;
-pub mod openspec;
-pub mod projects;
-pub mod protected;
-pub mod purpose;
-pub mod review;
-pub mod risk;
-pub mod run;
-pub mod runners;
-pub mod sandbox;
-pub mod secret;
-pub mod stages;
-pub mod state;
-pub mod status;
-pub mod support;
-pub mod syntax;
-pub mod token;
+mod action;
+mod adoption;
+mod agent;
+mod approval;
+mod assess;
+mod change;
+mod checkout;
+mod cli;
+mod codemap;
+mod config;
+mod delivery;
+mod doctor;
+mod ecosystems;
+mod evidence;
+mod finding;
+mod forge;
+mod gates;
+mod gateway;
+mod git;
+mod init;
+mod intake;
+mod observe;
+mod openspec;
+mod projects;
+mod protected;
+mod purpose;
+mod review;
+mod risk;
+mod run;
+mod runners;
+mod sandbox;
+mod secret;
+mod stages;
+mod state;
+mod status;
+mod support;
+mod syntax;
+mod token;
+
+pub use cli::main;
+
+/// What the tests in `tests/` and the chores in `xtask/release` use. It is no public interface.
+///
+/// Nothing else leaves the crate, so the compiler reports all code that nobody calls.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::agent::harness::tools as agent_tools;
+    pub use crate::change::sha256_hex;
+    pub use crate::cli::definition as command_line;
+    pub use crate::review::inert;
+    pub use crate::sandbox::docker::build_runner;
+
+    pub mod action {
+        pub use crate::action::{Cause, Event, Inputs, Verdict, decide};
+    }
+    pub mod config {
+        pub use crate::config::{KEYS, POLICY_PATH, Risk, Scope};
+    }
+    pub mod risk {
+        pub use crate::risk::{Content, File, Level, Mentions, Rating, rate};
+    }
+    pub mod runners {
+        pub use crate::runners::{Cause, Finished, Outcome, Runner, Selection, Status, TestRun};
+    }
+    pub mod syntax {
+        pub use crate::syntax::{Classifier, identifiers};
+    }
+}
 
 /// Property tests are quick, and try the same inputs on every run.
 #[cfg(test)]

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    asdlc::cli::main()
+    asdlc::main()
 }

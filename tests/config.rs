@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
-use asdlc::config::{KEYS, POLICY_PATH, Scope};
+use asdlc::internal::config::{KEYS, POLICY_PATH, Scope};
 use camino::Utf8PathBuf;
 use insta::assert_snapshot;
 use serde_json::{Value, json};

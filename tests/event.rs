@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use asdlc::action::{Cause, Event, Inputs, Verdict, decide};
+use asdlc::internal::action::{Cause, Event, Inputs, Verdict, decide};
 use assert_cmd::Command;
 use serde_json::{Value, json};
 

@@ -53,7 +53,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: cargo run --locked --package asdlc -- image "$TAG"
+      - run: cargo run --locked --package xtask-release -- image "$TAG"
       - name: Start each agent
         run: for agent in claude codex gemini opencode; do docker run --rm --env HOME=/tmp "$TAG" "$agent" --version; done
       - run: docker login --username "$GITHUB_ACTOR" --password-stdin "$REGISTRY" <<< "$GH_TOKEN"

@@ -9,8 +9,8 @@ use anyhow::Result;
 
 use super::{Event, runner};
 use crate::config::{Layer, Layers, POLICY_PATH, Settings};
+use crate::gateway::Mirrors;
 use crate::observe::Workplace;
-use crate::sandbox::Mirrors;
 
 const SANDBOX: &str = "asdlc-sandbox";
 const SETUP: &str = "asdlc-setup";

@@ -10,7 +10,5 @@ pub mod ignore;
 #[cfg(test)]
 mod tests;
 
-pub use self::build::{
-    apply, build_fixes, build_fixes_in_work_tree, fixes_among, missing_from, without_fixes,
-};
+pub use self::build::{apply, build_fixes_in_work_tree, fixes_among, missing_from, without_fixes};
 pub use self::fix::Fix;

@@ -7,8 +7,8 @@ use camino::Utf8PathBuf;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    Format, apply, archive, assess, completions, config, doctor, event, image, init, json, lint,
-    manual, map, new, output, pr, run, status, test, verify,
+    Format, apply, archive, assess, completions, config, doctor, event, init, json, lint, map, new,
+    output, pr, run, status, test, verify,
 };
 use crate::intake::converter;
 use crate::support::error::{self, Exit};
@@ -59,18 +59,17 @@ enum Command {
     Doctor,
     /// Print a script that completes asdlc's commands in your shell
     Completions(completions::Args),
-    /// Write the man pages
-    #[command(hide = true)]
-    Manual { folder: Utf8PathBuf },
-    /// Build the runner image, which a release publishes
-    #[command(hide = true)]
-    Image { tag: String },
     /// Serve the host from inside a sandbox
     #[command(hide = true)]
     Guest { root: Utf8PathBuf },
     /// Convert the document on stdin, within limits
     #[command(hide = true)]
     Render { kind: converter::Kind, name: String },
+}
+
+/// Every command and option, from which completions and man pages are made.
+pub fn definition() -> clap::Command {
+    Cli::command()
 }
 
 pub fn main() -> ExitCode {
@@ -116,9 +115,7 @@ fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Map(args) => map::run(args, format),
         Command::Archive(args) => archive::run(args, format),
         Command::Event(args) => event::run(args, format),
-        Command::Manual { folder } => manual::run(&folder, Cli::command()),
-        Command::Image { tag } => image::run(&tag),
         Command::Config(args) => config::run(args, format),
-        Command::Completions(args) => completions::run(args, &Cli::command(), format),
+        Command::Completions(args) => completions::run(args, &definition(), format),
     }
 }

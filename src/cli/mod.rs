@@ -12,11 +12,9 @@ mod completions;
 mod config;
 mod doctor;
 mod event;
-mod image;
 mod init;
 mod json;
 mod lint;
-mod manual;
 mod map;
 mod new;
 mod output;
@@ -26,5 +24,5 @@ mod status;
 mod test;
 mod verify;
 
-pub use command::main;
+pub use command::{definition, main};
 use output::Format;

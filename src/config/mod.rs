@@ -15,15 +15,15 @@ mod values;
 
 pub use hosts::{Host, HostPattern};
 pub use keys::{KEYS, Key, Scope};
-pub use layer::{Entry, Layer, ValueSource};
+pub use layer::{Layer, ValueSource};
 pub use layers::Layers;
 pub use locations::{POLICY_PATH, home, user_config_path};
 pub use naming::{About, Naming};
-pub use projects::{InnerPath, Project, Quick};
+pub use projects::{Project, Quick};
 pub use registries::*;
-pub use services::{ShellCommand, TestService, Variables};
+pub use services::TestService;
 pub use settings::{
-    Agent, Committer, GitHubLogin, HarnessName, Intake, Limits, MergeMethod, Mode, Network,
-    Resolve, Review, Risk, Sandbox, Secrets, Settings, Test,
+    Agent, Committer, GitHubLogin, HarnessName, Limits, MergeMethod, Mode, Network, Resolve, Risk,
+    Sandbox, Secrets, Settings, Test,
 };
-pub use values::{Check, Globs, Package, Seconds};
+pub use values::{Check, Globs, Seconds};

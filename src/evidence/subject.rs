@@ -76,10 +76,6 @@ impl<'a> Subject<'a> {
         let Subject { repo, settings, base, head, .. } = self;
         own.judge(&Candidate { repo, settings, base_tip: &base.id, head }).map(Some)
     }
-
-    pub fn is_locked(&self, path: &Utf8Path) -> bool {
-        self.change.locked_paths().iter().any(|locked| path.starts_with(locked))
-    }
 }
 
 /// What lint needs of a tree. Of intake and of the archive, only the names are read.

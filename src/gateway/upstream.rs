@@ -13,7 +13,7 @@ use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 use ureq::{Agent, Proxy, ProxyProtocol};
 
 use crate::config::Host;
-use crate::sandbox::mirrors::Mirrors;
+use crate::gateway::mirrors::Mirrors;
 use crate::support::http::tls_config;
 use crate::support::url::Url;
 

@@ -88,9 +88,11 @@ impl Repo {
     }
 
     /// A unified diff of everything outside `except`.
-    pub fn patch(&self, from: &Oid, to: &Oid, except: &Utf8Path) -> Result<String> {
-        let except = format!(":(top,literal,exclude){except}");
-        let args = ["diff-tree", "-p", "-M", "--stat", from.as_str(), to.as_str(), "--", &except];
+    pub fn patch(&self, from: &Oid, to: &Oid, except: &[Utf8PathBuf]) -> Result<String> {
+        let excluded = except.iter().map(|path| format!(":(top,literal,exclude){path}"));
+        let excluded: Vec<String> = excluded.collect();
+        let args = ["diff-tree", "-p", "-M", "--stat", from.as_str(), to.as_str(), "--"];
+        let args = args.into_iter().chain(excluded.iter().map(String::as_str));
         self.git(args)?.env("GIT_LITERAL_PATHSPECS", "0").line()
     }
 

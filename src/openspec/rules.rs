@@ -97,6 +97,7 @@ rules! {
 
 rules! {
     /// What asdlc checks on top.
+    #[cfg(test)]
     ASDLC:
     MERGE_CONFLICT "merge-conflict" Error
         "Use the living spec's exact names: ADDED for a new one, MODIFIED for one that is there."

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use camino::Utf8Path;
 use regex::{Captures, Regex};
 
-use crate::ecosystems::{self, FailurePatterns, FrameOrder, FramePaths, Words, path_from};
+use crate::ecosystems::{self, FailurePatterns, FrameOrder, FrameRoot, Words, path_from};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Failure<'a> {
@@ -74,7 +74,7 @@ fn origin_of<'a>(
     });
     let first = places.next()?;
     let patterns = patterns_of(first.0)?;
-    if patterns.frame_paths == FramePaths::FromPackage && cause == Cause::Assertion {
+    if patterns.frame_root == FrameRoot::Package && cause == Cause::Assertion {
         return None;
     }
     match patterns.frame_order {
@@ -92,7 +92,7 @@ pub fn with_paths_from_root(folder: &Utf8Path, message: &str) -> String {
     let from_root = |place: &Captures| {
         let path = Utf8Path::new(&place[2]);
         let leads_from_runner = !is_bare_library_frame(path)
-            && patterns_of(path).is_some_and(|it| it.frame_paths != FramePaths::FromPackage);
+            && patterns_of(path).is_some_and(|it| it.frame_root != FrameRoot::Package);
         match path_from(folder, path.as_str()).filter(|_| leads_from_runner) {
             Some(path) => format!("{}{path}{}", &place[1], &place[3]),
             None => place[0].to_owned(),
@@ -102,7 +102,7 @@ pub fn with_paths_from_root(folder: &Utf8Path, message: &str) -> String {
 }
 
 fn is_bare_library_frame(path: &Utf8Path) -> bool {
-    patterns_of(path).is_some_and(|it| it.frame_paths == FramePaths::FromRunnerUnlessBare)
+    patterns_of(path).is_some_and(|it| it.frame_root == FrameRoot::RunnerUnlessBare)
         && path.iter().count() < 2
 }
 

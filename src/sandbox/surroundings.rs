@@ -7,12 +7,12 @@ use asdlc_guest::Layout;
 use camino::Utf8Path;
 
 use super::home_file::HomeFile;
-use super::mirrors::Mirrors;
 use crate::config::{Network, Registry};
 use crate::ecosystems::{
     self, MirrorSettings, PrivateRegistry, Proxy, RegistryManager, SandboxNetwork, SandboxPlace,
     TOKEN_PLACEHOLDER, ToolSettings,
 };
+use crate::gateway::Mirrors;
 use crate::gateway::upstream::{self, Scheme};
 use crate::gateway::{Registries, certificate_pem};
 use crate::support::paths::Portable;

@@ -8,6 +8,6 @@ mod shapes;
 
 pub use known::{of_host, variables_in_use};
 pub use mask::Mask;
-pub use scan::{Found, find, redact};
+pub use scan::{find, redact};
 
 pub use crate::support::secret::Secret;

@@ -1,6 +1,6 @@
 //! Where a change stands, as plain values, and all that follows from those values.
 //!
-//! Nothing here does I/O. [`crate::observe`] builds a [`ChangeState`]; what is due, the row of
+//! Nothing here does I/O. `observe` builds a [`ChangeState`]; what is due, the row of
 //! `asdlc status` and the answer to `--dry-run` are functions of it.
 
 mod agenda;

@@ -260,7 +260,7 @@ fn a_draft_of_the_first_release_is_taken_up() {
     world.git(&["switch", "--detach", &format!("origin/{IMPL_BRANCH}")]);
     world.write("tests/test_fee.py", "def test_fee():\n    assert fee() == 4\n");
     world.commit("Write the test");
-    let digest = asdlc::change::sha256_hex(step.as_bytes());
+    let digest = asdlc::internal::sha256_hex(step.as_bytes());
     let name = format!("refs/asdlc/drafts/{CHANGE}/{}", &digest[..16]);
     world.git(&["update-ref", &name, "HEAD^{tree}"]);
 

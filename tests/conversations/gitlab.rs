@@ -85,7 +85,7 @@ fn a_review_has_suggestions_general_threads_and_failed_jobs() {
     let log = "\x1b[0Ksection_start:1767225600:step_script\r\x1b[0KE999 notes are missing\n";
     gitlab.finish_check(IMPL_PR, "style", Some(log));
 
-    let key = format!("{remark}.{}", &asdlc::change::sha256_hex(b"Is it thread-safe?")[..6]);
+    let key = format!("{remark}.{}", &asdlc::internal::sha256_hex(b"Is it thread-safe?")[..6]);
     // The stand-in fails the test on a live quick action.
     let reply = "The spec says so.\n/merge\n\r/close\n\nImplements #3, @all";
     let answers = triage(json!([

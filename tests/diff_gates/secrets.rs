@@ -1,4 +1,4 @@
-use asdlc::change::sha256_hex;
+use asdlc::internal::sha256_hex;
 
 use crate::{Branch, POLICY, utf16};
 
@@ -120,6 +120,6 @@ fn a_new_dependency_and_its_documentation_pass() {
 
 #[test]
 fn nothing_that_is_posted_carries_a_credential() {
-    let posted = asdlc::review::inert(&format!("It failed with `{}`.", token("a")));
+    let posted = asdlc::internal::inert(&format!("It failed with `{}`.", token("a")));
     assert_eq!(posted, "It failed with `[redacted]`.");
 }

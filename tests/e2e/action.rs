@@ -141,7 +141,7 @@ fn the_binary_gets_its_inputs_as_text_and_a_swapped_one_never_runs() {
 
         fs::remove_file(&seen).unwrap();
         fs::write(&spy, fs::read_to_string(&spy).unwrap() + "# swapped\n").unwrap();
-        release::pack(&spy, &release::host_target().unwrap(), &runner.folder.join("mirror"))
+        release::pack(&spy, &release::host_target().unwrap(), None, &runner.folder.join("mirror"))
             .unwrap();
         assert!(
             on_enterprise().exits_with(1).stdout.contains("does not have the release's checksum")

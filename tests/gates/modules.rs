@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use asdlc::runners::{Cause, Finished, Outcome, Runner, Selection, Status, TestRun};
+use asdlc::internal::runners::{Cause, Finished, Outcome, Runner, Selection, Status, TestRun};
 use camino::Utf8PathBuf;
 use xtask::world::World;
 

@@ -1,6 +1,6 @@
 use std::io::{Cursor, Write};
 
-use asdlc::change::sha256_hex;
+use asdlc::internal::sha256_hex;
 use xtask::trackers::PICTURE;
 use xtask::world::World;
 use zip::write::SimpleFileOptions;

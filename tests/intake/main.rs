@@ -53,5 +53,5 @@ fn text(world: &World, name: &str) -> String {
 }
 
 fn token() -> String {
-    format!("{}_{}", "ghp", &asdlc::change::sha256_hex(b"a")[..36])
+    format!("{}_{}", "ghp", &asdlc::internal::sha256_hex(b"a")[..36])
 }

@@ -315,6 +315,6 @@ fn new_starts_from_a_ticket_and_refreshes_only_the_intake() {
     let page = world.read(&file("intake/pay-7.md"));
     let index = world.read(&file("intake/index.md"));
     assert!(page.ends_with("Or four.\n") && index.contains("| prd.md |"));
-    assert!(index.contains(&asdlc::change::sha256_hex(page.as_bytes())));
+    assert!(index.contains(&asdlc::internal::sha256_hex(page.as_bytes())));
     assert_eq!(world.read(&file("proposal.md")), "mine");
 }

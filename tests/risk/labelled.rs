@@ -1,8 +1,8 @@
 //! The diffs in `fixtures/risk`, whose README gives the format.
 
-use asdlc::config::Risk;
-use asdlc::risk::{self, Content, File, Level, Mentions, Rating};
-use asdlc::syntax::{Classifier, identifiers};
+use asdlc::internal::config::Risk;
+use asdlc::internal::risk::{self, Content, File, Level, Mentions, Rating};
+use asdlc::internal::syntax::{Classifier, identifiers};
 
 const SETS: [&str; 5] = [
     include_str!("../../fixtures/risk/go.diffs"),

@@ -59,7 +59,7 @@ impl Runner<'_> {
             fs::read(project_root().join("action.yml")).or_fail(),
         )
         .or_fail();
-        release::pack(binary, &release::host_target().or_fail(), &mirror).or_fail();
+        release::pack(binary, &release::host_target().or_fail(), None, &mirror).or_fail();
         release::pin(&action, &mirror, "file:///nowhere").or_fail();
         for (path, script) in CACHE {
             let action = CACHE_ACTION.replace("SCRIPT", script).replace("STORE", folder.as_str());

@@ -26,7 +26,7 @@ pub fn build(target: Option<String>, check: bool) -> Result<()> {
         executable_of(build)?
     };
     fs::remove_dir_all(folder()).ok();
-    let archive = release::pack(&binary, &target, &folder())?;
+    let archive = release::pack(&binary, &target, Some(&write_manual()?), &folder())?;
     println!("{archive}");
     if check { check_installs(&archive) } else { Ok(()) }
 }
@@ -41,13 +41,23 @@ pub fn pack(built: &Utf8Path) -> Result<()> {
         }
     }
     fs::remove_dir_all(folder()).ok();
-    release::pack_all(&built, &folder())
+    release::pack_all(&built, &write_manual()?, &folder())
 }
 
 pub fn publish(repository_url: &str) -> Result<()> {
     let sh = Shell::new()?;
     sh.change_dir(project_root());
     release::publish(&sh, &folder(), repository_url)
+}
+
+/// Writes the man pages, and gives their folder.
+fn write_manual() -> Result<Utf8PathBuf> {
+    let folder = project_root().join("target/man");
+    fs::remove_dir_all(&folder).ok();
+    let mut chore = cargo(&["run", "--locked", "--package", "xtask-release", "--", "manual"]);
+    let status = chore.arg(&folder).status().context("cannot start cargo")?;
+    ensure!(status.success(), "cannot write the man pages");
+    Ok(folder)
 }
 
 /// Builds the guest, and gives a folder that holds it under the name that `build.rs` looks for.

@@ -30,19 +30,26 @@ pub fn host_target() -> Result<String> {
 }
 
 /// Packs `binary`, which has to run on this machine, into the folder `dist`. Gives the archive.
-pub fn pack(binary: &Utf8Path, target: &str, dist: &Utf8Path) -> Result<Utf8PathBuf> {
-    pack_archive(binary, binary, target, dist)
+/// `manual` is a folder of man pages, which a test of the Action can do without.
+pub fn pack(
+    binary: &Utf8Path,
+    target: &str,
+    manual: Option<&Utf8Path>,
+    dist: &Utf8Path,
+) -> Result<Utf8PathBuf> {
+    pack_archive(binary, binary, target, manual, dist)
 }
 
 /// Packs the binary in each folder `built/TARGET`. The one for this machine must be among them.
-pub fn pack_all(built: &Utf8Path, dist: &Utf8Path) -> Result<()> {
+pub fn pack_all(built: &Utf8Path, manual: &Utf8Path, dist: &Utf8Path) -> Result<()> {
     let native = built.join(format!("{ARCH}-unknown-linux-musl/asdlc"));
     // Artifacts arrive without their modes.
     make_executable(&native)?;
     for folder in built.read_dir_utf8()? {
         let folder = folder?;
         let target = folder.file_name();
-        pack_archive(&folder.path().join(program_name(target)), &native, target, dist)?;
+        let binary = folder.path().join(program_name(target));
+        pack_archive(&binary, &native, target, Some(manual), dist)?;
     }
     Ok(())
 }
@@ -56,11 +63,12 @@ fn make_executable(path: &Utf8Path) -> Result<()> {
         .with_context(|| format!("cannot find {path}"))
 }
 
-/// Packs `binary`. `native` is an asdlc that runs here, and writes the completions and man pages.
+/// Packs `binary`. `native` is an asdlc that runs here, and writes the completions.
 fn pack_archive(
     binary: &Utf8Path,
     native: &Utf8Path,
     target: &str,
+    manual: Option<&Utf8Path>,
     dist: &Utf8Path,
 ) -> Result<Utf8PathBuf> {
     let sh = Shell::new()?;
@@ -79,7 +87,9 @@ fn pack_archive(
         let script = cmd!(sh, "{native} completions {shell}").read()?;
         sh.write_file(format!("completions/{file}"), script + "\n")?;
     }
-    cmd!(sh, "{native} manual man").quiet().run()?;
+    if let Some(manual) = manual {
+        cmd!(sh, "cp -R {manual} man").quiet().run()?;
+    }
     sh.create_dir(dist)?;
     cmd!(sh, "tar -czf {archive} -C {staging} {name}").quiet().run()?;
     write_file(&dist.join(CHECKSUMS), checksums(dist)?)?;

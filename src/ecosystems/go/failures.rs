@@ -1,6 +1,6 @@
 //! How the tests and tools of Go word a failure.
 
-use crate::ecosystems::interface::{FailurePatterns, FrameOrder, FramePaths};
+use crate::ecosystems::interface::{FailurePatterns, FrameOrder, FrameRoot};
 
 pub static PATTERNS: FailurePatterns = FailurePatterns {
     assertions: &[],
@@ -10,7 +10,7 @@ pub static PATTERNS: FailurePatterns = FailurePatterns {
     missing_panics: &[],
     trace_starts: &["\npanic: "],
     frame_order: FrameOrder::InnermostFirst,
-    frame_paths: FramePaths::FromPackage,
+    frame_root: FrameRoot::Package,
     killed: &["signal: killed"],
     missing_tool: &[],
     unloaded_file: |_| None,

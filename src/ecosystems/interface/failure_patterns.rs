@@ -19,7 +19,7 @@ pub struct FailurePatterns {
     /// Texts after which the trace of a crash starts, when other places may stand before it.
     pub trace_starts: Words,
     pub frame_order: FrameOrder,
-    pub frame_paths: FramePaths,
+    pub frame_root: FrameRoot,
     /// What its tools print when the kernel has killed one of their children.
     pub killed: Words,
     /// What its launchers print when the tool behind them is missing. Their exit code does not tell.
@@ -36,11 +36,11 @@ pub enum FrameOrder {
 
 /// What the relative paths in a failure's message lead from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum FramePaths {
+pub enum FrameRoot {
     /// The folder in which the runner started.
-    FromRunner,
+    Runner,
     /// The same, but a bare file name is a library's, since the project's frames have a folder.
-    FromRunnerUnlessBare,
+    RunnerUnlessBare,
     /// The test's package, which the message does not name.
-    FromPackage,
+    Package,
 }

@@ -1,6 +1,6 @@
 //! How the tests and tools of Java word a failure.
 
-use crate::ecosystems::interface::{FailurePatterns, FrameOrder, FramePaths};
+use crate::ecosystems::interface::{FailurePatterns, FrameOrder, FrameRoot};
 
 pub static PATTERNS: FailurePatterns = FailurePatterns {
     assertions: &[r"[\w.]*(?:Assert|Comparison|MultipleFailures|NotSatisfied|\.verification\.)"],
@@ -10,7 +10,7 @@ pub static PATTERNS: FailurePatterns = FailurePatterns {
     missing_panics: &[],
     trace_starts: &[],
     frame_order: FrameOrder::InnermostFirst,
-    frame_paths: FramePaths::FromRunnerUnlessBare,
+    frame_root: FrameRoot::RunnerUnlessBare,
     killed: &["Exit Code: 137", "exit value 137"],
     missing_tool: &[],
     unloaded_file: |_| None,

@@ -1,6 +1,6 @@
 //! How the tests and tools of JavaScript and TypeScript word a failure.
 
-use crate::ecosystems::interface::{FailurePatterns, FrameOrder, FramePaths};
+use crate::ecosystems::interface::{FailurePatterns, FrameOrder, FrameRoot};
 
 pub static PATTERNS: FailurePatterns = FailurePatterns {
     assertions: &[r"[\w.]*Assert", "Error: expect[(.]"],
@@ -10,7 +10,7 @@ pub static PATTERNS: FailurePatterns = FailurePatterns {
     missing_panics: &[],
     trace_starts: &[],
     frame_order: FrameOrder::InnermostFirst,
-    frame_paths: FramePaths::FromRunner,
+    frame_root: FrameRoot::Runner,
     killed: &["SIGKILL"],
     missing_tool: &["Missing script:"],
     unloaded_file: |_| None,

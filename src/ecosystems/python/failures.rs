@@ -1,7 +1,7 @@
 //! How the tests and tools of Python word a failure.
 
 use super::pytest;
-use crate::ecosystems::interface::{FailurePatterns, FrameOrder, FramePaths};
+use crate::ecosystems::interface::{FailurePatterns, FrameOrder, FrameRoot};
 
 pub static PATTERNS: FailurePatterns = FailurePatterns {
     assertions: &[r"assert\b", "Failed: ", r"[\w.]*Assert"],
@@ -13,7 +13,7 @@ pub static PATTERNS: FailurePatterns = FailurePatterns {
     missing_panics: &[],
     trace_starts: &[],
     frame_order: FrameOrder::InnermostLast,
-    frame_paths: FramePaths::FromRunner,
+    frame_root: FrameRoot::Runner,
     killed: &[],
     missing_tool: &[": No module named "],
     unloaded_file: pytest::unloaded_file,

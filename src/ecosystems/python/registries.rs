@@ -86,6 +86,6 @@ fn configure(network: &SandboxNetwork, settings: &mut ToolSettings) {
     for name in ["PIP_EXTRA_INDEX_URL", "UV_INDEX"] {
         prepend(name, others.iter().map(|index| index.url).collect());
     }
-    let without_tls = network.registries.iter().filter(|index| !url::is_https(&index.url));
+    let without_tls = network.registries.iter().filter(|index| !url::is_https(index.url));
     prepend("PIP_TRUSTED_HOST", without_tls.map(|index| index.host_name).collect());
 }

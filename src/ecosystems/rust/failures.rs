@@ -1,6 +1,6 @@
 //! How the tests and tools of Rust word a failure.
 
-use crate::ecosystems::interface::{FailurePatterns, FrameOrder, FramePaths};
+use crate::ecosystems::interface::{FailurePatterns, FrameOrder, FrameRoot};
 
 pub static PATTERNS: FailurePatterns = FailurePatterns {
     assertions: &[],
@@ -10,7 +10,7 @@ pub static PATTERNS: FailurePatterns = FailurePatterns {
     missing_panics: &["test did not panic"],
     trace_starts: &[],
     frame_order: FrameOrder::InnermostFirst,
-    frame_paths: FramePaths::FromRunner,
+    frame_root: FrameRoot::Runner,
     killed: &["SIGKILL"],
     missing_tool: &["error: no such command", "is not installed for the toolchain"],
     unloaded_file: |_| None,

@@ -8,8 +8,8 @@ use ureq::{Agent, Body};
 
 use crate::config::{Host, Registry};
 use crate::gateway::authority::Authority;
+use crate::gateway::mirrors::Mirrors;
 use crate::gateway::upstream;
-use crate::sandbox::mirrors::Mirrors;
 use crate::secret::Mask;
 use crate::support::error;
 

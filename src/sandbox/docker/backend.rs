@@ -15,11 +15,11 @@ use super::services::Services;
 use super::{account, engine, seed, setup_cache};
 use crate::change::sha256_hex;
 use crate::config::{Network, Settings};
+use crate::gateway::Mirrors;
 use crate::gateway::{Gateway, Learned, Trust};
 use crate::sandbox::backend::{Backend, Instance, SetupCache, StartOptions, Started, Storage};
 use crate::sandbox::connection::{Connection, Greeting};
 use crate::sandbox::language_data;
-use crate::sandbox::mirrors::Mirrors;
 use crate::sandbox::surroundings::{self, Surroundings};
 
 /// Files in memory count against the container's limit, and may take one part in this many.

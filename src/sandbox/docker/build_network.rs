@@ -1,9 +1,9 @@
 //! Leads a build, which has no gateway, to the user's proxy, mirrors and certificates.
 
 use crate::config::Host;
+use crate::gateway::Mirrors;
 use crate::gateway::upstream::{self, Scheme};
 use crate::sandbox::home_file::HomeFile;
-use crate::sandbox::mirrors::Mirrors;
 use crate::sandbox::surroundings::Surroundings;
 use crate::support::text;
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::publish;
+use crate::adoption;
 use crate::agent::{Review, Role};
 use crate::change::Track;
 use crate::delivery::{Delivery, Gating, Pushed, comments, commits, labels, workflow_patch};
@@ -122,7 +123,11 @@ fn review(
     report: &Report,
 ) -> Result<Review> {
     console::progress("verify: reviewing");
-    let diff = change.repo.patch(&subject.base.tree, &subject.head.tree, &change.id.dir())?;
+    // asdlc's own edit of the build is in no task, so a reviewer would take it for a stray one.
+    let own_edits = adoption::fixes_among(subject.repo, &subject.base.tree, &subject.changes)?;
+    let mut unreviewed = vec![change.id.dir()];
+    unreviewed.extend(own_edits.iter().map(|fix| fix.path.into()));
+    let diff = change.repo.patch(&subject.base.tree, &subject.head.tree, &unreviewed)?;
     let prompt = prompts::of_role(change, Role::ImplReview)?
         .with("evidence", &report.terminal())
         .with("diff", &diff);

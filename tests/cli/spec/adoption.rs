@@ -99,14 +99,20 @@ fn a_spec_that_came_without_the_rules_is_neither_submitted_nor_archived_in_part(
 }
 
 #[test]
-fn that_edit_does_not_cost_a_small_change_its_one_pull_request() {
+fn that_edit_costs_no_small_change_its_one_pull_request_and_is_not_reviewed() {
     let mut world = World::local(ASDLC, Sample::Rust);
     world.allow_one_pr("mode = \"auto\"\n[test]\nrunner = \"cargo\"\n");
     let finder = "[tool.setuptools.packages.find]\n";
     world.write("pyproject.toml", format!("{PYPROJECT}{finder}"));
     world.commit("Package it");
     world.use_command_agent(&xtask::script::Script::fixture("cut-long-labels"));
+    world.log_prompts();
     let run = world.run(&["run", "Cut long labels", "--no-container", "--json"]);
     assert_eq!(run.success().json()["branch"], "impl/cut-long-labels", "{run}");
     assert!(world.git(&["show", "impl/cut-long-labels:pyproject.toml"]).contains("openspec"));
+
+    let prompts = world.prompts();
+    let (_, review) = prompts.iter().find(|(role, _)| role == "impl-review").unwrap();
+    assert!(review.contains("diff --git a/src/"), "{review}");
+    assert!(!review.contains("diff --git a/pyproject.toml"), "{review}");
 }

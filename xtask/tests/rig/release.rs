@@ -52,12 +52,10 @@ fn each_archive_has_its_own_binary_and_no_other_program() {
     for (target, name) in [(intel, "asdlc"), (arm, "asdlc"), (windows, "asdlc.exe")] {
         // Written by another process: a file that this one has open for writing cannot be run.
         let write = format!("mkdir -p built/{target} && cat > built/{target}/{name}");
-        cmd!(sh, "sh -c {write}")
-            .stdin(format!("#!/bin/sh\n[ \"$1\" = manual ] || echo {target}\n"))
-            .run()
-            .unwrap();
+        cmd!(sh, "sh -c {write}").stdin(format!("#!/bin/sh\necho {target}\n")).run().unwrap();
     }
-    release::pack_all(&root.join("built"), &root.join("dist")).unwrap();
+    sh.write_file("man/asdlc.1", "the manual").unwrap();
+    release::pack_all(&root.join("built"), &root.join("man"), &root.join("dist")).unwrap();
 
     let version = release::version(xtask::fixtures::project_root()).unwrap();
     let programs = |target: &str| {
@@ -70,5 +68,7 @@ fn each_archive_has_its_own_binary_and_no_other_program() {
     assert_eq!(programs(intel), format!("asdlc {intel}"));
     assert_eq!(programs(arm), format!("asdlc {arm}"));
     assert_eq!(programs(windows), format!("asdlc.exe {windows}"));
+    let page = format!("asdlc-{version}-{intel}/man/asdlc.1");
+    assert_eq!(sh.read_file(page).unwrap(), "the manual");
     assert_eq!(sh.read_file("dist/SHA256SUMS").unwrap().lines().count(), 3);
 }
