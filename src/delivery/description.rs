@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{comments, notes, pull_template};
+use super::{comments, pull_template, reviewer_notes};
 use crate::approval::Approval;
 use crate::change::Track;
 use crate::forge::{self, Forge, PullRequest};
@@ -21,7 +21,7 @@ pub fn of_spec(change: &Change, branch: &mut Branch, review: Option<&str>) -> Re
     let tree = &branch.start(&change.base).tree;
     let files = change.files(tree)?;
     let questions = change.questions(tree)?;
-    let notes = notes::on_spec(change, branch, tree)?;
+    let notes = reviewer_notes::on_spec(change, branch, tree)?;
     let markdown =
         wording::of_spec(&change.id, change.ticket.as_ref(), &files, &questions, &notes, review);
     describe(change, branch, &openspec::title(&files, &change.id), &markdown)?;
@@ -40,7 +40,7 @@ pub fn of_implementation(
     let has_spec = matches!(change.approval, Approval::Missing | Approval::Own(_));
     let mut notes = String::new();
     if has_spec && change.forge().is_some() {
-        notes = notes::on_spec(change, branch, tree)?;
+        notes = reviewer_notes::on_spec(change, branch, tree)?;
     }
     let markdown =
         wording::of_implementation(&change.id, &change.approval, &files, &notes, evidence);

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::checkpoints::Checkpoints;
 use super::evidence::LastReport;
-use super::kept_refs::KeptRefs;
+use super::saved_work_refs::KeptRefs;
 use super::signing::{Route, Signing};
 use super::{GatedCommit, preflight, transport, workflow_patch};
 use crate::git::Push;

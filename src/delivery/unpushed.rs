@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::kept_refs::KeptRef;
+use super::saved_work_refs::KeptRef;
 use super::{Delivery, GatedCommit, Gating, commits};
 use crate::git::{Commit, Message, Oid};
 use crate::observe::{Change, branches};

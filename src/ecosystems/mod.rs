@@ -6,7 +6,7 @@
 //!
 //! - To add a language, make its folder, implement [`Ecosystem`], and add it to [`ALL`]. No part
 //!   of the interface has a default, so the compiler names all that is still missing.
-//! - To add a test runner, write its [`TestRunner`] in its language's folder, list it in that
+//! - To add a test runner, fill in a [`TestRunner`] in its language's folder, list it in that
 //!   folder's [`BuildTool`], and teach the tool's detection to find it.
 
 mod go;

@@ -5,8 +5,7 @@
 pub mod baseline;
 mod diff_split;
 pub mod edited_file;
-pub mod hooks;
-mod merged_early;
+mod merged_scenarios;
 pub mod mutants;
 pub mod plan;
 mod scenario_table;
@@ -15,6 +14,7 @@ pub mod symlinks;
 pub mod test_evidence;
 pub mod test_matching;
 mod test_sandbox;
+pub mod test_steering;
 
 pub use diff_split::DiffSplit;
 pub use scenario_table::{ResultOnBase, ScenarioRow};

@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use similar::{DiffTag, TextDiff};
 
 use super::edited_file::{self, EditedFile};
-use super::{Subject, hooks};
+use super::{Subject, test_steering};
 use crate::change::sha256_hex;
 use crate::git::{Edit, Mode, Oid};
 use crate::projects::Projects;
@@ -84,7 +84,7 @@ pub fn of_changes(files: &[EditedFile], kind: Kind, projects: &Projects) -> Vec<
     let is_wanted = |file: &&EditedFile| {
         file.kind == kind
             && (kind != Kind::Production || file.changes_production_code())
-            && hooks::steered_projects(file, projects).is_empty()
+            && test_steering::steered_projects(file, projects).is_empty()
     };
     let mut mutants: Vec<Mutant> = files.iter().filter(is_wanted).flat_map(of_change).collect();
     mutants.sort_by(|one, other| one.key.cmp(&other.key));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Subject, merged_early};
+use super::{Subject, merged_scenarios};
 use crate::openspec::tasks::Task;
 use crate::openspec::{self, ChangedRequirement, Operation, Planned, Scenario, fold};
 use crate::runners::{TestName, TestRun};
@@ -43,13 +43,13 @@ impl Plan {
                 task: task.clone(),
             }));
         }
-        let merged = merged_early::scenarios(subject)?;
+        let merged = merged_scenarios::scenarios(subject)?;
         Ok(Plan { scenarios: openspec::planned(&all, &tasks), links, merged })
     }
 
     /// Whether the base has this scenario's code and tests already.
     pub fn is_merged(&self, scenario: &Scenario) -> bool {
-        merged_early::is_among(&self.merged, scenario)
+        merged_scenarios::is_among(&self.merged, scenario)
     }
 
     /// Every test that stands for a scenario, once.

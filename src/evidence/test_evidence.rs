@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::baseline::Baseline;
 use super::edited_file::{self, EditedFile};
 use super::plan::Plan;
-use super::{DiffSplit, ScenarioRow, Subject, TestSandbox, hooks, scenario_table};
+use super::{DiffSplit, ScenarioRow, Subject, TestSandbox, scenario_table, test_steering};
 use crate::finding::Finding;
 use crate::git::Oid;
 use crate::projects::Projects;
@@ -231,7 +231,7 @@ impl TestCode {
         let (old_tests, new_tests) = read_tests(subject, &files, plan)?;
         let red_tree =
             DiffSplit::of(repo, &subject.classifier, changes)?.tests_over(repo, &base.tree)?;
-        let undone = files.iter().filter_map(|file| hooks::with_old_tests(file, projects));
+        let undone = files.iter().filter_map(|file| test_steering::with_old_tests(file, projects));
         let replay_tree = repo.edit(&head.tree, undone)?;
         Ok(TestCode { files, old_tests, new_tests, red_tree, replay_tree })
     }

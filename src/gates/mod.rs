@@ -6,9 +6,9 @@
 //! To add one, write its file and put it in the list in `registry.rs`.
 
 mod approved_spec;
-pub mod diff_hygiene;
+mod diff_hygiene;
 mod project_checks;
-pub mod protected_paths;
+mod protected_paths;
 mod red_green;
 mod registry;
 mod render;
@@ -25,7 +25,9 @@ mod test_weakening;
 mod verdict;
 
 pub use project_checks::{judge as judge_check, unable_to_run as checks_that_cannot_run};
-pub use registry::{before_push, is_authors_to_fix, needs_a_person, verify};
+pub use registry::{
+    StaticCheck, before_push, is_authors_to_fix, needs_a_person, of_any_diff, verify,
+};
 pub use report::{GateResult, Report, Status};
 pub use risk_escape::how_to_sign_off;
 pub use test_suite::regressions;

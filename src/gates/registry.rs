@@ -1,4 +1,5 @@
-//! The list of gates, and the two ways to run them: all of them, or those that guard a push.
+//! The list of gates, and the ways to run them: all, those that guard a push, or those that need no
+//! spec.
 
 use std::thread;
 
@@ -19,11 +20,16 @@ struct Gate {
     check: Check,
 }
 
+/// A gate that runs no code.
+pub type StaticCheck = fn(&Subject) -> Result<Verdict>;
+
 enum Check {
-    /// Reads the diff, and also runs before every push.
-    BeforePush(fn(&Subject) -> Result<Verdict>),
+    /// Reads only the diff. It also runs before every push, and on a pull request with no change.
+    AnyDiff(StaticCheck),
+    /// Reads the diff beside the spec, and also runs before every push.
+    BeforePush(StaticCheck),
     /// Reads the change and the diff.
-    Static(fn(&Subject) -> Result<Verdict>),
+    Static(StaticCheck),
     /// Runs code.
     Dynamic(fn(&Subject, &mut TestSandbox) -> Result<Verdict>),
     /// Judges the test runs that its kind share, and may ask for more.
@@ -41,9 +47,9 @@ const GATES: &[Gate] = &[
     Gate { id: test_weakening::ID, check: Check::Tests(test_weakening::check) },
     Gate { id: test_strength::ID, check: Check::Tests(test_strength::check) },
     Gate { id: project_checks::ID, check: Check::Dynamic(project_checks::check) },
-    Gate { id: protected_paths::ID, check: Check::BeforePush(protected_paths::check) },
-    Gate { id: secrets::ID, check: Check::BeforePush(secrets::check) },
-    Gate { id: diff_hygiene::ID, check: Check::BeforePush(diff_hygiene::check) },
+    Gate { id: protected_paths::ID, check: Check::AnyDiff(protected_paths::check) },
+    Gate { id: secrets::ID, check: Check::AnyDiff(secrets::check) },
+    Gate { id: diff_hygiene::ID, check: Check::AnyDiff(diff_hygiene::check) },
     Gate { id: risk_escape::ID, check: Check::Static(risk_escape::check) },
 ];
 
@@ -59,7 +65,7 @@ pub fn verify(subject: &Subject, sandbox: &mut TestSandbox) -> Result<Report> {
     for gate in GATES {
         evidence.has_failed_gate = results.iter().any(|result| result.status == Status::Fail);
         let verdict = match gate.check {
-            Check::BeforePush(_) | Check::Static(_) => continue,
+            Check::AnyDiff(_) | Check::BeforePush(_) | Check::Static(_) => continue,
             Check::Dynamic(check) => check(subject, sandbox)?,
             Check::Tests(check) => {
                 match evidence.obstacle().filter(|_| gate.id != test_suite::ID) {
@@ -80,7 +86,8 @@ pub fn verify(subject: &Subject, sandbox: &mut TestSandbox) -> Result<Report> {
 fn without_running_code(subject: &Subject) -> Result<Vec<GateResult>> {
     let mut results = Vec::new();
     for gate in GATES {
-        if let Check::BeforePush(check) | Check::Static(check) = gate.check {
+        if let Check::AnyDiff(check) | Check::BeforePush(check) | Check::Static(check) = gate.check
+        {
             let result = GateResult::new(gate.id, check(subject)?);
             if result.status == Status::Fail {
                 console::progress(format_args!("gates: {} fails: {}", gate.id, result.summary));
@@ -101,12 +108,20 @@ fn cannot_run(id: &'static str, obstacle: &str) -> Verdict {
 pub fn before_push(subject: &Subject) -> Result<Vec<Finding>> {
     let mut errors = Vec::new();
     for gate in GATES {
-        if let Check::BeforePush(check) = gate.check {
+        if let Check::AnyDiff(check) | Check::BeforePush(check) = gate.check {
             let findings = GateResult::new(gate.id, check(subject)?).findings;
             errors.extend(findings.into_iter().filter(Finding::is_error));
         }
     }
     Ok(errors)
+}
+
+/// The id and check of each gate that can judge a diff with no spec.
+pub fn of_any_diff() -> impl Iterator<Item = (&'static str, StaticCheck)> {
+    GATES.iter().filter_map(|gate| match gate.check {
+        Check::AnyDiff(check) => Some((gate.id, check)),
+        _ => None,
+    })
 }
 
 /// Whether only a person can fix what this gate refuses, since it lies in the spec or on the base.

@@ -10,7 +10,7 @@ use super::Verdict;
 use super::test_suite::MAX_LISTED;
 use crate::evidence::test_evidence::ids_of;
 use crate::evidence::test_matching::{Loss, LossKind, TestMatcher};
-use crate::evidence::{Subject, TestEvidence, TestSandbox, hooks};
+use crate::evidence::{Subject, TestEvidence, TestSandbox, test_steering};
 use crate::finding::Finding;
 use crate::projects::{Project, Projects};
 use crate::runners::{Outcome, Runner, Selection, TestRun};
@@ -60,7 +60,8 @@ fn steering_edits(evidence: &TestEvidence, projects: &Projects) -> Vec<Finding> 
             "Let the runner end with its own exit code.",
         )
     };
-    let files = evidence.files.iter().map(|file| (file, hooks::steered_projects(file, projects)));
+    let files =
+        evidence.files.iter().map(|file| (file, test_steering::steered_projects(file, projects)));
     let files = files.filter(|(_, steered)| !steered.is_empty());
     files.map(|(file, steered)| finding(&steered).in_file(file.path())).collect()
 }

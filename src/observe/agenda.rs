@@ -9,24 +9,24 @@ use crate::change::Track;
 use crate::review::{Check, Comment, Content, Thread};
 use crate::state::spec::{self, SpecStep};
 use crate::state::{
-    Agenda, Branch, Feedback, Handling, Item, Ledger, MarkerKind, OpenThread, Reply, RoundSummary,
-    due, files,
+    Agenda, Branch, Feedback, FixHistory, Handling, Item, MarkerKind, OpenThread, Reply,
+    RoundSummary, due, files,
 };
 
 pub fn read(change: &Change, branch: &Branch) -> Result<Agenda> {
     let discussion = Discussion::on(change, branch);
-    let ledger = ledger(change, branch)?;
+    let history = fix_history(change, branch)?;
     let head = &branch.start(&change.base).id;
-    let heard = ledger.heard();
+    let heard = history.heard();
     let is_asking = awaits_answers(change, branch)?;
-    let mut has_unfinished_round = ledger.open_commits().next().is_some();
+    let mut has_unfinished_round = history.open_commits().next().is_some();
     let mut items = Vec::new();
     let mut needs_a_person = false;
-    let summarised = ledger.summarised();
+    let summarised = history.summarised();
     for thread in &branch.conversation.threads {
         let replies = discussion.replies_in(thread)?;
         if let Some((last, _)) = replies.last() {
-            has_unfinished_round |= ledger.is_open(last.round);
+            has_unfinished_round |= history.is_open(last.round);
             needs_a_person |= !thread.is_resolved && last.handling.needs_a_person();
         }
         let is_about_questions = thread.path == change.id.file(files::CLARIFICATIONS)
@@ -48,12 +48,12 @@ pub fn read(change: &Change, branch: &Branch) -> Result<Agenda> {
     }
 
     let mut loose = unthreaded(change, branch, &heard, is_asking)?;
-    let last = ledger.summaries.iter().filter(|summary| summary.head == *head);
+    let last = history.summaries.iter().filter(|summary| summary.head == *head);
     let stuck: Vec<&String> = last.flat_map(|summary| &summary.stuck).collect();
     needs_a_person |= loose.iter().any(|item| stuck.contains(&&item.key));
     loose.retain(|item| !summarised.contains(item.key.as_str()));
     items.extend(loose);
-    Ok(Agenda { ledger, items, has_unfinished_round, needs_a_person })
+    Ok(Agenda { history, items, has_unfinished_round, needs_a_person })
 }
 
 /// The agenda in short, for saying what is due.
@@ -73,9 +73,9 @@ pub fn feedback(change: &Change, branch: &Branch) -> Result<Feedback> {
     Ok(feedback)
 }
 
-pub fn ledger(change: &Change, branch: &Branch) -> Result<Ledger> {
+pub fn fix_history(change: &Change, branch: &Branch) -> Result<FixHistory> {
     let summaries = Discussion::on(change, branch).own(MarkerKind::Summary)?;
-    Ok(Ledger {
+    Ok(FixHistory {
         summaries: summaries.iter().filter_map(|own| RoundSummary::of(&own.marker)).collect(),
         commits: change
             .repo

@@ -10,12 +10,12 @@ mod change;
 mod discussion;
 mod observed;
 pub mod progress;
-mod request;
 pub mod spec;
+mod spec_input;
 mod workplace;
 
 pub use change::Change;
 pub use discussion::{Discussion, find_workflow_status};
 pub use observed::Observed;
-pub use request::Request;
+pub use spec_input::Request;
 pub use workplace::Workplace;

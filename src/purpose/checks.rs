@@ -7,17 +7,8 @@ use crate::approval::{Approval, Candidate};
 use crate::change::{ChangeId, Track};
 use crate::evidence::Subject;
 use crate::finding::Finding;
-use crate::gates::{
-    GateResult, Report, Verdict, diff_hygiene, protected_paths, secrets, spec_lint,
-};
+use crate::gates::{self, GateResult, Report, StaticCheck, Verdict, secrets, spec_lint};
 
-type Check = fn(&Subject) -> Result<Verdict>;
-
-const DIFF_GATES: [(&str, Check); 3] = [
-    (protected_paths::ID, protected_paths::check),
-    (secrets::ID, secrets::check),
-    (diff_hygiene::ID, diff_hygiene::check),
-];
 const SPEC_REQUIRED: &str = "spec-required";
 
 pub fn check_specs(candidate: &Candidate, changes: &[ChangeId]) -> Result<Report> {
@@ -36,7 +27,7 @@ pub fn check_specs(candidate: &Candidate, changes: &[ChangeId]) -> Result<Report
         ));
         // `secrets` reads every commit, whichever change it is asked about.
         let is_done = |id| id == secrets::ID && change != &changes[0];
-        gates.extend(run(&subject, DIFF_GATES.iter().filter(|(id, _)| !is_done(*id)))?);
+        gates.extend(run(&subject, gates::of_any_diff().filter(|(id, _)| !is_done(*id)))?);
     }
     Ok(Report::new(&subject_of(candidate, &changes[0], Track::Spec)?, Vec::new(), gates))
 }
@@ -54,7 +45,7 @@ pub fn check_diff(candidate: &Candidate) -> Result<Report> {
     // The gates' remedies name the change that could approve a path.
     let some_change = ChangeId::existing("ID").expect("it is a plain name");
     let subject = subject_of(candidate, &some_change, Track::Impl)?;
-    let mut gates = run(&subject, DIFF_GATES.iter())?;
+    let mut gates = run(&subject, gates::of_any_diff())?;
     if candidate.settings.require_spec {
         let findings = vec![Finding::error(
             SPEC_REQUIRED,
@@ -77,9 +68,9 @@ fn subject_of<'a>(
     Subject::read(repo, settings, change, track, &Approval::Missing, base_tip, head)
 }
 
-fn run<'a>(
+fn run(
     subject: &Subject,
-    gates: impl Iterator<Item = &'a (&'static str, Check)>,
+    gates: impl Iterator<Item = (&'static str, StaticCheck)>,
 ) -> Result<Vec<GateResult>> {
     gates.map(|(id, check)| Ok(GateResult::new(id, check(subject)?))).collect()
 }

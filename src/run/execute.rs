@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::identity::move_to_own_change;
+use super::find_change::move_to_own_change;
 use super::lock::ChangeLock;
 use super::stage_loop::Run;
 use super::{Options, Stages, Summary, Target};

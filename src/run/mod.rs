@@ -3,7 +3,7 @@
 mod by_hand;
 pub mod detached;
 mod execute;
-mod identity;
+mod find_change;
 mod lock;
 mod one_pr;
 mod options;

@@ -6,8 +6,8 @@ use anyhow::Result;
 use asdlc_guest::Layout;
 
 use super::connection::Connection;
+use super::network_environment::NetworkEnvironment;
 use super::spec_lock::SpecLock;
-use super::surroundings::Surroundings;
 use crate::gateway::{Gateway, Learned, Trust};
 
 /// The user's choice of back end.
@@ -97,7 +97,7 @@ pub struct Started {
     pub layout: Layout,
     pub gateway_port: u16,
     /// The variables and files that its programs still need.
-    pub surroundings: Surroundings,
+    pub surroundings: NetworkEnvironment,
 }
 
 impl<'a> StartOptions<'a> {

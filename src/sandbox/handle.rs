@@ -7,9 +7,9 @@ use anyhow::Result;
 use asdlc_guest::Layout;
 use asdlc_guest::protocol::{End, Leftovers, Obstacle, Program, RunOptions};
 
+use super::dropped_edits::{self, Omission};
 use super::home_file::HomeFile;
 use super::install::{SetupFailure, SetupState};
-use super::omissions::{self, Omission};
 use super::session::{Ran, Session};
 use crate::gateway::Gateway;
 use crate::git::{Commit, Oid, Repo};
@@ -72,7 +72,7 @@ impl Sandbox {
             omissions
                 .retain(|it| it.obstacle != Obstacle::Ignored || !setup.note_overwritten(&it.path));
         }
-        omissions::drop_generated(&self.session.template.repo, &tree, &mut omissions)?;
+        dropped_edits::drop_generated(&self.session.template.repo, &tree, &mut omissions)?;
         if !omissions.is_empty() {
             // An agent that goes on from here must still find those files, to save them.
             self.session.assume_checked_out(&tree);

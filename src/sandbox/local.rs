@@ -13,7 +13,7 @@ use xshell::{Shell, cmd};
 use super::backend::{Backend, Instance, SetupCache, StartOptions, Started};
 use super::connection::{Connection, Greeting};
 use super::language_data;
-use super::surroundings::Surroundings;
+use super::network_environment::NetworkEnvironment;
 use crate::config::Settings;
 use crate::gateway::{Gateway, Provider, Trust};
 use crate::secret;
@@ -103,7 +103,7 @@ impl Backend for Local {
             Greeting::Lost(lost) => return Err(lost.into_error()),
         };
         let surroundings =
-            Surroundings::of_clone(&layout, gateway_port, &gateway.egress.registries);
+            NetworkEnvironment::of_clone(&layout, gateway_port, &gateway.egress.registries);
         Ok(Started { instance: Box::new(instance), layout, gateway_port, surroundings })
     }
 

@@ -4,23 +4,23 @@
 //! A [`Launcher`] hands out each [`Sandbox`]. All that differs between the two kinds lies behind
 //! the trait in `backend.rs`, which `docker/` and `local.rs` implement.
 
-mod attachments;
 mod backend;
 mod connection;
 pub mod docker;
+mod dropped_edits;
 mod handle;
 mod home_file;
 mod install;
 mod language_data;
 mod launcher;
 mod local;
-mod omissions;
+mod network_environment;
+mod required_program;
 mod session;
 mod setup;
 mod spec_lock;
-mod surroundings;
+mod submodules_and_lfs;
 mod template;
-mod tool;
 
 pub use asdlc_guest::Layout;
 pub use asdlc_guest::protocol::{End, Program};
@@ -29,6 +29,6 @@ pub use backend::Isolation;
 pub use handle::Sandbox;
 pub use home_file::HomeFile;
 pub use launcher::Launcher;
+pub use required_program::{Package, Tool};
 pub use session::Ran;
 pub use spec_lock::SpecLock;
-pub use tool::{Package, Tool};

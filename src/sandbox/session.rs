@@ -12,8 +12,8 @@ use asdlc_guest::protocol::{
 
 use super::backend::{Instance, StartOptions};
 use super::connection::unexpected_reply;
+use super::dropped_edits::Omission;
 use super::home_file::HomeFile;
-use super::omissions::Omission;
 use super::spec_lock::SpecLock;
 use super::template::Template;
 use crate::gateway::Gateway;

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::attachments::Attachments;
 use super::backend::{Backend, Storage};
 use super::setup::Recipe;
+use super::submodules_and_lfs::Attachments;
 use crate::git::{Commit, Repo};
 
 /// All that the sandboxes of one launcher share.

@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use super::{Handling, Ledger};
+use super::{FixHistory, Handling};
 use crate::change::sha256_hex;
 use crate::git::Oid;
 use crate::review::{Check, Comment, Thread};
@@ -11,7 +11,7 @@ use crate::review::{Check, Comment, Thread};
 pub const MAX_ROUNDS: u32 = 3;
 
 pub struct Agenda {
-    pub ledger: Ledger,
+    pub history: FixHistory,
     pub items: Vec<Item>,
     /// A round has pushed or replied, and has no summary yet.
     pub has_unfinished_round: bool,
@@ -21,7 +21,7 @@ pub struct Agenda {
 
 /// Something that a round has to handle.
 pub struct Item {
-    /// The name of what was asked. The ledger records it once that is handled.
+    /// The name of what was asked. The history records it once that is handled.
     pub key: String,
     pub kind: ItemKind,
 }

@@ -8,7 +8,7 @@ mod branch;
 mod change_state;
 pub mod due;
 pub mod files;
-mod ledger;
+mod fix_history;
 mod outcome;
 pub mod spec;
 mod stage;
@@ -22,7 +22,7 @@ pub use agenda::{Agenda, Item, ItemKind, Landing, MAX_ROUNDS, OpenThread, Summar
 pub use branch::{Base, Branch, Branches, Names};
 pub use change_state::{ChangeState, Feedback, Progress, TaskProgress};
 pub use due::Due;
-pub use ledger::Ledger;
+pub use fix_history::FixHistory;
 pub use outcome::{Ending, Outcome};
 pub use stage::Stage;
 pub use stored::digest;

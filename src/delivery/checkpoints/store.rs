@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use super::replay::Edits;
 use super::step::{Step, StepKind};
-use crate::delivery::kept_refs::{KeptRef, KeptRefs};
+use crate::delivery::saved_work_refs::{KeptRef, KeptRefs};
 use crate::delivery::workflow_patch::{self, WORKFLOWS};
 use crate::delivery::{GatedCommit, Gating};
 use crate::finding::Finding;

@@ -11,7 +11,7 @@ use super::step::{Step, StepKind};
 use super::store::{self, Content, Stored};
 use crate::agent::Prompt;
 use crate::change::{Track, sha256_hex};
-use crate::delivery::kept_refs::KeptRefs;
+use crate::delivery::saved_work_refs::KeptRefs;
 use crate::git::{Commit, FileChange, Oid};
 use crate::observe::Change;
 use crate::state::{Branch, Stage, files, refs};

@@ -7,12 +7,12 @@ mod failures;
 mod file_names;
 mod go_test;
 mod grammar;
-mod hooks;
 mod mutator;
 mod registries;
 mod risk;
 mod sandbox;
 mod setup;
+mod test_steering;
 mod test_syntax;
 
 use super::interface::{
@@ -45,7 +45,7 @@ impl Ecosystem for Go {
     }
 
     fn hooks(&self) -> &'static Hooks {
-        &hooks::HOOKS
+        &test_steering::HOOKS
     }
 
     fn registries(&self) -> &'static Registries {

@@ -7,7 +7,6 @@ mod failures;
 mod file_names;
 mod gradle;
 mod grammar;
-mod hooks;
 mod maven;
 mod mutator;
 mod registries;
@@ -15,6 +14,7 @@ mod results;
 mod risk;
 mod sandbox;
 mod setup;
+mod test_steering;
 mod test_syntax;
 
 use super::interface::{
@@ -47,7 +47,7 @@ impl Ecosystem for Jvm {
     }
 
     fn hooks(&self) -> &'static Hooks {
-        &hooks::HOOKS
+        &test_steering::HOOKS
     }
 
     fn registries(&self) -> &'static Registries {

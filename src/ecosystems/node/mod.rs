@@ -7,7 +7,6 @@ mod detection;
 mod failures;
 mod file_names;
 mod grammar;
-mod hooks;
 mod jest;
 mod launcher;
 mod mocha;
@@ -18,6 +17,7 @@ mod risk;
 mod runner_support;
 mod sandbox;
 mod setup;
+mod test_steering;
 mod test_syntax;
 
 use super::interface::{
@@ -50,7 +50,7 @@ impl Ecosystem for Node {
     }
 
     fn hooks(&self) -> &'static Hooks {
-        &hooks::HOOKS
+        &test_steering::HOOKS
     }
 
     fn registries(&self) -> &'static Registries {

@@ -1,4 +1,5 @@
-//! The tests and assertions of JavaScript and TypeScript, whose frameworks all write them alike.
+//! The tests and assertions of JavaScript and TypeScript, as `node:assert`, Jest, Vitest and Chai
+//! write them. A framework with assertions of its own has to be taught here.
 
 use std::sync::LazyLock;
 

@@ -7,7 +7,6 @@ mod detection;
 mod failures;
 mod file_names;
 mod grammar;
-mod hooks;
 mod mutator;
 mod pytest;
 mod registries;
@@ -15,6 +14,7 @@ mod risk;
 mod sandbox;
 mod setup;
 mod setuptools;
+mod test_steering;
 mod test_syntax;
 
 use super::interface::{
@@ -47,7 +47,7 @@ impl Ecosystem for Python {
     }
 
     fn hooks(&self) -> &'static Hooks {
-        &hooks::HOOKS
+        &test_steering::HOOKS
     }
 
     fn registries(&self) -> &'static Registries {

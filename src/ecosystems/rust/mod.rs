@@ -8,13 +8,13 @@ mod definitions;
 mod failures;
 mod file_names;
 mod grammar;
-mod hooks;
 mod mutator;
 mod registries;
 mod risk;
 mod sandbox;
 mod setup;
 mod test_items;
+mod test_steering;
 mod test_syntax;
 
 use super::interface::{
@@ -47,7 +47,7 @@ impl Ecosystem for Rust {
     }
 
     fn hooks(&self) -> &'static Hooks {
-        &hooks::HOOKS
+        &test_steering::HOOKS
     }
 
     fn registries(&self) -> &'static Registries {

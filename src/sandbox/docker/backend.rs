@@ -20,7 +20,7 @@ use crate::gateway::{Gateway, Learned, Trust};
 use crate::sandbox::backend::{Backend, Instance, SetupCache, StartOptions, Started, Storage};
 use crate::sandbox::connection::{Connection, Greeting};
 use crate::sandbox::language_data;
-use crate::sandbox::surroundings::{self, Surroundings};
+use crate::sandbox::network_environment::{self, NetworkEnvironment};
 
 /// Files in memory count against the container's limit, and may take one part in this many.
 const SHARE_OF_MEMORY: u64 = 8;
@@ -125,14 +125,18 @@ impl Backend for Docker {
     fn start(&self, options: StartOptions, gateway: &Arc<Gateway>) -> Result<Started> {
         let (instance, ready) = thread::scope(|scope| {
             // This machine's certificates are slow to read, and are needed next.
-            scope.spawn(surroundings::pem);
+            scope.spawn(network_environment::pem);
             self.start_greeted(options, gateway)
         })?;
         let layout = Layout::container();
         let gateway_port = ready.gateway_port;
         let network = self.settings.sandbox.network;
-        let surroundings =
-            Surroundings::of_container(&layout, network, gateway_port, &gateway.egress.registries);
+        let surroundings = NetworkEnvironment::of_container(
+            &layout,
+            network,
+            gateway_port,
+            &gateway.egress.registries,
+        );
         Ok(Started { instance: Box::new(instance), layout, gateway_port, surroundings })
     }
 

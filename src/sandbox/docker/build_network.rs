@@ -4,7 +4,7 @@ use crate::config::Host;
 use crate::gateway::Mirrors;
 use crate::gateway::upstream::{self, Scheme};
 use crate::sandbox::home_file::HomeFile;
-use crate::sandbox::surroundings::Surroundings;
+use crate::sandbox::network_environment::NetworkEnvironment;
 use crate::support::text;
 
 /// Variables that engines take from their own environment, and keep out of the image.
@@ -13,7 +13,7 @@ const PROXY_ARGUMENTS: [&str; 6] =
 
 /// The user's mirrors and certificates as a folder `host`, which belongs in `/tmp`.
 pub fn host_files() -> Vec<HomeFile> {
-    let Surroundings { env, mut files } = Surroundings::of_user("/tmp/host");
+    let NetworkEnvironment { env, mut files } = NetworkEnvironment::of_user("/tmp/host");
     let mut script = String::new();
     for (name, value) in &env {
         script += &format!("export {name}={}\n", text::shell_quoted(value));

@@ -9,7 +9,7 @@ use super::{engine, image_build};
 use crate::change::sha256_hex;
 use crate::config;
 use crate::git::{Commit, Repo};
-use crate::sandbox::tool::{GIT, Package, Tool};
+use crate::sandbox::required_program::{GIT, Package, Tool};
 use crate::support::{console, error};
 
 const DOCKERFILE: &str = include_str!("Dockerfile");

@@ -73,7 +73,7 @@ impl<'a> RoundBuilder<'a> {
     pub fn new(author: Author<'a>, branch: &Branch, agenda: &Agenda) -> Result<RoundBuilder<'a>> {
         let Author { change, runtime, track, .. } = author;
         let head = branch.start(&change.base).clone();
-        let round = agenda.ledger.round();
+        let round = agenda.history.round();
         let mut fixer = Fixer::new(author);
         let mut failures = HashMap::new();
         let mut merge = None;

@@ -16,7 +16,7 @@ use crate::forge::PullState;
 use crate::git::{Commit, Oid, Repo};
 use crate::observe::Change;
 use crate::review::Suggestion;
-use crate::state::{Branch, Item, Landing, Ledger};
+use crate::state::{Branch, FixHistory, Item, Landing};
 
 /// An edit that the branch lacks.
 struct Loss {
@@ -25,16 +25,16 @@ struct Loss {
     hunk: Option<Hunk>,
 }
 
-/// The landing of each of `items` that has a fix in `ledger`, by its key.
+/// The landing of each of `items` that has a fix in `history`, by its key.
 pub fn check<'i>(
     change: &Change,
     branch: &Branch,
-    ledger: &Ledger,
+    history: &FixHistory,
     items: &'i [Item],
 ) -> Result<HashMap<&'i str, Landing>> {
     let mut by_commit = HashMap::<&Oid, Vec<&Item>>::new();
     for item in items {
-        if let Some((commit, _)) = ledger.fix_of(&item.key) {
+        if let Some((commit, _)) = history.fix_of(&item.key) {
             by_commit.entry(commit).or_default().push(item);
         }
     }

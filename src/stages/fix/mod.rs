@@ -2,7 +2,7 @@
 //! it.
 //!
 //! A round pushes, then replies, then resolves, then sums up. Each step leaves a record in the
-//! [`crate::state::Ledger`], and does only what that lacks, so the next run finishes a round that
+//! [`crate::state::FixHistory`], and does only what that lacks, so the next run finishes a round that
 //! was cut short.
 
 mod attribution;

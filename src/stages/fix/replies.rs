@@ -13,8 +13,8 @@ use crate::observe::{Change, Discussion, agenda, branches};
 use crate::review::{Thread, with_links};
 use crate::state::wording::round;
 use crate::state::{
-    Agenda, Branch, Ending, Handling, Landing, Ledger, MarkerKind, Outcome, Reply, RoundSummary,
-    SummaryEntry,
+    Agenda, Branch, Ending, FixHistory, Handling, Landing, MarkerKind, Outcome, Reply,
+    RoundSummary, SummaryEntry,
 };
 use crate::support::error;
 
@@ -32,11 +32,11 @@ pub fn finish_round(
     branches::refresh(change, branch)?;
     let now = agenda::read(change, branch)?;
     let (forge, pull) = change.pull_of(branch).expect("a round needs a pull request");
-    let ledger = &now.ledger;
-    let summarised = now.ledger.summarised();
+    let history = &now.history;
+    let summarised = now.history.summarised();
     let still_open: HashSet<&str> = now.items.iter().map(|item| item.key.as_str()).collect();
 
-    let landings = landed::check(change, branch, ledger, &agenda.items)?;
+    let landings = landed::check(change, branch, history, &agenda.items)?;
 
     let mut entries = Vec::new();
     let mut replied = Vec::new();
@@ -59,7 +59,7 @@ pub fn finish_round(
                 (Handling::Deferred, linked(change, branch, &text))
             }
             _ => {
-                let (commit, message) = ledger.fix_of(key).expect("it did not fail");
+                let (commit, message) = history.fix_of(key).expect("it did not fail");
                 let landing = &landings[key];
                 let handling = match landing {
                     Landing::In(_) => Handling::Fixed,
@@ -70,7 +70,7 @@ pub fn finish_round(
         };
         match item.thread() {
             Some(thread) => {
-                let record = Reply { round: ledger.round(), to: item.key.clone(), handling };
+                let record = Reply { round: history.round(), to: item.key.clone(), handling };
                 threads::reply(change, branch, thread, &record, &text)?;
                 replied.push((&thread.id, key));
             }
@@ -90,8 +90,8 @@ pub fn finish_round(
             ));
         }
     }
-    let threads = resolve(change, branch, ledger)?;
-    sum_up(change, branch, agenda, ledger, &threads, &entries)
+    let threads = resolve(change, branch, history)?;
+    sum_up(change, branch, agenda, history, &threads, &entries)
 }
 
 /// Makes a permanent link of each `path` or `path:line` that the branch has.
@@ -113,12 +113,16 @@ fn linked(change: &Change, branch: &Branch, text: &str) -> String {
 ///
 /// The summary comes after this, so an open thread of a round that has one was reopened by a
 /// person.
-fn resolve(change: &Change, branch: &mut Branch, ledger: &Ledger) -> Result<Vec<(Thread, Reply)>> {
+fn resolve(
+    change: &Change,
+    branch: &mut Branch,
+    history: &FixHistory,
+) -> Result<Vec<(Thread, Reply)>> {
     let mut handled = Vec::new();
     for thread in branch.conversation.threads.clone() {
         let discussion = Discussion::on(change, branch);
         let mut replies = discussion.replies_in(&thread)?;
-        if !replies.last().is_some_and(|(reply, _)| ledger.is_open(reply.round)) {
+        if !replies.last().is_some_and(|(reply, _)| history.is_open(reply.round)) {
             continue;
         }
         let is_last_word = agenda::open_thread(discussion, &thread, &replies)?.is_none();
@@ -147,22 +151,22 @@ fn sum_up(
     change: &Change,
     branch: &mut Branch,
     agenda: &Agenda,
-    ledger: &Ledger,
+    history: &FixHistory,
     threads: &[(Thread, Reply)],
     entries: &[SummaryEntry],
 ) -> Result<Ending> {
-    let commits: Vec<_> = ledger.open_commits().collect();
+    let commits: Vec<_> = history.open_commits().collect();
     if threads.is_empty() && entries.is_empty() && commits.is_empty() {
         return Ok(Ending::new(Outcome::NothingToDo, round::OVERTAKEN));
     }
     let unattended = if agenda.has_request_from_a_person() {
         0
     } else {
-        agenda.ledger.unattended_rounds() + u32::from(agenda.has_requests())
+        agenda.history.unattended_rounds() + u32::from(agenda.has_requests())
     };
     let base = &change.base.branch;
 
-    let round = threads.iter().map(|(_, reply)| reply.round).fold(ledger.round(), u32::max);
+    let round = threads.iter().map(|(_, reply)| reply.round).fold(history.round(), u32::max);
     let mut pages = Vec::new();
     for page in triage::split_by_size(entries, MAX_PAGE_BYTES, |entry| {
         round::summary_entry(base, entry).len()

@@ -61,8 +61,8 @@ fn show_new_head(
     delivery: &Delivery,
     checker: &mut Checker,
 ) -> Result<()> {
-    let ledger = agenda::ledger(change, branch)?;
-    if ledger.open_commits().next().is_none() {
+    let history = agenda::fix_history(change, branch)?;
+    if history.open_commits().next().is_none() {
         return Ok(());
     }
     if branch.track == Track::Spec {
@@ -74,7 +74,7 @@ fn show_new_head(
     }
     let head = branch.start(&change.base).clone();
     let shown = Discussion::on(change, branch).status_key()?;
-    let was_verified = ledger
+    let was_verified = history
         .before_the_fixes()
         .any(|id| StatusKey::verified(id, change.approval.spec_sha()) == shown);
     if !was_verified || !branch.has_label(Label::ImplReview) {

@@ -45,11 +45,11 @@ pub fn plan(
     start: &Commit,
 ) -> Result<Vec<Plan>> {
     let is_looping =
-        !agenda.has_request_from_a_person() && agenda.ledger.unattended_rounds() >= MAX_ROUNDS;
+        !agenda.has_request_from_a_person() && agenda.history.unattended_rounds() >= MAX_ROUNDS;
     let mut plans = Vec::new();
     for item in &agenda.items {
         plans.push(match item.kind {
-            _ if agenda.ledger.fix_of(&item.key).is_some() => Some(Plan::Pushed),
+            _ if agenda.history.fix_of(&item.key).is_some() => Some(Plan::Pushed),
             ItemKind::BaseMoved => Some(Plan::Merge),
             _ if is_looping => Some(Plan::Say(Handling::Escalated, round::bots_had_their_rounds())),
             _ => without_a_model(change, branch, item)?,

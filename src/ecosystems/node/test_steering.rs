@@ -1,4 +1,5 @@
-//! What can steer any of Node's runners. Each framework knows its own config files.
+//! What can steer any of Node's runners. A framework's own config files are in its `TestRunner`; one
+//! that can be started through such a file, or set up in `package.json`, is named here too.
 
 use serde_json::Value;
 

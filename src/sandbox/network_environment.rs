@@ -22,7 +22,7 @@ const CERTIFICATE_VARIABLES: [&str; 3] = ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "GI
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 
 #[derive(Default)]
-pub struct Surroundings {
+pub struct NetworkEnvironment {
     pub env: Vec<(String, String)>,
     pub files: Vec<HomeFile>,
 }
@@ -38,10 +38,10 @@ struct Inputs<'a> {
     registries: &'a [Registry],
 }
 
-impl Surroundings {
+impl NetworkEnvironment {
     /// The user's mirrors and certificates, for a home folder at `home`.
-    pub fn of_user(home: &str) -> Surroundings {
-        Surroundings::of(&Inputs {
+    pub fn of_user(home: &str) -> NetworkEnvironment {
+        NetworkEnvironment::of(&Inputs {
             place: SandboxPlace::ImageBuild,
             home: home.into(),
             mirrors: &Mirrors::of_user().settings,
@@ -56,11 +56,11 @@ impl Surroundings {
         network: Network,
         gateway_port: u16,
         registries: &Registries,
-    ) -> Surroundings {
+    ) -> NetworkEnvironment {
         let needs_gateway = network == Network::Gateway
             || upstream::company_proxy(Scheme::Https).is_some()
             || !registries.all.is_empty();
-        Surroundings::of(&Inputs {
+        NetworkEnvironment::of(&Inputs {
             place: SandboxPlace::Container,
             home: &layout.home(),
             mirrors: &Mirrors::of_user().settings,
@@ -71,15 +71,19 @@ impl Surroundings {
     }
 
     /// Without a container the user's own settings apply, and only registries add to them.
-    pub fn of_clone(layout: &Layout, gateway_port: u16, registries: &Registries) -> Surroundings {
+    pub fn of_clone(
+        layout: &Layout,
+        gateway_port: u16,
+        registries: &Registries,
+    ) -> NetworkEnvironment {
         if registries.all.is_empty() {
-            return Surroundings::default();
+            return NetworkEnvironment::default();
         }
         // No relay stands on a loopback registry's port here.
         let mut direct = LOOPBACK.to_vec();
         direct.retain(|name| !registries.all.iter().any(|it| it.host.name == *name));
         let gateway = registries.certificate();
-        Surroundings::of(&Inputs {
+        NetworkEnvironment::of(&Inputs {
             place: SandboxPlace::Host,
             home: &layout.home(),
             mirrors: &Mirrors::of_user().settings,
@@ -89,14 +93,14 @@ impl Surroundings {
         })
     }
 
-    fn of(inputs: &Inputs) -> Surroundings {
+    fn of(inputs: &Inputs) -> NetworkEnvironment {
         let ToolSettings { variables, files, programs } = inputs.tool_settings();
         let files = files.into_iter().map(|(path, content)| HomeFile::new(path, content));
         let programs = programs.into_iter().map(|(path, content)| HomeFile {
             is_executable: true,
             ..HomeFile::new(path, content)
         });
-        Surroundings {
+        NetworkEnvironment {
             env: variables.into_iter().collect(),
             files: files.chain(programs).collect(),
         }

@@ -6,14 +6,14 @@ use std::collections::HashSet;
 use super::{RoundSummary, trailer};
 use crate::git::{Message, Oid};
 
-pub struct Ledger {
+pub struct FixHistory {
     /// The summaries of the rounds that have ended, oldest first.
     pub summaries: Vec<RoundSummary>,
     /// The branch's own commits, newest first.
     pub commits: Vec<(Oid, Message)>,
 }
 
-impl Ledger {
+impl FixHistory {
     /// Whether no summary has ended this round yet.
     pub fn is_open(&self, round: u32) -> bool {
         self.summaries.iter().all(|summary| summary.round < round)

@@ -7,7 +7,7 @@ use anyhow::Result;
 use asdlc_guest::protocol::{Attachment, Obstacle};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::omissions::Omission;
+use super::dropped_edits::Omission;
 use super::setup::ProjectTree;
 use crate::change::sha256_hex;
 use crate::config;

@@ -1,4 +1,4 @@
-//! What the reviewer of a spec should know, and cannot read in the spec itbranch.
+//! What the reviewer of a spec should know, and cannot read in the spec itself.
 
 use anyhow::Result;
 
