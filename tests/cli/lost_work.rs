@@ -271,6 +271,9 @@ fn a_draft_of_the_first_release_is_taken_up() {
 
 #[test]
 fn a_closed_terminal_saves_the_work() {
+    // Under `nohup`, asdlc would inherit that SIGHUP is ignored. A handler is not inherited.
+    let was_signalled = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false));
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, was_signalled).unwrap();
     let mut world = approved();
     hanging_green(&mut world);
     let mut run =
