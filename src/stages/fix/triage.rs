@@ -9,34 +9,46 @@ use crate::agent::{Role, Tier, Triage, Triaged};
 use crate::change::Track;
 use crate::git::Commit;
 use crate::observe::Change;
+use crate::review::Check;
 use crate::stages::author::{Runtime, prompts};
 use crate::state::wording::round;
-use crate::state::{Agenda, Branch, Handling, Item, ItemKind, MAX_ROUNDS, files};
+use crate::state::{Agenda, Branch, Handling, Item, ItemKind, MAX_ROUNDS, OpenThread, files};
 use crate::support::{console, text};
 
-/// What one prompt may hold of the items, with room to spare in its section.
+/// The most bytes of items in one prompt. It leaves room to spare in their section.
 const MAX_BATCH_BYTES: usize = 100_000;
 
-/// What is to become of an item.
+/// The decision about one item of the agenda.
 pub enum Plan {
-    /// A run that was cut short has pushed the fix.
+    /// Do nothing more, since a run that was cut short has pushed the fix.
     Pushed,
+    /// Merge the base branch.
     Merge,
+    /// Apply a reviewer's suggestion as it stands.
     Apply(Suggested),
-    /// `brief` is all that the fixer is told, and `note` is for the reply.
+    /// Have the agent make a fix.
     Fix {
+        /// The text for the fixer, who is told nothing else.
         brief: String,
+        /// The text for the reply.
         note: String,
+        /// Whether the fix needs a test that fails without it.
         is_bug: bool,
     },
+    /// Post this reply, and edit nothing.
     Say(Handling, String),
-    Defer {
-        title: Option<String>,
-        reply: String,
-    },
+    /// Open an issue for later, and post the reply.
+    Defer { title: Option<String>, reply: String },
 }
 
-/// A plan for each item, in their order. Suggestions are held against `start`.
+/// An item that only the triage agent can decide.
+struct Undecided<'a> {
+    item: &'a Item,
+    /// The item as the agent reads it.
+    brief: String,
+}
+
+/// Gives a plan for each item, in their order. Suggestions have to fit the commit `start`.
 pub fn plan(
     change: &Change,
     runtime: &Runtime,
@@ -44,131 +56,181 @@ pub fn plan(
     agenda: &Agenda,
     start: &Commit,
 ) -> Result<Vec<Plan>> {
-    let is_looping =
-        !agenda.has_request_from_a_person() && agenda.history.unattended_rounds() >= MAX_ROUNDS;
+    let mut plans = plan_by_rules(change, branch, agenda)?;
+    check_suggestions(change, start, &mut plans)?;
+
+    let mut undecided = Vec::new();
+    for (item, plan) in agenda.items.iter().zip(&plans) {
+        if plan.is_none() {
+            undecided.push(Undecided { item, brief: briefs::of_item(item) });
+        }
+    }
+    let mut agents_plans = plan_by_agent(change, runtime, branch, &undecided)?.into_iter();
+    let all_plans = plans.into_iter().filter_map(|plan| plan.or_else(|| agents_plans.next()));
+    Ok(all_plans.collect())
+}
+
+/// Gives the plan for each item that needs no model, and `None` for each other.
+fn plan_by_rules(change: &Change, branch: &Branch, agenda: &Agenda) -> Result<Vec<Option<Plan>>> {
+    let are_rounds_spent = agenda.history.unattended_rounds() >= MAX_ROUNDS;
+    let are_bots_looping = are_rounds_spent && !agenda.has_request_from_a_person();
     let mut plans = Vec::new();
     for item in &agenda.items {
-        plans.push(match item.kind {
-            _ if agenda.history.fix_of(&item.key).is_some() => Some(Plan::Pushed),
+        if agenda.history.fix_of(&item.key).is_some() {
+            plans.push(Some(Plan::Pushed));
+            continue;
+        }
+        let plan = match &item.kind {
             ItemKind::BaseMoved => Some(Plan::Merge),
-            _ if is_looping => Some(Plan::Say(Handling::Escalated, round::bots_had_their_rounds())),
-            _ => without_a_model(change, branch, item)?,
-        });
+            _ if are_bots_looping => {
+                Some(Plan::Say(Handling::Escalated, round::bots_had_their_rounds()))
+            }
+            ItemKind::Thread(thread) => plan_thread(change, branch, thread)?,
+            ItemKind::FailedCheck(check) => Some(plan_failed_check(change, item, check)),
+            ItemKind::Remark(_) => None,
+        };
+        plans.push(plan);
     }
+    Ok(plans)
+}
 
-    let suggested = plans.iter().enumerate().filter_map(|(at, plan)| match plan {
-        Some(Plan::Apply(suggested)) => Some((at, suggested)),
-        _ => None,
-    });
-    let (places, suggested): (Vec<usize>, Vec<&Suggested>) = suggested.unzip();
-    let fits = suggestions::which_fit(change.repo, &start.tree, &suggested)?;
-    for (at, fit) in places.into_iter().zip(fits) {
+/// Gives the plan for a thread, unless its words have to be read.
+fn plan_thread(change: &Change, branch: &Branch, thread: &OpenThread) -> Result<Option<Plan>> {
+    if thread.rounds >= MAX_ROUNDS {
+        return Ok(Some(Plan::Say(Handling::Escalated, round::thread_had_its_rounds())));
+    }
+    if thread.is_heard && thread.settles.is_empty() {
+        return Ok(Some(Plan::Say(Handling::Unchanged, round::ONLY_READ.into())));
+    }
+    if thread.is_heard {
+        return Ok(Some(Plan::Say(Handling::Fixed, round::recorded(&thread.settles))));
+    }
+    let Some(suggested) = Suggested::of(change.repo, thread)? else { return Ok(None) };
+    let is_locked = branch.track == Track::Impl && !files::is_unlocked(&change.id, &suggested.path);
+    if is_locked {
+        return Ok(Some(Plan::Defer { title: None, reply: round::LOCKED.into() }));
+    }
+    Ok(Some(Plan::Apply(suggested)))
+}
+
+fn plan_failed_check(change: &Change, item: &Item, check: &Check) -> Plan {
+    let log = match change.forge().map(|forge| forge.check_log(check)) {
+        Some(Ok(log)) => log,
+        // An expired or unreadable log leaves the agent the check's name and summary.
+        Some(Err(cause)) => format!("{cause:#}"),
+        None => String::new(),
+    };
+    Plan::Fix {
+        brief: briefs::of_check(item, check, &log),
+        note: format!("Fix what `{}` found.", check.name),
+        is_bug: false,
+    }
+}
+
+/// Replaces the plan of each suggestion that cannot be applied to `start` as it stands.
+fn check_suggestions(change: &Change, start: &Commit, plans: &mut [Option<Plan>]) -> Result<()> {
+    let mut indexes = Vec::new();
+    let mut to_apply = Vec::new();
+    for (index, plan) in plans.iter().enumerate() {
+        if let Some(Plan::Apply(suggested)) = plan {
+            indexes.push(index);
+            to_apply.push(suggested);
+        }
+    }
+    let fits = suggestions::which_fit(change.repo, &start.tree, &to_apply)?;
+    for (index, fit) in indexes.into_iter().zip(fits) {
         match fit {
             Fit::Applies => {}
             Fit::ChangesNothing => {
-                plans[at] = Some(Plan::Say(Handling::Unchanged, round::SAME_LINES.into()))
+                plans[index] = Some(Plan::Say(Handling::Unchanged, round::SAME_LINES.into()));
             }
-            Fit::NeedsAnAgent => plans[at] = None,
+            Fit::NeedsAnAgent => plans[index] = None,
         }
     }
-
-    let undecided = agenda.items.iter().zip(&plans).filter(|(_, plan)| plan.is_none());
-    let undecided: Vec<_> = undecided.map(|(item, _)| (item, briefs::of_item(item))).collect();
-    let mut decided = ask(change, runtime, branch, &undecided)?.into_iter();
-    Ok(plans.into_iter().filter_map(|plan| plan.or_else(|| decided.next())).collect())
-}
-
-fn without_a_model(change: &Change, branch: &Branch, item: &Item) -> Result<Option<Plan>> {
-    Ok(match &item.kind {
-        ItemKind::Thread(open) if open.rounds >= MAX_ROUNDS => {
-            Some(Plan::Say(Handling::Escalated, round::thread_had_its_rounds()))
-        }
-        ItemKind::Thread(open) if open.is_heard => Some(match &open.settles[..] {
-            [] => Plan::Say(Handling::Unchanged, round::ONLY_READ.into()),
-            questions => Plan::Say(Handling::Fixed, round::recorded(questions)),
-        }),
-        ItemKind::Thread(open) => Suggested::of(change.repo, open)?.map(|suggested| {
-            if branch.track == Track::Impl && !files::is_unlocked(&change.id, &suggested.path) {
-                return Plan::Defer { title: None, reply: round::LOCKED.into() };
-            }
-            Plan::Apply(suggested)
-        }),
-        ItemKind::FailedCheck(check) => {
-            let log = change.forge().map(|forge| forge.check_log(check)).transpose();
-            // An expired or unreadable log leaves the agent the check's name and summary.
-            let log = log.unwrap_or_else(|cause| Some(format!("{cause:#}"))).unwrap_or_default();
-            let note = format!("Fix what `{}` found.", check.name);
-            Some(Plan::Fix { brief: briefs::of_check(item, check, &log), note, is_bug: false })
-        }
-        ItemKind::Remark(_) | ItemKind::BaseMoved => None,
-    })
+    Ok(())
 }
 
 /// Asks the triage agent, in one call for all items unless they overflow a prompt.
-fn ask(
+fn plan_by_agent(
     change: &Change,
     runtime: &Runtime,
     branch: &Branch,
-    items: &[(&Item, String)],
+    items: &[Undecided],
 ) -> Result<Vec<Plan>> {
     if items.is_empty() {
         return Ok(Vec::new());
     }
     console::progress(format_args!("fix: triaging {}", text::count(items.len(), "thread")));
-    let mut sandbox = runtime.start_for_reader(change, branch.track, branch.start(&change.base))?;
+    let head = branch.start(&change.base);
+    let mut sandbox = runtime.start_for_reader(change, branch.track, head)?;
     let mut plans = Vec::new();
-    for batch in batches(items, |(_, text)| text.len()) {
-        let texts: Vec<&str> = batch.iter().map(|(_, text)| text.as_str()).collect();
-        let prompt = (prompts::of_role(change, Role::Triage)?
-            .with("pull-request", briefs::of_pull(branch.track)))
-        .with("threads", &texts.join("\n\n"));
-        let triage = runtime.agents()?.ask(&mut sandbox, prompt, |triage: &Triage| {
-            let is_usable = |it: &Triaged| it.tier == Tier::Fix || !it.reply.trim().is_empty();
-            let mut threads = batch.iter().filter_map(|(item, _)| item.thread());
-            match threads.find(|thread| !verdict(triage, &thread.id).is_some_and(is_usable)) {
-                Some(thread) => Err(format!("thread {} has no entry with a reply", thread.id)),
-                None => Ok(()),
-            }
-        })?;
-        plans.extend(batch.iter().map(|(item, text)| to_plan(verdict(&triage, item.id()), text)));
+    for batch in batches(items, |undecided| undecided.brief.len()) {
+        let threads: Vec<&str> = batch.iter().map(|undecided| undecided.brief.as_str()).collect();
+        let prompt = prompts::of_role(change, Role::Triage)?
+            .with("pull-request", briefs::of_pull(branch.track))
+            .with("threads", &threads.join("\n\n"));
+        let validate = |triage: &Triage| check_covers_threads(triage, batch);
+        let triage = runtime.agents()?.ask(&mut sandbox, prompt, validate)?;
+        for undecided in batch {
+            let entry = entry_for(&triage, undecided.item.id());
+            plans.push(plan_of_entry(entry, &undecided.brief));
+        }
     }
     Ok(plans)
 }
 
-fn verdict<'t>(triage: &'t Triage, id: &str) -> Option<&'t Triaged> {
-    triage.threads.iter().find(|verdict| verdict.id == id)
-}
-
-/// A remark with no verdict asks for nothing. The summary shows that it was taken so.
-fn to_plan(verdict: Option<&Triaged>, text: &str) -> Plan {
-    let Some(Triaged { tier, reply, title, bug, .. }) = verdict.cloned() else {
-        return Plan::Say(Handling::Answered, String::new());
-    };
-    let is_bug = bug.unwrap_or_default();
-    match tier {
-        Tier::Fix => Plan::Fix { brief: briefs::of_fix(text, &reply, is_bug), note: reply, is_bug },
-        Tier::Answer => Plan::Say(Handling::Answered, reply),
-        Tier::Defer => Plan::Defer { title, reply },
-    }
-}
-
-/// Runs of `items` that each fit one prompt.
-pub fn batches<T>(items: &[T], size: impl Fn(&T) -> usize) -> Vec<&[T]> {
-    split_by_size(items, MAX_BATCH_BYTES, size)
-}
-
-pub fn split_by_size<T>(items: &[T], limit: usize, size: impl Fn(&T) -> usize) -> Vec<&[T]> {
-    let mut runs = Vec::new();
-    let mut start = 0;
-    let mut total = 0;
-    for (at, item) in items.iter().enumerate() {
-        total += size(item);
-        if total > limit && at > start {
-            runs.push(&items[start..at]);
-            start = at;
-            total = size(item);
+/// Fails, with a reason for the agent, unless each thread of `batch` is to be fixed or has a reply.
+fn check_covers_threads(triage: &Triage, batch: &[Undecided]) -> Result<(), String> {
+    let is_usable = |entry: &Triaged| entry.tier == Tier::Fix || !entry.reply.trim().is_empty();
+    for undecided in batch {
+        let Some(thread) = undecided.item.thread() else { continue };
+        if !entry_for(triage, &thread.id).is_some_and(is_usable) {
+            return Err(format!("thread {} has no entry with a reply", thread.id));
         }
     }
-    runs.push(&items[start..]);
-    runs
+    Ok(())
+}
+
+/// Finds the agent's entry for the item with this id.
+fn entry_for<'t>(triage: &'t Triage, id: &str) -> Option<&'t Triaged> {
+    triage.threads.iter().find(|entry| entry.id == id)
+}
+
+/// Turns the agent's entry for an item into a plan.
+fn plan_of_entry(entry: Option<&Triaged>, brief: &str) -> Plan {
+    // A remark with no entry asks for nothing. The summary shows that it was taken so.
+    let Some(entry) = entry else { return Plan::Say(Handling::Answered, String::new()) };
+    let reply = entry.reply.clone();
+    match entry.tier {
+        Tier::Fix => {
+            let is_bug = entry.bug.unwrap_or(false);
+            Plan::Fix { brief: briefs::of_fix(brief, &reply, is_bug), note: reply, is_bug }
+        }
+        Tier::Answer => Plan::Say(Handling::Answered, reply),
+        Tier::Defer => Plan::Defer { title: entry.title.clone(), reply },
+    }
+}
+
+/// Splits `items` into batches that each fit one prompt.
+pub fn batches<T>(items: &[T], size_of: impl Fn(&T) -> usize) -> Vec<&[T]> {
+    split_by_size(items, MAX_BATCH_BYTES, size_of)
+}
+
+/// Splits `items`, in their order, into groups of at most `limit` bytes. An item over the limit is
+/// a group of its own, and no items give one empty group.
+pub fn split_by_size<T>(items: &[T], limit: usize, size_of: impl Fn(&T) -> usize) -> Vec<&[T]> {
+    let mut groups = Vec::new();
+    let mut group_start = 0;
+    let mut group_size = 0;
+    for (index, item) in items.iter().enumerate() {
+        let size = size_of(item);
+        if group_size + size > limit && index > group_start {
+            groups.push(&items[group_start..index]);
+            group_start = index;
+            group_size = 0;
+        }
+        group_size += size;
+    }
+    groups.push(&items[group_start..]);
+    groups
 }
