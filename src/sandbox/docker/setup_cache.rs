@@ -28,7 +28,7 @@ pub fn find(tag: &str) -> Result<Option<Learned>> {
 pub fn store(tag: &str, container_id: &str, hosts: &Learned) -> Result<()> {
     let label =
         format!("--change=LABEL {HOSTS_LABEL}={}", BASE64.encode(serde_json::to_vec(hosts)?));
-    engine::command(&["commit", "--pause=false", &label, container_id, tag])?.bytes()?;
+    engine::command(&["commit", &label, container_id, tag])?.bytes()?;
 
     let newest_first = engine::command(&["images", "--format={{.Tag}}", REPOSITORY])?.line()?;
     for old in newest_first.lines().skip(KEPT) {
