@@ -1,12 +1,16 @@
 //! The shape of the source: what may import what, and where some words may stand.
 #![cfg(unix)]
 
+use std::sync::LazyLock;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use xtask::fixtures::project_root;
 use xtask::imports;
 
-fn graph() -> imports::Graph {
-    imports::graph(&project_root().join("src")).unwrap()
+fn graph() -> &'static imports::Graph {
+    static GRAPH: LazyLock<imports::Graph> =
+        LazyLock::new(|| imports::graph(&project_root().join("src")).unwrap());
+    &GRAPH
 }
 
 /// The lines of product code outside `folders` that have one of `words`, each with its place.
@@ -54,9 +58,21 @@ fn only_one_folder_runs_docker() {
 }
 
 #[test]
+fn only_one_module_spells_what_is_stored() {
+    let forms = ["\"Asdlc-", "\"<!-- asdlc", "\"asdlc:", "\"asdlc/", "\"refs/asdlc"];
+    let mut found = strays(&forms, &["stored"]);
+    // A message and a line of /etc/passwd start as a label does.
+    found.retain(|line| !line.contains("\"asdlc: ") && !line.contains("\"asdlc:x:"));
+    assert_eq!(found, [""; 0]);
+    for form in forms {
+        assert_ne!(strays(&[form], &[]), [""; 0], "{form}");
+    }
+}
+
+#[test]
 fn no_files_import_each_other_in_a_circle() {
     let graph = graph();
-    let cycles = imports::cycles(&graph);
+    let cycles = imports::cycles(graph);
     assert!(cycles.is_empty(), "each of these groups is a cycle: {cycles:#?}");
 }
 
@@ -87,7 +103,7 @@ fn imports_point_down_the_documented_layers() {
     };
     let graph = graph();
     let mut upward = Vec::new();
-    for (file, imported) in &graph {
+    for (file, imported) in graph {
         let above = imported.iter().filter(|target| depth(target) < depth(file));
         upward.extend(above.map(|target| format!("{file} imports {target}")));
     }

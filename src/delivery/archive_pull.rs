@@ -15,11 +15,9 @@ use crate::git::{Commit, Heads, Message, Oid, clashing_branch};
 use crate::observe::Workplace;
 use crate::purpose::Archived;
 use crate::state::Base;
+use crate::stored::refs::ARCHIVE_BRANCH_PREFIXES;
 use crate::support::error;
 
-/// How the branch's name starts. The second serves where git cannot hold the first, as beside a
-/// branch `asdlc`.
-const BRANCH_PREFIXES: [&str; 2] = ["asdlc/archive/", "asdlc-archive/"];
 const TITLE: &str = "Archive the finished changes";
 
 pub struct Published {
@@ -30,12 +28,12 @@ pub struct Published {
 }
 
 pub fn owns(branch: &str) -> bool {
-    BRANCH_PREFIXES.iter().any(|prefix| branch.starts_with(prefix))
+    ARCHIVE_BRANCH_PREFIXES.iter().any(|prefix| branch.starts_with(prefix))
 }
 
 /// The name that the branch has already, or else the first that is free.
 pub fn branch_for(heads: &Heads, base: &Base) -> String {
-    let names = BRANCH_PREFIXES.map(|prefix| format!("{prefix}{}", base.branch));
+    let names = ARCHIVE_BRANCH_PREFIXES.map(|prefix| format!("{prefix}{}", base.branch));
     let existing = names.iter().find(|name| heads.branches.contains_key(*name));
     let free = names.iter().find(|name| clashing_branch(&heads.branches, name).is_none());
     existing.or(free).unwrap_or(&names[0]).clone()

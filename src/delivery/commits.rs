@@ -7,6 +7,7 @@ use crate::git::{Commit, Message, Oid, Repo};
 use crate::observe::Change;
 use crate::review;
 use crate::state::Branch;
+use crate::stored::trailer;
 
 /// A sealed commit of `change`.
 pub fn make(change: &Change, tree: &Oid, parents: &[&Oid], message: Message) -> Result<Commit> {
@@ -40,5 +41,5 @@ pub(super) fn make_about(
         body: review::plain(&message.body),
         trailers: [naming.trailers(about), message.trailers].concat(),
     };
-    repo.commit(&settings.commit, tree, parents, &message.sealed(tree))
+    repo.commit(&settings.commit, tree, parents, &trailer::sealed(message, tree))
 }

@@ -4,8 +4,6 @@ use serde_json::{Value, json};
 
 use crate::review::{Body, headline};
 
-pub const FOLLOW_UP_LABEL: &str = "asdlc:follow-up";
-pub const STATUS_CONTEXT: &str = "asdlc/verify";
 const MAX_TITLE_CHARS: usize = 200;
 const MAX_STATUS_CHARS: usize = 140;
 

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
-use super::message::SEAL_TRAILER;
 use super::repo::CommitConfig;
 use super::{Message, Oid, Repo};
 use crate::config::Committer;
+use crate::stored::trailer;
 use crate::support::error;
 
 /// The identity where git has none, as on a fresh CI runner.
@@ -139,9 +139,8 @@ impl Repo {
                 return Ok(None);
             }
             let tree = tree_of(&old, parents[0])?;
-            let mut message = self.message_of(&old)?;
-            message.trailers.retain(|(key, _)| key != SEAL_TRAILER);
-            let new = self.commit(committer, &tree, &parents, &message.sealed(&tree))?;
+            let message = trailer::sealed(self.message_of(&old)?, &tree);
+            let new = self.commit(committer, &tree, &parents, &message)?;
             made.insert(old.id, new);
         }
         Ok(made.remove(&tip.id))
@@ -174,7 +173,7 @@ impl Repo {
     /// Whether asdlc made `commit`, and nobody has amended or rebased it since. Anyone can write
     /// the seal, so it is never evidence.
     pub fn is_sealed(&self, commit: &Commit) -> Result<bool> {
-        Ok(self.message_of(commit)?.trailer(SEAL_TRAILER) == Some(commit.tree.short()))
+        Ok(trailer::seals(&self.message_of(commit)?, &commit.tree))
     }
 
     fn message_of(&self, commit: &Commit) -> Result<Message> {

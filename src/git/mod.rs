@@ -4,9 +4,7 @@ mod commit;
 mod folders;
 mod history;
 mod lfs;
-mod message;
 mod object_reader;
-mod oid;
 mod pack;
 mod refs;
 mod remote;
@@ -17,10 +15,11 @@ mod search;
 mod tree;
 
 pub use commit::{Commit, Merge};
-pub use message::Message;
-pub use oid::Oid;
 pub use pack::{MAX_PACK_BYTES, Pack};
 pub use remote::{Fetch, Heads, Origin, Push, clashing_branch};
 pub use remote_config::{RemoteConfig, USUAL_REMOTE};
 pub use repo::Repo;
 pub use tree::{Blob, Edit, FileChange, Mode};
+
+pub use crate::oid::Oid;
+pub use crate::stored::message::Message;

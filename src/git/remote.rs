@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Commit, Oid, RemoteConfig, Repo, USUAL_REMOTE};
+use crate::stored::refs;
 use crate::support::error;
 use crate::support::paths::Portable;
 use crate::support::process::{Output, Process};
@@ -151,7 +152,9 @@ impl Origin {
     }
 
     fn list(&self, source: &str) -> Result<Heads> {
-        let args = ["ls-remote", "--symref", "--", source, "HEAD", "refs/heads/*", "refs/asdlc/*"];
+        let own_folder = format!("{}/", refs::ROOT);
+        let own_refs = format!("{own_folder}*");
+        let args = ["ls-remote", "--symref", "--", source, "HEAD", "refs/heads/*", &own_refs];
         let listing = self.git(&args)?;
         let listing = listing.answer().ok_or_else(|| self.unreachable(&listing.stderr))?;
         let mut heads = Heads::of(BTreeMap::new());
@@ -159,7 +162,7 @@ impl Origin {
             match (value.strip_prefix("ref: refs/heads/"), name.strip_prefix("refs/heads/")) {
                 (Some(target), _) if name == "HEAD" => heads.default_branch = Some(target.into()),
                 (None, Some(branch)) => drop(heads.branches.insert(branch.into(), value.parse()?)),
-                (None, None) if name.starts_with("refs/asdlc/") && self.is_remote() => {
+                (None, None) if name.starts_with(&own_folder) && self.is_remote() => {
                     heads.own_refs.insert(name.into(), value.parse()?);
                 }
                 _ => {}

@@ -10,7 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use xshell::{Shell, cmd};
 
 use super::object_reader::ObjectReader;
-use super::oid::Oid;
+use crate::oid::Oid;
 use crate::support::error;
 use crate::support::paths::Portable;
 use crate::support::process::Process;

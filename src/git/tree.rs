@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Oid, Repo};
+use crate::stored::refs::SCRATCH;
 use crate::support::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -104,7 +105,6 @@ impl Repo {
 
     /// A new tree. The cost follows the number of edits, not the size of the tree.
     pub fn edit(&self, tree: &Oid, edits: impl IntoIterator<Item = Edit>) -> Result<Oid> {
-        const SCRATCH: &str = "refs/asdlc/scratch";
         let mut script = Vec::new();
         writeln!(script, "commit {SCRATCH}\ncommitter asdlc <> 0 +0000\ndata 0")?;
         writeln!(script, "M 040000 {tree} \"\"")?;

@@ -7,27 +7,19 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use regex::{Captures, Regex};
 
 use crate::secret;
+use crate::stored::marker::Marker;
 use crate::support::text;
 
 /// GitHub refuses more than 65,536 characters.
 const MAX_BYTES: usize = 60_000;
-const MARKER_START: &str = "<!-- asdlc:";
 
 /// Markdown that notifies nobody, loads nothing, closes no issue, runs no command and hides nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Body(String);
 
-/// The hidden first line by which asdlc knows its own words again: a kind, then a key.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Marker {
-    pub kind: String,
-    pub key: String,
-}
-
 impl Body {
-    pub fn new(Marker { kind, key }: &Marker, markdown: &str) -> Body {
-        let marker = [&**kind, key].join(" ");
-        Body::within(0, markdown, |safe| format!("{MARKER_START}{} -->\n{safe}", marker.trim()))
+    pub fn new(marker: &Marker, markdown: &str) -> Body {
+        Body::within(0, markdown, |safe| format!("{}\n{safe}", marker.line()))
     }
 
     /// `frame` puts `taken` bytes that are not an agent's around the inert text.
@@ -53,18 +45,6 @@ impl Body {
     /// Whether the forge, which may have changed the line ends, already shows this.
     pub fn is(&self, posted: &str) -> bool {
         self.0.trim().lines().eq(posted.trim().lines())
-    }
-}
-
-impl Marker {
-    pub fn new(kind: &str, key: impl ToString) -> Marker {
-        Marker { kind: kind.to_owned(), key: key.to_string() }
-    }
-
-    pub fn of(body: &str) -> Option<Marker> {
-        let inside = body.lines().next()?.strip_prefix(MARKER_START)?.strip_suffix(" -->")?;
-        let (kind, key) = inside.split_once(' ').unwrap_or((inside, ""));
-        Some(Marker::new(kind, key))
     }
 }
 

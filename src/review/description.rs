@@ -2,14 +2,10 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::{Body, Marker};
+use super::Body;
 use crate::change::Ticket;
+use crate::stored::marker::{BOUNDED, Marker, MarkerKind, PART_BEGIN, PART_END};
 
-pub const KIND: &str = "description";
-/// The marker's key where asdlc's part has bounds. Without it, the whole text is that part.
-const BOUNDED: &str = "bounded";
-const BEGIN: &str = "<!-- asdlc:begin -->";
-const END: &str = "<!-- asdlc:end -->";
 /// The most that may surround asdlc's part, which leaves it a third of a description.
 const MAX_BYTES: usize = 40_000;
 
@@ -26,7 +22,7 @@ impl Frame {
         let template = Some(template.trim()).filter(|it| it.len() <= MAX_BYTES).unwrap_or_default();
         let (before, after) = template.split_at(place_in(template));
         let apart = |text: &str, joint| if text.is_empty() { "" } else { joint };
-        let marker = Body::new(&Marker::new(KIND, BOUNDED), "");
+        let marker = Body::new(&MarkerKind::Description.with_key(BOUNDED), "");
         Frame {
             before: [marker.as_str(), before.trim_end(), apart(before, "\n\n")].concat(),
             after: [apart(after, "\n\n"), after].concat(),
@@ -35,16 +31,17 @@ impl Frame {
 
     /// The frame of `description`. `None` unless it has both bounds, and space between them.
     pub fn within(description: &str) -> Option<Frame> {
-        let (before, rest) = description.split_once(BEGIN)?;
+        let (before, rest) = description.split_once(PART_BEGIN)?;
         // A code block in asdlc's part may quote the bound.
-        let (_, after) = rest.rsplit_once(END)?;
+        let (_, after) = rest.rsplit_once(PART_END)?;
         let frame = Frame { before: before.to_owned(), after: after.to_owned() };
         (before.len() + after.len() <= MAX_BYTES + 1000).then_some(frame)
     }
 
     /// Whether nothing of a person's would be lost if `description` were written afresh.
     pub fn may_replace(description: &str) -> bool {
-        description.trim().is_empty() || Marker::of(description) == Some(Marker::new(KIND, ""))
+        description.trim().is_empty()
+            || Marker::of(description) == Some(MarkerKind::Description.with_key(""))
     }
 
     /// Adds the line that closes `ticket`. It stands outside asdlc's part, so a person who deletes
@@ -62,14 +59,14 @@ impl Frame {
     pub fn around(&self, markdown: &str) -> Body {
         let Frame { before, after } = self;
         Body::within(before.len() + after.len(), markdown, |part| {
-            format!("{before}{BEGIN}\n{}\n\n{END}{after}", closed(&without_boxes(part)))
+            format!("{before}{PART_BEGIN}\n{}\n\n{PART_END}{after}", closed(&without_boxes(part)))
         })
     }
 }
 
 /// Whether asdlc has written in `description`.
 pub fn is_marked(description: &str) -> bool {
-    description.contains(BEGIN) || Marker::of(description).is_some()
+    description.contains(PART_BEGIN) || Marker::of(description).is_some()
 }
 
 fn place_in(template: &str) -> usize {
@@ -111,7 +108,7 @@ fn without_boxes(part: &str) -> String {
 
 /// `part` with its last code block closed. An open one would swallow the template's checkboxes.
 fn closed(part: &str) -> String {
-    let probe = format!("{part}\n\n{END}");
+    let probe = format!("{part}\n\n{PART_END}");
     match Parser::new(&probe).into_offset_iter().last() {
         Some((Event::End(TagEnd::CodeBlock), range)) => {
             let block = probe[range].trim_start();

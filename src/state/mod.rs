@@ -13,7 +13,6 @@ mod outcome;
 pub mod spec;
 mod stage;
 pub mod status;
-mod stored;
 #[cfg(test)]
 mod tests;
 pub mod wording;
@@ -25,9 +24,10 @@ pub use due::Due;
 pub use fix_history::FixHistory;
 pub use outcome::{Ending, Outcome};
 pub use stage::Stage;
-pub use stored::digest;
-pub use stored::label::Label;
-pub use stored::marker::{self, Handling, MarkerKind, Reply, RoundSummary};
-pub use stored::refs;
-pub use stored::status_key::StatusKey;
-pub use stored::trailer::{self, Trailer};
+
+pub use crate::stored::digest;
+pub use crate::stored::label::Label;
+pub use crate::stored::marker::{self, Handling, MarkerKind, Reply, RoundSummary};
+pub use crate::stored::refs;
+pub use crate::stored::status_key::StatusKey;
+pub use crate::stored::trailer::{self, Trailer};

@@ -17,13 +17,13 @@ use super::shapes::{
 use super::signatures::{self, OPTIONAL_FIELDS, PROTECTION, RULESETS, SignatureRules};
 use super::{checks, issue, merging};
 use crate::config::{GitHubLogin, MergeMethod};
-use crate::forge::fields::{
-    FOLLOW_UP_LABEL, STATUS_CONTEXT, body_of, issue_title, short_title, status_description,
-};
+use crate::forge::fields::{body_of, issue_title, short_title, status_description};
 use crate::forge::{Address, Forge, Issue, Merge, Overview, PullRequest, PullState};
 use crate::git::Oid;
 use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread};
 use crate::secret::Secret;
+use crate::stored::label::Label;
+use crate::stored::status_key::COMMIT_STATUS;
 use crate::support::{console, error, url};
 use crate::token::Token;
 
@@ -255,8 +255,9 @@ impl Forge for GitHub {
             url: String,
             body: String,
         }
+        let label = Label::FOLLOW_UP;
         let fields = format!(
-            "issues(labels: [\"{FOLLOW_UP_LABEL}\"], first: 100, after: $after) \
+            "issues(labels: [\"{label}\"], first: 100, after: $after) \
              {{ pageInfo {{ hasNextPage endCursor }} nodes {{ url body }} }}"
         );
         let read = |after: Option<&str>| -> Result<Page<Issue>> {
@@ -365,7 +366,7 @@ impl Forge for GitHub {
     }
 
     fn open_issue(&self, title: &str, body: &Body) -> Result<String> {
-        let issue = json!({ "title": issue_title(title), "body": body.as_str(), "labels": [FOLLOW_UP_LABEL] });
+        let issue = json!({ "title": issue_title(title), "body": body.as_str(), "labels": [Label::FOLLOW_UP] });
         self.repository.create("issues", issue)?.read("open an issue", "/html_url")
     }
 
@@ -386,7 +387,7 @@ impl Forge for GitHub {
         let state = if passed { "success" } else { "failure" };
         let description = status_description(description);
         let status =
-            json!({ "state": state, "context": STATUS_CONTEXT, "description": description });
+            json!({ "state": state, "context": COMMIT_STATUS, "description": description });
         let reply = self.repository.set("POST", &format!("statuses/{commit}"), status)?;
         // The evidence is on the pull request, so a token without this permission loses only the tick.
         if reply.is_forbidden() {

@@ -13,12 +13,12 @@ use super::discussions::{self, Note};
 use super::merge_request::{MergeRequest, titled};
 use super::people::{People, User};
 use super::project::Project;
-use crate::forge::fields::{
-    FOLLOW_UP_LABEL, STATUS_CONTEXT, body_of, issue_title, short_title, status_description,
-};
+use crate::forge::fields::{body_of, issue_title, short_title, status_description};
 use crate::forge::{Address, Forge, Issue, Merge, Overview, PullRequest, PullState};
 use crate::git::Oid;
 use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread};
+use crate::stored::label::Label;
+use crate::stored::status_key::COMMIT_STATUS;
 use crate::support::http::Service;
 use crate::support::url::{self, Url};
 use crate::support::{console, error};
@@ -214,7 +214,7 @@ impl Forge for GitLab {
 
     fn find_issue(&self, marker: &Marker) -> Result<Option<String>> {
         let route =
-            self.project.route(&format!("issues?labels={}", url::encode_path(FOLLOW_UP_LABEL)))?;
+            self.project.route(&format!("issues?labels={}", url::encode_path(Label::FOLLOW_UP)))?;
         let issues: Vec<IssueFields> =
             self.project.api.list(&route, "list the follow-up issues")?;
         let is_it = |it: &IssueFields| {
@@ -324,7 +324,7 @@ impl Forge for GitLab {
 
     fn open_issue(&self, title: &str, body: &Body) -> Result<String> {
         let issue = json!({
-            "title": issue_title(title), "description": body.as_str(), "labels": FOLLOW_UP_LABEL,
+            "title": issue_title(title), "description": body.as_str(), "labels": Label::FOLLOW_UP,
         });
         Ok(self
             .project
@@ -336,7 +336,7 @@ impl Forge for GitLab {
     fn set_status(&self, commit: &Oid, passed: bool, description: &str) -> Result<()> {
         let state = if passed { "success" } else { "failed" };
         let description = status_description(description);
-        let status = json!({ "state": state, "name": STATUS_CONTEXT, "description": description });
+        let status = json!({ "state": state, "name": COMMIT_STATUS, "description": description });
         let reply = self.project.set("POST", &format!("statuses/{commit}"), status)?;
         self.project.api.checked(reply, "set the commit's status").map(drop)
     }

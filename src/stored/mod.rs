@@ -1,13 +1,11 @@
-//! All that asdlc stores in git and on the forge, so that a later run can tell what is due.
+//! All that asdlc stores in git and on the forge, and knows again in a later run.
 //!
 //! Released versions have written these forms, so their bytes never change. Anyone who may push or
 //! comment can write them too, so they are never evidence.
-//!
-//! Lower layers own the three forms that say nothing about what is due: `git` a commit's seal,
-//! `review` the frame of a description, and `forge` the label of a follow-up issue.
 
 pub mod label;
 pub mod marker;
+pub mod message;
 pub mod refs;
 pub mod status_key;
 pub mod trailer;

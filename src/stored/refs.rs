@@ -1,13 +1,20 @@
-//! The names of the refs that keep work which is on no branch.
+//! The names of the refs that keep work which is on no branch, and of the archive's branch.
 
 use crate::change::{ChangeId, Track};
-use crate::git::Oid;
+use crate::oid::Oid;
 
-/// The folder that holds all of them.
+/// The folder that holds the refs which are no branches.
 pub const ROOT: &str = "refs/asdlc";
 
 /// The last part of an unpushed commit's ref, if its branch had no head. Otherwise it is that head.
 pub const NEW_BRANCH: &str = "new";
+
+/// How the name of the archive's branch starts. The second serves where git cannot hold the first,
+/// as beside a branch `asdlc`.
+pub const ARCHIVE_BRANCH_PREFIXES: [&str; 2] = ["asdlc/archive/", "asdlc-archive/"];
+
+/// The ref that `git fast-import` builds a tree on. It is never written.
+pub const SCRATCH: &str = "refs/asdlc/scratch";
 
 pub fn checkpoints_folder(change: &ChangeId) -> String {
     format!("{ROOT}/drafts/{change}")

@@ -1,4 +1,4 @@
-//! The labels of a pull request.
+//! The labels of pull requests and issues.
 
 /// What a pull request waits for. It has one of these labels at most, except that one which is
 /// ready for review can also have a thread that needs arbitration.
@@ -16,6 +16,8 @@ impl Label {
 
     /// The label with which a person asks for asdlc on an issue.
     pub const TRIGGER: &str = "asdlc";
+    /// The label of an issue that tracks a deferred request.
+    pub const FOLLOW_UP: &str = "asdlc:follow-up";
 
     pub fn name(self) -> &'static str {
         match self {

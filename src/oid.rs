@@ -21,7 +21,7 @@ impl Oid {
         &self.0[..10]
     }
 
-    pub(super) fn is_sha256(&self) -> bool {
+    pub fn is_sha256(&self) -> bool {
         self.0.len() == 64
     }
 }

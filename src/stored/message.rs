@@ -1,9 +1,5 @@
 //! A commit's message, and the trailers in which asdlc keeps its record.
 
-use super::Oid;
-
-pub(super) const SEAL_TRAILER: &str = "Asdlc-Tree";
-
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Message {
     pub subject: String,
@@ -25,17 +21,11 @@ impl Message {
         self
     }
 
-    /// Adds the trailer that marks a commit of `tree` as asdlc's. With a person's token, only this
-    /// tells asdlc's push from theirs.
-    pub fn sealed(self, tree: &Oid) -> Self {
-        self.with_trailer(SEAL_TRAILER, tree.short())
-    }
-
     pub fn trailer(&self, key: &str) -> Option<&str> {
         self.trailers.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
     }
 
-    pub(super) fn parse(text: &str) -> Self {
+    pub fn parse(text: &str) -> Self {
         let (subject, rest) = text.trim().split_once("\n\n").unwrap_or((text.trim(), ""));
         let (before, last) = rest.rsplit_once("\n\n").unwrap_or(("", rest));
         let trailer = |line: &str| {

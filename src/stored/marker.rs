@@ -4,17 +4,29 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::digest;
-use crate::git::Oid;
-use crate::review::{Marker, description};
+use crate::oid::Oid;
 
+const MARKER_START: &str = "<!-- asdlc:";
+/// The key of a description in which asdlc's part has bounds. Without it, the whole text is that part.
+pub const BOUNDED: &str = "bounded";
+/// The bounds of asdlc's part of a description.
+pub const PART_BEGIN: &str = "<!-- asdlc:begin -->";
+pub const PART_END: &str = "<!-- asdlc:end -->";
 /// The start of the status comment's part that says why the last run stopped.
 pub const STOPPED_HEADING: &str = "\n**Stopped.** ";
 /// The start of the status comment's part that a workflow writes.
 pub const WORKFLOW_HEADING: &str = "**Workflow:**";
 
+/// The hidden first line by which asdlc knows its own words again: a kind, then a key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Marker {
+    pub kind: String,
+    pub key: String,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MarkerKind {
-    /// The one status comment. The key is a [`crate::state::StatusKey`].
+    /// The one status comment. The key is a [`super::status_key::StatusKey`].
     Status,
     /// asdlc's description, where a person has written the pull request's own.
     Description,
@@ -69,11 +81,29 @@ pub struct RoundSummary {
     pub stuck: Vec<String>,
 }
 
+impl Marker {
+    pub fn new(kind: &str, key: impl ToString) -> Marker {
+        Marker { kind: kind.to_owned(), key: key.to_string() }
+    }
+
+    /// The marker as it is written.
+    pub fn line(&self) -> String {
+        let inside = format!("{} {}", self.kind, self.key);
+        format!("{MARKER_START}{} -->", inside.trim())
+    }
+
+    pub fn of(body: &str) -> Option<Marker> {
+        let inside = body.lines().next()?.strip_prefix(MARKER_START)?.strip_suffix(" -->")?;
+        let (kind, key) = inside.split_once(' ').unwrap_or((inside, ""));
+        Some(Marker::new(kind, key))
+    }
+}
+
 impl MarkerKind {
     pub fn name(self) -> &'static str {
         match self {
             MarkerKind::Status => "status",
-            MarkerKind::Description => description::KIND,
+            MarkerKind::Description => "description",
             MarkerKind::SpecQuestions => "questions",
             MarkerKind::TaskQuestion => "question",
             MarkerKind::Patch => "patch",

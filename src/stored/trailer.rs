@@ -1,9 +1,12 @@
 //! The trailers of asdlc's commits.
 
-use crate::git::Message;
+use super::message::Message;
+use crate::oid::Oid;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trailer {
+    /// The short id of the commit's own tree. See [`sealed`].
+    Seal,
     /// The [`crate::state::spec::SpecState`] that a commit of the spec has reached.
     Spec,
     /// The keys of the comments and answers that the author was given.
@@ -31,6 +34,7 @@ pub enum Trailer {
 impl Trailer {
     pub fn key(self) -> &'static str {
         match self {
+            Trailer::Seal => "Asdlc-Tree",
             Trailer::Spec => "Asdlc-Spec",
             Trailer::Heard => "Asdlc-Heard",
             Trailer::Amended => "Asdlc-Amended",
@@ -58,6 +62,17 @@ impl Trailer {
         let own = message.trailers.iter().filter(move |(key, _)| key == self.key());
         own.map(|(_, value)| value.as_str())
     }
+}
+
+/// `message` with the trailer that marks a commit of `tree` as asdlc's, in place of any earlier
+/// one. With a person's token, only this tells asdlc's push from theirs.
+pub fn sealed(mut message: Message, tree: &Oid) -> Message {
+    message.trailers.retain(|(key, _)| key != Trailer::Seal.key());
+    Trailer::Seal.add_to(message, tree.short())
+}
+
+pub fn seals(message: &Message, tree: &Oid) -> bool {
+    Trailer::Seal.value_in(message) == Some(tree.short())
 }
 
 /// `message` with the keys of what an author was told, so that no later run takes that for news.

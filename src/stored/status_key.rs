@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::git::Oid;
+use crate::oid::Oid;
+
+/// The name of the commit status that holds the gates' verdict. Branch rules require it by name.
+pub const COMMIT_STATUS: &str = "asdlc/verify";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StatusKey {
