@@ -80,7 +80,7 @@ pub fn role(path: &Utf8Path, change: &ChangeId) -> Option<&'static str> {
             "contributing|security|support|readme|code_of_conduct|pull_request_template";
         let template = r"(?:issue|pull_request|merge_request)_templates?/[^/]+";
         Regex::new(&format!(
-            r"^(?:{page}|(?i:\.git(?:hub|test_sandbox)/(?:(?:{community})\.md|{template})))$"
+            r"^(?:{page}|(?i:\.git(?:hub|lab)/(?:(?:{community})\.md|{template})))$"
         ))
         .unwrap()
     });
@@ -96,4 +96,23 @@ pub fn role(path: &Utf8Path, change: &ChangeId) -> Option<&'static str> {
     };
     let found = PROTECTED.iter().find(|(_, names)| names.iter().copied().any(covers));
     found.map(|(role, _)| *role)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn templates_for_people_are_free_on_both_forges() {
+        let role_of = |path: &str| role(path.as_ref(), &ChangeId::from_words("any"));
+        for free in [
+            ".github/ISSUE_TEMPLATE/bug.md",
+            ".github/CONTRIBUTING.md",
+            ".gitlab/issue_templates/Bug.md",
+            ".gitlab/merge_request_templates/Default.md",
+        ] {
+            assert_eq!(role_of(free), None, "{free}");
+        }
+        assert_eq!(role_of(".gitlab/ci/test.yml"), Some("configures CI"));
+    }
 }

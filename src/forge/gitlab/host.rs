@@ -36,12 +36,8 @@ mod tests {
         for (url, remote, path) in [
             ("https://gitlab.com", "ssh://git@altssh.gitlab.com:443/a/b/c.git", Some("a/b/c")),
             ("https://Git.test", "https://git.test:443/a/b", Some("a/b")),
-            (
-                "https://git.test:8443/test_sandbox/",
-                "https://git.test:8443/test_sandbox/a/b.git",
-                Some("a/b"),
-            ),
-            ("https://git.test:8443/test_sandbox", "git@git.test:labs/b.git", Some("labs/b")),
+            ("https://git.test:8443/lab/", "https://git.test:8443/lab/a/b.git", Some("a/b")),
+            ("https://git.test:8443/lab", "git@git.test:labs/b.git", Some("labs/b")),
             ("https://git.test:8443", "https://git.test:3000/a/b", None),
             ("https://git.test", "https://git.test.other.test/a/b", None),
             ("https://git.test", "https://git.test@other.test/a/b", None),
