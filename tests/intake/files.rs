@@ -21,7 +21,7 @@ pub fn saved(world: &World, files: &[(&str, &[u8])]) -> Vec<String> {
     files.iter().map(|(name, content)| save(name, content)).collect()
 }
 
-fn take_in(world: &World, files: &[(&str, &[u8])]) -> serde_json::Value {
+pub fn take_in(world: &World, files: &[(&str, &[u8])]) -> serde_json::Value {
     let args = saved(world, files);
     spec(world, &Vec::from_iter(args.iter().map(String::as_str))).success().json()
 }

@@ -2,6 +2,7 @@
 
 mod files;
 mod limits;
+mod pdf;
 mod tickets;
 
 use xtask::story::{CHANGE, FOLDER, SPEC_BRANCH};

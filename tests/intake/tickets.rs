@@ -98,7 +98,7 @@ fn an_attachment_that_cannot_be_read_is_named_and_the_rest_is_taken_in() {
     let (world, jira) = with(Service::AtlassianCloud);
     jira.edit(|ticket| {
         ticket.comments = vec!["At most 10<sup>3</sup>.".into()];
-        ticket.attachments = vec![("loop.pdf", "application/pdf", crate::limits::endless_pdf())];
+        ticket.attachments = vec![("loop.pdf", "application/pdf", crate::pdf::endless_pdf())];
     });
     assert!(spec(&world, &["PAY-7"]).success().stderr.contains("no agent can read loop.pdf"));
     let page = text(&world, "pay-7.md");
