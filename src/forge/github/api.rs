@@ -77,7 +77,7 @@ impl Api {
 
     /// Downloads a text that may hold a terminal's escape sequences.
     pub fn download(&self, path: &str, action: &str) -> Result<String> {
-        // Today's gh demands this flag, and Debian 12's refuses it.
+        // Today's gh demands this flag, and gh 2.23, which Debian 12 has, refuses it.
         const FLAG: &str = "--allow-escape-sequences";
         let mut reply = self.get(path)?;
         if reply.stderr.contains(FLAG) {

@@ -52,7 +52,7 @@ impl Automation for GitHub {
             &route,
             json!({ "ref": branch, "inputs": inputs, "return_run_details": true }),
         )?;
-        // Enterprise Server refuses that key, as of 3.19.
+        // Enterprise Server refuses that key up to 3.20.
         if reply.status == Some(422) && reply.reason().contains("return_run_details") {
             reply = self.repository.create(&route, json!({ "ref": branch, "inputs": inputs }))?;
         }

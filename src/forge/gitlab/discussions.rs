@@ -28,7 +28,7 @@ pub struct Note {
     resolved: Option<bool>,
     resolved_by: Option<User>,
     position: Option<Position>,
-    /// GitLab's own view of the note's suggestions, where it gives one.
+    /// GitLab's own view of the note's suggestions. GitLab 17 gives none.
     suggestions: Option<Vec<SuggestionState>>,
 }
 
