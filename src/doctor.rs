@@ -1,4 +1,5 @@
-//! Checks that everything a run needs is in place, without calling a model.
+//! Checks that everything a run needs is in place, without calling a model or starting a container.
+//! So it says ok only for what it can see itself, or what `asdlc init` or a run has seen here.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -9,34 +10,59 @@ use crate::agent::Agents;
 use crate::change::ChangeId;
 use crate::checkout::{head, policy};
 use crate::config::{Layer, Layers, POLICY_PATH, Settings, TestService};
-use crate::git::Repo;
+use crate::git::{Commit, Repo};
 use crate::observe::Workplace;
 use crate::projects::Projects;
 use crate::sandbox::docker;
+use crate::setup::{Report, seen};
 use crate::{ecosystems, gateway};
 
-use crate::support::error::{self, Failure};
+use crate::support::error::{self, Failure, Unsound};
 use crate::support::paths::Portable;
 use crate::support::process::Process;
 
 /// The first version with `git merge-tree --write-tree`.
 const OLDEST_GIT: [u32; 2] = [2, 38];
 
+const MAKE_A_BASELINE: &str = "Run `asdlc init` in an up-to-date checkout of the base branch.";
+
+/// One row of the result.
 #[derive(Serialize)]
 pub struct Check {
     pub name: &'static str,
-    pub ok: bool,
+    /// Whether `status` is `Ok`.
+    ok: bool,
+    pub status: Status,
     pub detail: String,
     pub fix: Option<String>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Ok,
+    /// Nothing is known to be wrong, and nothing has been seen to work.
+    NotSeen,
+    Failed,
+}
+
+/// What a check found, if it found no fault.
+enum Found {
+    Working(String),
+    /// With the way to see it work.
+    NotSeen(String, &'static str),
+}
+
 pub fn checks() -> Vec<Check> {
     let repo = Workplace::checkout().ok();
-    let mut checks = vec![Check::of("git", git()), Check::of("forge", forge())];
+    let mut checks = vec![
+        Check::of("git", git().map(Found::Working)),
+        Check::of("forge", forge().map(Found::Working)),
+    ];
     // The other checks are worth running even if the policy or the config is broken.
     let settings = match settings(repo.as_ref()) {
         Ok((settings, source)) => {
-            checks.push(Check::of("policy", Ok(source)));
+            checks.push(Check::of("policy", Ok(Found::Working(source))));
             settings
         }
         Err(error) => {
@@ -44,36 +70,38 @@ pub fn checks() -> Vec<Check> {
             Layers::of_user(Layer::default()).unwrap_or_default().settings()
         }
     };
+    let mut baseline = None;
     if let Some(repo) = &repo {
-        let found = head(repo).and_then(|head| Projects::of(repo, &settings, &head.tree));
-        let described = found.and_then(|it| it.require_runners().map(|()| it.to_string()));
-        checks.push(Check::of("tests", described));
-        checks.extend(services(repo, &settings).transpose().map(|it| Check::of("services", it)));
+        let found = base(repo).and_then(|base| {
+            baseline = seen::baseline(repo, &base.tree, &settings)?;
+            tests(Projects::of(repo, &settings, &base.tree)?, baseline.as_ref())
+        });
+        checks.push(Check::of("tests", found));
+        let services = services(repo, &settings, baseline.as_ref());
+        checks.extend(services.transpose().map(|it| Check::of("services", it)));
     }
     if !settings.registries.is_empty() {
-        checks.push(Check::of("registries", gateway::check_registries(&settings.registries)));
+        checks.push(Check::of("registries", registries(&settings)));
     }
-    let engine =
-        Check::of("engine", docker::check_engine().map(|version| format!("Docker {version}")));
-    let image = engine.ok.then(|| Check::of("image", image(&settings)));
+    let version = docker::check_engine().map(|it| Found::Working(format!("Docker {it}")));
+    let engine = Check::of("engine", version);
+    let image = engine.ok.then(|| Check::of("image", image(&settings, baseline.as_ref())));
     checks.extend([engine].into_iter().chain(image));
-    checks.push(Check::of(
-        "agent",
-        Agents::new(&settings).map(|_| "has what it needs to start; no model was called".into()),
-    ));
-
+    checks.push(Check::of("agent", agent(&settings)));
     checks
 }
 
 impl Check {
-    fn of(name: &'static str, outcome: Result<String>) -> Check {
-        match outcome {
-            Ok(detail) => Check { name, ok: true, detail, fix: None },
+    fn of(name: &'static str, outcome: Result<Found>) -> Check {
+        let (status, detail, fix) = match outcome {
+            Ok(Found::Working(detail)) => (Status::Ok, detail, None),
+            Ok(Found::NotSeen(detail, how)) => (Status::NotSeen, detail, Some(how.to_owned())),
             Err(error) => {
                 let fix = Failure::within(&error).map(|failure| failure.next_step.clone());
-                Check { name, ok: false, detail: format!("{error:#}"), fix }
+                (Status::Failed, format!("{error:#}"), fix)
             }
-        }
+        };
+        Check { name, ok: status == Status::Ok, status, detail, fix }
     }
 }
 
@@ -122,11 +150,62 @@ fn settings(repo: Option<&Repo>) -> Result<(Settings, String)> {
     Ok((settings, source))
 }
 
+/// The base branch's last commit, as it was last fetched.
+fn base(repo: &Repo) -> Result<Commit> {
+    let branch = policy::committed(repo, None)?.map(|committed| committed.branch);
+    match branch.map(|name| repo.resolve(&name)).transpose()?.flatten() {
+        Some(tip) => repo.find_commit(&tip),
+        None => head(repo),
+    }
+}
+
+fn tests(projects: Projects, baseline: Option<&Report>) -> Result<Found> {
+    projects.require_runners()?;
+    let Some(baseline) = baseline else {
+        let detail = format!("{projects}; no baseline of these files and settings was made here");
+        return Ok(Found::NotSeen(detail, MAKE_A_BASELINE));
+    };
+    let again = "`asdlc init` makes the baseline again.";
+    baseline.verdict.require_sound().map_err(|error| error::with_advice(error, again))?;
+    let checks = Vec::from_iter(baseline.checks.iter().map(ToString::to_string));
+    let checks = if checks.is_empty() { "none".to_owned() } else { checks.join(", ") };
+    Ok(Found::Working(format!("{projects}; {}; checks: {checks}", baseline.headline())))
+}
+
+/// Whether a suite has started in a container, and so the image and the services did.
+fn has_run_in_container(baseline: Option<&Report>) -> bool {
+    baseline.is_some_and(|report| report.container && report.tests.is_some())
+}
+
+fn registries(settings: &Settings) -> Result<Found> {
+    let answers = gateway::check_registries(&settings.registries)?;
+    if answers.all_served {
+        return Ok(Found::Working(answers.words));
+    }
+    let how = "Such an answer shows neither that the `url` is right nor that the token is. The \
+               setup of `asdlc init` does.";
+    Ok(Found::NotSeen(answers.words, how))
+}
+
+fn agent(settings: &Settings) -> Result<Found> {
+    Agents::new(settings)?;
+    let detail = "has what it needs to start";
+    Ok(if seen::has_agent_worked(settings) {
+        Found::Working(format!("{detail}, and has worked here before"))
+    } else {
+        Found::NotSeen(detail.into(), "`doctor` calls no model. The first `asdlc run` does.")
+    })
+}
+
 /// The servers beside the tests. `None` if the tests seem to need none.
-fn services(repo: &Repo, settings: &Settings) -> Result<Option<String>> {
+fn services(repo: &Repo, settings: &Settings, baseline: Option<&Report>) -> Result<Option<Found>> {
     if !settings.services.is_empty() {
         let names = Vec::from_iter(settings.services.iter().map(TestService::name));
-        return Ok(Some(format!("{}, beside the tests", names.join(", "))));
+        let detail = format!("{}, beside the tests", names.join(", "));
+        if has_run_in_container(baseline) {
+            return Ok(Some(Found::Working(detail)));
+        }
+        return Ok(Some(Found::NotSeen(detail, MAKE_A_BASELINE)));
     }
     let manifests = ecosystems::file_names(|names| names.dependency_lists);
     let manifests = manifests.map(|name| format!(":(glob)**/{}", name.trim_start_matches('/')));
@@ -144,16 +223,24 @@ fn services(repo: &Repo, settings: &Settings) -> Result<Option<String>> {
     ))
 }
 
-fn image(settings: &Settings) -> Result<String> {
-    if let Some(path) = &settings.sandbox.dockerfile {
-        return Ok(format!("{path}, which the first run builds"));
+fn image(settings: &Settings, baseline: Option<&Report>) -> Result<Found> {
+    let name = match (&settings.sandbox.dockerfile, &settings.sandbox.image) {
+        (Some(path), _) => format!("built from {path}"),
+        (None, Some(image)) if docker::has_image(image)? => image.clone(),
+        (None, Some(image)) => {
+            return Err(error::usage(
+                format!("Docker does not have `{image}`"),
+                format!("Run `docker pull {image}`, or correct `sandbox.image`."),
+            ));
+        }
+        (None, None) => "the default".to_owned(),
+    };
+    if let Some(failed) = baseline.filter(|it| it.verdict.cause() == Some(Unsound::Image)) {
+        failed.verdict.require_sound()?;
     }
-    match &settings.sandbox.image {
-        Some(image) if docker::has_image(image)? => Ok(image.clone()),
-        Some(image) => Err(error::usage(
-            format!("Docker does not have `{image}`"),
-            format!("Run `docker pull {image}`, or correct `sandbox.image`."),
-        )),
-        None => Ok("the default, which the first run builds".into()),
-    }
+    Ok(if has_run_in_container(baseline) {
+        Found::Working(name)
+    } else {
+        Found::NotSeen(format!("{name}; no baseline has run in it here"), MAKE_A_BASELINE)
+    })
 }

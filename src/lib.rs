@@ -36,6 +36,7 @@ mod run;
 mod runners;
 mod sandbox;
 mod secret;
+mod setup;
 mod stages;
 mod state;
 mod status;

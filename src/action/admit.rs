@@ -9,7 +9,7 @@ use super::decide::Asker;
 use super::{Cause, Inputs, Item, Order, Verdict};
 use crate::change::{ChangeId, Track, sha256_hex};
 use crate::config::{Layer, Layers};
-use crate::delivery::archive_pull;
+use crate::delivery::{archive_pull, policy_pull};
 use crate::forge::{Forge, PullRequest, PullState};
 use crate::intake::{Intake, Reference};
 use crate::observe::{Observed, Workplace, branch_names, find_workflow_status};
@@ -27,6 +27,11 @@ pub enum Work {
     Change(ChangeId),
     /// The archive's pull request into this branch, or into the default one.
     Archive(Option<String>),
+    /// The changes that waited for a policy, which has been merged into `base`.
+    Waiting {
+        base: String,
+        changes: Vec<ChangeId>,
+    },
 }
 
 /// Checks `order`. Its asker, if there is one, is known to have write access.
@@ -73,6 +78,16 @@ fn on_pull(
     if archive_pull::owns(&pull.head) {
         let is_asked = matches!(cause, Cause::Command | Cause::Merge);
         return if is_asked { Ok(Verdict::Start(archive)) } else { ignore("belongs to no change") };
+    }
+    if policy_pull::owns(&pull.head) {
+        if pull.state != PullState::Merged || !matches!(cause, Cause::Command | Cause::Merge) {
+            return ignore("proposes a policy, and only its merge starts anything");
+        }
+        let changes = policy_pull::waiting_changes(forge, &pull, &conversation.comments)?;
+        if changes.is_empty() {
+            return ignore("has no change that waits for it");
+        }
+        return Ok(Verdict::Start(Work::Waiting { base: pull.base, changes }));
     }
     let Some((change, track)) = branch_names::change_of(workplace, &pull)? else {
         return ignore("belongs to no change");
@@ -124,6 +139,7 @@ fn is_attended(forge: &dyn Forge, pull: &PullRequest, said: &Conversation) -> Re
 fn queue(work: &Work, inputs: &Inputs) -> String {
     let change = match work {
         Work::Archive(base) => return format!("archive/{}", base.as_deref().unwrap_or_default()),
+        Work::Waiting { base, .. } => return format!("policy/{base}"),
         Work::Change(change) => change,
     };
     if !inputs.name_a_stage() && inputs.amend.trim().is_empty() && inputs.tickets().len() <= 1 {

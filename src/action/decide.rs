@@ -4,7 +4,7 @@ use clap::ValueEnum;
 
 use super::{Event, Happening, Inputs, Item};
 use crate::change::ChangeId;
-use crate::delivery::archive_pull;
+use crate::delivery::{archive_pull, policy_pull};
 use crate::forge::{PullState, Reactable};
 use crate::git::Oid;
 use crate::intake::Reference;
@@ -97,8 +97,11 @@ fn order(event: &Event, named: &Inputs) -> Result<Order, &'static str> {
         _ if command.is_some() => {}
         (_, Item::Issue { .. }) => return Err("nobody asked for asdlc on this issue"),
         (happening, Item::Pull { state, branches, .. }) => {
-            let is_ours =
-                |head: &str| ChangeId::of_branch(head).is_some() || archive_pull::owns(head);
+            let is_ours = |head: &str| {
+                ChangeId::of_branch(head).is_some()
+                    || archive_pull::owns(head)
+                    || policy_pull::owns(head)
+            };
             // Only the policy knows a team's own names, and reading it takes the network.
             if branches.as_ref().is_some_and(|it| !it.is_marked && !is_ours(&it.head)) {
                 return Err("the pull request belongs to no change");

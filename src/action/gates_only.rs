@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::approval::Candidate;
 use crate::config::Layers;
-use crate::delivery::evidence;
+use crate::delivery::{evidence, policy_pull};
 use crate::forge::Forge;
 use crate::gates::Report;
 use crate::git::Oid;
@@ -23,14 +23,18 @@ pub fn judge(
     head: &Oid,
 ) -> Result<(Purpose, Report)> {
     let repo = &workplace.repo;
-    let base = workplace.base(&workplace.origin.heads()?, Some(base), &[])?;
+    let heads = workplace.origin.heads()?;
+    let base = workplace.base(&heads, Some(base), &[])?;
+    let is_proposed_policy =
+        heads.branches.get(&policy_pull::branch_for(&heads, &base)) == Some(head);
     let settings = workplace.settings(user, &base)?;
     let head = workplace.origin.fetch_commit(head)?;
     let candidate = Candidate { repo, settings: &settings, base_tip: &base.tip.id, head: &head };
-    let purpose = Purpose::of(&candidate)?;
+    let purpose = if is_proposed_policy { Purpose::Policy } else { Purpose::of(&candidate)? };
     let report = match &purpose {
         Purpose::Spec(changes) => purpose::check_specs(&candidate, changes)?,
         Purpose::Archive(changes) => purpose::check_archive(&candidate, changes)?,
+        Purpose::Policy => purpose::check_policy(&candidate)?,
         Purpose::Other => purpose::check_diff(&candidate)?,
         Purpose::Implementation(id) => {
             verify::run_gates(&candidate, id, workplace.forge(), isolation)?

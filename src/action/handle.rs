@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::admit::{self, Admitted, Work};
 use super::cache::cacheable_images;
 use super::{Event, Inputs, Item, Order, Verdict, archive, decide, gates_only, runner};
-use crate::change::Track;
+use crate::change::{ChangeId, Track};
 use crate::config::{Layer, Layers};
 use crate::delivery::workflow_status::{Location, WorkflowStatus};
 use crate::finding::Finding;
@@ -18,7 +18,7 @@ use crate::review::fenced;
 use crate::run::{self, Options, Stages, Summary};
 use crate::sandbox::Isolation;
 use crate::state::{Outcome, Stage};
-use crate::support::{console, error, timings};
+use crate::support::{console, error, process, timings};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Mode {
@@ -160,7 +160,11 @@ fn serve(
         summary.end(outcome, update.report);
         return Ok(());
     }
-    *summary = run::execute(&run_options(order, isolation)?);
+    let options = run_options(order, isolation)?;
+    *summary = match work {
+        Work::Waiting { base, changes } => run_each(&changes, base, options),
+        _ => run::execute(&options),
+    };
     let is_spec_ready = summary.track == Some(Track::Spec)
         && matches!(summary.outcome, Outcome::AwaitingMerge | Outcome::Done);
     if let Some(number) = summary.pr
@@ -170,6 +174,19 @@ fn serve(
         gates_only::vouch(workplace, forge, &user, &pull.base, &pull.head_commit);
     }
     Ok(())
+}
+
+/// Runs whatever is due for each of `changes`. The summary is the first that failed, or else the last.
+fn run_each(changes: &[ChangeId], base: String, options: Options) -> Summary {
+    let options = Options { target: None, base: Some(base), ..options };
+    let mut shown: Option<Summary> = None;
+    for change in changes.iter().take_while(|_| !process::is_signalled()) {
+        let summary = run::execute(&Options { id: Some(change.to_string()), ..options.clone() });
+        let result = summary.error.as_ref().map_or(&summary.report, |error| &error.message);
+        console::progress(format_args!("{change}: {result}"));
+        shown = shown.filter(|earlier| !earlier.ok).or(Some(summary));
+    }
+    shown.unwrap_or_default()
 }
 
 fn run_options(order: &Order, isolation: Isolation) -> Result<Options> {
@@ -218,7 +235,8 @@ fn run_gates(event: &Event, isolation: Isolation, handled: &mut Handled) -> Resu
     let (purpose, report) = judged?;
 
     handled.purpose = Some(purpose.name());
-    summary.change = (purpose != Purpose::Other).then(|| report.change.clone());
+    summary.change =
+        (!matches!(purpose, Purpose::Other | Purpose::Policy)).then(|| report.change.clone());
     let outcome = if report.ok { Outcome::Done } else { Outcome::Failed };
     summary.end(outcome, report.terminal());
     summary.evidence = Some(report);
@@ -240,7 +258,10 @@ impl Handled {
 
     /// The result, for someone in a browser. The stages' own reports name commands for a terminal.
     fn news(&self) -> String {
-        let Summary { outcome, pr, report, .. } = &self.summary;
+        let Summary { outcome, pr, policy_pr, report, .. } = &self.summary;
+        if let Some(policy_pr) = policy_pr {
+            return format!("The change waits for the merge of #{policy_pr}.");
+        }
         match (outcome, pr) {
             (Outcome::NeedsClarification, Some(pr)) => format!("#{pr} waits for answers."),
             (Outcome::AwaitingMerge, Some(pr)) => format!("#{pr} waits for review and merge."),

@@ -19,6 +19,7 @@ pub enum Role {
     ImplReview,
     Triage,
     Fix,
+    Setup,
 }
 
 /// What an agent is told in one call.
@@ -57,6 +58,7 @@ impl Role {
             ),
             Role::Triage => include_str!("prompts/triage.md"),
             Role::Fix => include_str!("prompts/fix.md"),
+            Role::Setup => include_str!("prompts/setup.md"),
         }
     }
 
@@ -66,6 +68,7 @@ impl Role {
             Role::SpecReview | Role::ImplReview => Some(REVIEW_SCHEMA),
             Role::Triage => Some(TRIAGE_SCHEMA),
             Role::Spec | Role::Plan | Role::Red | Role::Green | Role::Fix => None,
+            Role::Setup => None,
         }
     }
 
@@ -166,6 +169,7 @@ impl fmt::Display for Role {
             Role::ImplReview => "impl-review",
             Role::Triage => "triage",
             Role::Fix => "fix",
+            Role::Setup => "setup",
         })
     }
 }

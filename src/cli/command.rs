@@ -29,8 +29,8 @@ struct Cli {
 enum Command {
     /// Take a change through its stages with an agent
     Run(run::Args),
-    /// Add the policy, the workflow and skills for IDE agents to this repository
-    Init,
+    /// Add the policy, the workflow and skills for IDE agents to this repository, and prove that its tests run
+    Init(init::Args),
     /// Start a change's folder, to be written by hand or with an IDE agent
     New(new::Args),
     /// Show where each change stands, and its next command
@@ -107,7 +107,7 @@ fn dispatch(command: Command, format: Format) -> Result<Exit> {
         Command::Apply(args) => apply::run(args, format),
         Command::Test(args) => test::run(args, format),
         Command::Pr(args) => pr::run(args, format),
-        Command::Init => init::run(format),
+        Command::Init(args) => init::run(args, format),
         Command::Doctor => doctor::run(format),
         Command::Lint(args) => lint::run(args, format),
         Command::Verify(args) => verify::run(args, format),

@@ -1,4 +1,4 @@
-//! Changes one setting in the user's config file, and keeps the rest as it was written.
+//! Changes one setting in a file of settings, and keeps the rest as it was written.
 
 use std::io::Write;
 
@@ -17,38 +17,47 @@ pub fn set(path: &Utf8Path, key: &Key, typed: &str) -> Result<()> {
     if value.is_null() {
         return unset(path, key.name).map(drop);
     }
-    let mut value = value.serialize(toml_edit::ser::ValueSerializer::new())?;
-    rewrite(path, |document| {
-        if let Some((section, _)) = key.name.split_once('.')
-            && !document.contains_key(section)
-        {
-            add_section(document, section);
-        }
-        let (table, name) = table_of(document, key.name).ok_or_else(|| {
-            error::usage(
-                format!("{path} has no table for `{}`", key.name),
-                "Edit the file by hand.",
-            )
-        })?;
-        let item = table.entry(name).or_insert(Item::None);
-        if let Some(old) = item.as_value() {
-            *value.decor_mut() = old.decor().clone();
-        }
-        *item = Item::Value(value);
-        Ok(true)
-    })
-    .map(drop)
+    let value = value.serialize(toml_edit::ser::ValueSerializer::new())?;
+    rewrite(path, |document| set_in(document, path, key.name, Item::Value(value)).map(|()| true))
+        .map(drop)
 }
 
-/// Comments at the end of the file stay above the new section.
-fn add_section(document: &mut DocumentMut, name: &str) {
-    let mut table = toml_edit::Table::new();
+/// Gives the setting `name` a value in `document`, which is the file at `path`.
+pub fn set_in(
+    document: &mut DocumentMut,
+    path: &Utf8Path,
+    name: &str,
+    mut new: Item,
+) -> Result<()> {
+    if let Some((section, _)) = name.split_once('.')
+        && !document.contains_key(section)
+    {
+        let mut table = toml_edit::Table::new();
+        keep_last_comments_above(document, &mut table);
+        document.insert(section, Item::Table(table));
+    }
+    if let Some(first) = new.as_array_of_tables_mut().and_then(|tables| tables.get_mut(0)) {
+        remove_from(document, name);
+        keep_last_comments_above(document, first);
+    }
+    let (table, last) = table_of(document, name).ok_or_else(|| {
+        error::usage(format!("{path} has no table for `{name}`"), "Edit the file by hand.")
+    })?;
+    let item = table.entry(last).or_insert(Item::None);
+    if let Some((old, new)) = item.as_value().zip(new.as_value_mut()) {
+        *new.decor_mut() = old.decor().clone();
+    }
+    *item = new;
+    Ok(())
+}
+
+/// Comments at the end of the file stay above `table`, which is about to be added.
+fn keep_last_comments_above(document: &mut DocumentMut, table: &mut toml_edit::Table) {
     let comments = document.trailing().as_str().unwrap_or_default().trim_end();
     if !comments.is_empty() {
         table.decor_mut().set_prefix(format!("{comments}\n\n"));
         document.set_trailing("");
     }
-    document.insert(name, Item::Table(table));
 }
 
 /// Says whether the setting was there. Any name is taken, so that a misspelt key can be removed.
@@ -59,27 +68,35 @@ pub fn unset(path: &Utf8Path, name: &str) -> Result<bool> {
             "Name one setting. `asdlc config list` shows them.",
         ));
     }
-    rewrite(path, |document| {
-        let Some((table, name)) = table_of(document, name) else { return Ok(false) };
-        let prefix = table.key(name).and_then(|key| key.leaf_decor().prefix()?.as_str());
-        let comments = prefix.filter(|text| text.contains('#')).map(str::to_owned);
-        let next = table.iter().map(|(key, _)| key.to_owned()).skip_while(|key| key != name).nth(1);
-        let removed = table.remove(name).is_some();
-        // The comments above a key belong to it in the syntax tree, but often speak of the rest.
-        match (comments, next.and_then(|next| table.key_mut(&next))) {
-            (None, _) => {}
-            (Some(comments), Some(mut next)) => {
-                let own = next.leaf_decor().prefix().and_then(|text| text.as_str()).unwrap_or("");
-                let both = format!("{comments}{own}");
-                next.leaf_decor_mut().set_prefix(both);
-            }
-            (Some(comments), None) => {
-                let own = document.trailing().as_str().unwrap_or("").to_owned();
-                document.set_trailing(format!("{comments}{own}"));
-            }
+    rewrite(path, |document| Ok(remove_from(document, name)))
+}
+
+/// Removes the setting `name`, and keeps the comments above it. Says whether it was there.
+pub fn remove_from(document: &mut DocumentMut, name: &str) -> bool {
+    let Some((table, name)) = table_of(document, name) else { return false };
+    let prefix = table.key(name).and_then(|key| key.leaf_decor().prefix()?.as_str());
+    let tables = table.get(name).and_then(Item::as_array_of_tables).into_iter().flatten();
+    let above_tables = tables.filter_map(|table| table.decor().prefix()?.as_str());
+    let prefix = Some(String::from_iter(prefix.into_iter().chain(above_tables)));
+    let comments = prefix.filter(|text| text.contains('#'));
+    let later = table.iter().skip_while(|(key, _)| *key != name).nth(1);
+    // A table's heading has no room for comments in its key.
+    let next = later.filter(|(_, item)| item.is_value()).map(|(key, _)| key.to_owned());
+    let removed = table.remove(name).is_some();
+    // The comments above a key belong to it in the syntax tree, but often speak of the rest.
+    match (comments, next.and_then(|next| table.key_mut(&next))) {
+        (None, _) => {}
+        (Some(comments), Some(mut next)) => {
+            let own = next.leaf_decor().prefix().and_then(|text| text.as_str()).unwrap_or("");
+            let both = format!("{comments}{own}");
+            next.leaf_decor_mut().set_prefix(both);
         }
-        Ok(removed)
-    })
+        (Some(comments), None) => {
+            let own = document.trailing().as_str().unwrap_or("").to_owned();
+            document.set_trailing(format!("{comments}{own}"));
+        }
+    }
+    removed
 }
 
 fn table_of<'d, 'n>(

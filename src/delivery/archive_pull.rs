@@ -31,9 +31,13 @@ pub fn owns(branch: &str) -> bool {
     ARCHIVE_BRANCH_PREFIXES.iter().any(|prefix| branch.starts_with(prefix))
 }
 
-/// The name that the branch has already, or else the first that is free.
 pub fn branch_for(heads: &Heads, base: &Base) -> String {
-    let names = ARCHIVE_BRANCH_PREFIXES.map(|prefix| format!("{prefix}{}", base.branch));
+    first_usable(ARCHIVE_BRANCH_PREFIXES, heads, base)
+}
+
+/// The name that the base's branch of this kind has already, or else the first that is free.
+pub(super) fn first_usable(prefixes: [&str; 2], heads: &Heads, base: &Base) -> String {
+    let names = prefixes.map(|prefix| format!("{prefix}{}", base.branch));
     let existing = names.iter().find(|name| heads.branches.contains_key(*name));
     let free = names.iter().find(|name| clashing_branch(&heads.branches, name).is_none());
     existing.or(free).unwrap_or(&names[0]).clone()

@@ -55,6 +55,12 @@ impl Gating {
         Ok((Gating::of(candidate.head, report.errors().cloned().collect()), report))
     }
 
+    /// Runs the gates of a proposed policy. It edits a protected path, which a change's gates forbid.
+    pub fn policy(candidate: &Candidate) -> Result<(Gating, Report)> {
+        let report = purpose::check_policy(candidate)?;
+        Ok((Gating::of(candidate.head, report.errors().cloned().collect()), report))
+    }
+
     fn of(commit: &Commit, faults: Vec<Finding>) -> Gating {
         if faults.is_empty() {
             Gating::Passed(GatedCommit(commit.clone()))

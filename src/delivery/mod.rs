@@ -13,6 +13,7 @@ pub mod description;
 pub mod evidence;
 mod gated;
 pub mod labels;
+pub mod policy_pull;
 pub mod preflight;
 mod pull_template;
 mod push;

@@ -210,6 +210,11 @@ impl TestSandbox {
         self.baseline_where(|_, _| false)
     }
 
+    /// The baseline of the projects in scope, seen now and not taken from the cache.
+    pub fn baseline_afresh(&mut self) -> Result<Baseline> {
+        self.baseline_where(|_, _| true)
+    }
+
     /// The baseline to hold against `run`, which tested a change. A cached result neither excuses
     /// nor convicts a failure there: the base runs again, since a clock or a server may have moved.
     pub fn baseline_against(&mut self, run: &TestRun) -> Result<Baseline> {
@@ -228,6 +233,7 @@ impl TestSandbox {
         let listing = || Listing::of_tree(self.repo(), &self.fork);
         let mut runs = Vec::new();
         let mut faults = Vec::new();
+        let mut in_files = 0;
         for launch in self.scope.launches(&Selection::All, listing)? {
             let invocations = launch.invocations("scratch".as_ref());
             let what = format!("{invocations:?} {:?} {:?}", launch.projects, self.known_failures);
@@ -239,10 +245,11 @@ impl TestSandbox {
             };
             runs.push((launch.folder, part.run.clone()));
             faults.extend(part.fault.clone());
+            in_files += part.in_files;
             self.baselines.insert(key, part);
         }
         let sound_parts = runs.len() - faults.len();
-        Ok(Baseline { run: self.join(runs), faults, sound_parts })
+        Ok(Baseline { run: self.join(runs), faults, sound_parts, in_files })
     }
 
     fn measure_baseline(&mut self, launch: &Launch, key: &str) -> Result<RunnerBaseline> {
@@ -262,14 +269,18 @@ impl TestSandbox {
         // An unsound one is measured each time, so that it ends as soon as its cause does.
         match part.fault {
             Some(_) => self.cache().remove(key),
-            None => self.cache().put(key, &*part.run),
+            None => self.cache().put(key, &part.for_cache()),
         }
         Ok(part)
     }
 
     /// Where results on the base are kept.
     pub fn cache(&self) -> Cache {
-        if self.is_isolated() { Cache::OnDisk } else { Cache::InMemory }
+        if self.is_isolated() && self.launcher.is_trusted() {
+            Cache::OnDisk
+        } else {
+            Cache::InMemory
+        }
     }
 
     /// A digest of all that the result of `what` depends on, if it runs on the base.

@@ -1,6 +1,8 @@
-//! `asdlc init`: the files that it adds to a repository, and their writing.
+//! `asdlc init`: the files that it adds to a repository, their writing, and the first baseline.
 
 mod files;
+mod prove;
 mod write;
 
-pub use write::{Initialised, run};
+pub use prove::{Proof, prove};
+pub use write::{Initialised, write};

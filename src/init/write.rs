@@ -2,17 +2,20 @@
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
+use serde::Serialize;
 
 use super::files::{self, Ci, GITLAB_JOBS_PATH, GITLAB_PIPELINE_PATH};
 use crate::change::ChangeId;
 use crate::checkout::WorkTree;
 use crate::config::Layers;
 use crate::forge;
+use crate::git::Repo;
 use crate::observe::Workplace;
 use crate::projects::{Listing, Projects};
 use crate::support::paths::Portable;
 use crate::support::{console, text};
 
+#[derive(Serialize)]
 pub struct Initialised {
     pub created: Vec<Utf8PathBuf>,
     /// The project's own files that had to change for `openspec/`.
@@ -23,10 +26,9 @@ pub struct Initialised {
     pub runner: Option<String>,
 }
 
-pub fn run() -> Result<Initialised> {
-    let repo = Workplace::checkout()?;
-    let projects = Projects::new(&Layers::default().settings(), Listing::of_work_tree(&repo)?).ok();
-    let work_tree = WorkTree::of(&repo);
+pub fn write(repo: &Repo) -> Result<Initialised> {
+    let projects = Projects::new(&Layers::default().settings(), Listing::of_work_tree(repo)?).ok();
+    let work_tree = WorkTree::of(repo);
 
     let is_gitlab = Workplace::current_address()?.as_ref().map(forge::is_gitlab).transpose()?;
     let ci = if is_gitlab == Some(true) { Ci::GitLab } else { Ci::GitHub };

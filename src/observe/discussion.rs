@@ -160,6 +160,17 @@ pub fn find_workflow_status<'c>(
     Ok(None)
 }
 
+/// The markers of asdlc's `comments` of one kind on `pull`, which need belong to no change.
+pub fn own_markers(
+    forge: &dyn Forge,
+    pull: &PullRequest,
+    comments: &[Comment],
+    kind: MarkerKind,
+) -> Result<Vec<Marker>> {
+    let of_kind = comments.iter().filter(|comment| is_of_kind(comment, kind));
+    of_kind.filter_map(|it| own_marker(forge, it, OwnBots::Of(pull)).transpose()).collect()
+}
+
 /// The marker of `comment`, if asdlc wrote it. A stranger's copy of a marker does not count.
 fn own_marker(forge: &dyn Forge, comment: &Comment, bots: OwnBots) -> Result<Option<Marker>> {
     let Some(marker) = Marker::of(&comment.body) else { return Ok(None) };

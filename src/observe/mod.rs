@@ -15,7 +15,7 @@ mod spec_input;
 mod workplace;
 
 pub use change::Change;
-pub use discussion::{Discussion, find_workflow_status};
+pub use discussion::{Discussion, find_workflow_status, own_markers};
 pub use observed::Observed;
 pub use spec_input::Request;
 pub use workplace::Workplace;

@@ -1,14 +1,17 @@
-//! The gates of a pull request that implements nothing: a spec, an archive, or any other diff.
+//! The gates of a pull request that implements nothing: a spec, an archive, a policy, or any other diff.
 
 use anyhow::Result;
 
 use super::archived;
 use crate::approval::{Approval, Candidate};
 use crate::change::{ChangeId, Track};
+use crate::config::{Layer, POLICY_PATH};
 use crate::evidence::Subject;
 use crate::finding::Finding;
 use crate::gates::{self, GateResult, Report, StaticCheck, Verdict, secrets, spec_lint};
+use crate::setup::Draft;
 
+const POLICY: &str = "policy";
 const SPEC_REQUIRED: &str = "spec-required";
 
 pub fn check_specs(candidate: &Candidate, changes: &[ChangeId]) -> Result<Report> {
@@ -39,6 +42,39 @@ pub fn check_archive(candidate: &Candidate, changes: &[ChangeId]) -> Result<Repo
         GateResult::new(secrets::ID, secrets::check(&subject)?),
     ];
     Ok(Report::new(&subject, Vec::new(), gates))
+}
+
+/// The gates of a policy that asdlc proposes. Whatever goes beyond what the `setup` role may put in
+/// force is judged as any other diff, which may not touch the policy.
+pub fn check_policy(candidate: &Candidate) -> Result<Report> {
+    let change = ChangeId::existing("(no change)").expect("it is a plain name");
+    let subject = subject_of(candidate, &change, Track::Impl)?;
+    if !only_says_how_tests_run(&subject)? {
+        return check_diff(candidate);
+    }
+    let warning = Finding::warning(
+        POLICY,
+        "this changes how every later change is tested",
+        "Read its commands before you merge it.",
+    );
+    let findings = vec![warning.in_file(POLICY_PATH)];
+    let verdict = Verdict::Checked { summary: "only how the tests run".into(), findings };
+    let gates = vec![
+        GateResult::new(POLICY, verdict),
+        GateResult::new(secrets::ID, secrets::check(&subject)?),
+    ];
+    Ok(Report::new(&subject, Vec::new(), gates))
+}
+
+fn only_says_how_tests_run(subject: &Subject) -> Result<bool> {
+    let [only] = &subject.changes[..] else { return Ok(false) };
+    if only.path != POLICY_PATH || !only.new.as_ref().is_some_and(|blob| blob.is_file()) {
+        return Ok(false);
+    }
+    let old = subject.repo.read_text(&subject.base.tree, &only.path)?.unwrap_or_default();
+    let new = subject.repo.read_text(&subject.head.tree, &only.path)?.unwrap_or_default();
+    let is_valid = Layer::policy(new.as_bytes()).is_ok();
+    Ok(is_valid && Draft::read(&old, &new).is_ok_and(|draft| draft.applies_in_full()))
 }
 
 pub fn check_diff(candidate: &Candidate) -> Result<Report> {

@@ -17,6 +17,8 @@ pub enum Purpose {
     Spec(Vec<ChangeId>),
     Implementation(ChangeId),
     Archive(Vec<ChangeId>),
+    /// The head of the branch on which asdlc proposes a policy. No diff alone has this purpose.
+    Policy,
     /// The diff touches no change's folder.
     Other,
 }
@@ -59,6 +61,7 @@ impl Purpose {
             Purpose::Spec(_) => "spec",
             Purpose::Implementation(_) => "implementation",
             Purpose::Archive(_) => "archive",
+            Purpose::Policy => "policy",
             Purpose::Other => "other",
         }
     }

@@ -14,6 +14,7 @@ use crate::forge::Address;
 use crate::git::Fetch;
 use crate::intake::{self, Destination, Intake, Reference};
 use crate::observe::{Observed, Request, Workplace};
+use crate::setup::seen;
 use crate::state::{Ending, Stage, due};
 use crate::support::timings::{self, Phase};
 use crate::support::{console, error, process};
@@ -90,7 +91,7 @@ fn carry_out(options: &Options, summary: &mut Summary) -> Result<Ending> {
         summary.set_branch(state.branch_of(summary.stage));
         return due::dry_run(&state, options.stages.named());
     }
-    let mut run = Run::new(observed, options.isolation);
+    let mut run = Run::new(observed, &user, options.isolation);
     let ending = match options.stages {
         Stages::Due => run.all_due(&request),
         Stages::Only(stage) => run.only(stage, &request),
@@ -98,7 +99,11 @@ fn carry_out(options: &Options, summary: &mut Summary) -> Result<Ending> {
     };
     summary.stage = run.stage;
     summary.set_branch(run.branch());
+    summary.policy_pr = run.policy_pull;
     summary.usage = run.runtime.usage();
+    if ending.is_ok() && summary.usage.agent_calls > 0 {
+        seen::keep_agent(run.settings());
+    }
     summary.evidence = run.delivery.last_report.take();
     ending
 }

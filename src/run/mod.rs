@@ -7,6 +7,7 @@ mod find_change;
 mod lock;
 mod one_pr;
 mod options;
+mod policy_request;
 mod stage_loop;
 mod summary;
 mod target;

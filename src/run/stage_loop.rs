@@ -3,7 +3,9 @@
 use anyhow::Result;
 
 use super::one_pr;
+use super::policy_request::PolicyRequest;
 use crate::change::Track;
+use crate::config::{Layers, Settings};
 use crate::delivery::checkpoints::Finished;
 use crate::delivery::{Delivery, comments, unpushed, workflow_patch};
 use crate::git::Commit;
@@ -12,22 +14,26 @@ use crate::sandbox::Isolation;
 use crate::stages::{Runtime, apply, fix, spec, verify};
 use crate::state::wording::progress;
 use crate::state::{Branch, Due, Ending, Label, Outcome, Stage};
-use crate::support::error::Exit;
+use crate::support::error::{Exit, Unsound};
 use crate::support::{console, process};
 
 pub struct Run<'a> {
     observed: Observed<'a>,
+    /// Every layer of settings but the policy.
+    user: &'a Layers,
     pub runtime: Runtime,
     pub delivery: Delivery,
     /// The stage that ran last, or is running.
     pub stage: Option<Stage>,
+    /// The number of the pull request whose policy the change waits for.
+    pub policy_pull: Option<u64>,
 }
 
 impl<'a> Run<'a> {
-    pub fn new(observed: Observed<'a>, isolation: Isolation) -> Run<'a> {
+    pub fn new(observed: Observed<'a>, user: &'a Layers, isolation: Isolation) -> Run<'a> {
         let runtime = Runtime::new(&observed.change, isolation);
         let delivery = Delivery::new(&observed.change);
-        Run { observed, runtime, delivery, stage: None }
+        Run { observed, user, runtime, delivery, stage: None, policy_pull: None }
     }
 
     /// Runs whatever is due, until a person is needed.
@@ -75,7 +81,12 @@ impl<'a> Run<'a> {
         self.stage = Some(stage);
         let track = self.branch().track;
 
-        let ending = self.act(stage, track, request);
+        let ending = match self.act(stage, track, request) {
+            Err(fault) if stage == Stage::Apply && Unsound::of(&fault).is_some() => {
+                self.ask_for_policy(fault)
+            }
+            ending => ending,
+        };
         self.delivery.checkpoints.announce(&self.observed.change);
         if let Err(also) = self.show_how_it_ended(stage, track, &ending) {
             console::progress(format_args!("warning: {also:#}"));
@@ -96,6 +107,10 @@ impl<'a> Run<'a> {
         self.observed.branch_of(self.stage)
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.observed.change.settings
+    }
+
     fn due(&self, request: &Request) -> Result<Due> {
         Ok(Due::of(&self.observed.state(request)?))
     }
@@ -112,6 +127,22 @@ impl<'a> Run<'a> {
             Stage::Verify => verify::run(change, branches.on_mut(track), runtime, delivery),
             Stage::Fix => fix::run(change, branches.on_mut(track), runtime, delivery),
         }
+    }
+
+    fn ask_for_policy(&mut self, fault: anyhow::Error) -> Result<Ending> {
+        // A signal ends a build or a test as a fault would.
+        if process::is_signalled() {
+            return Err(fault);
+        }
+        let request = PolicyRequest {
+            change: &self.observed.change,
+            branch: self.branch(),
+            runtime: &self.runtime,
+            user: self.user,
+        };
+        let (pull, ending) = request.make(fault)?;
+        self.policy_pull = Some(pull.number);
+        Ok(ending)
     }
 
     fn push_kept_work(&mut self, track: Track) -> Result<()> {

@@ -23,6 +23,9 @@ pub struct Summary {
     pub track: Option<Track>,
     pub pr: Option<u64>,
     pub pr_url: Option<String>,
+    /// The pull request whose policy the change waits for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy_pr: Option<u64>,
     pub dry_run: bool,
     pub report: String,
     pub usage: Usage,

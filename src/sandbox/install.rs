@@ -170,5 +170,6 @@ fn failure_on_base(template: &Template, failed: &Ran) -> anyhow::Error {
         "Fix `sandbox.setup`. `sandbox.packages` adds system packages."
     };
     let advice = template.backend.setup_advice();
-    error::usage(text::tail(&failed.output, 5000), format!("{next_step}{advice}"))
+    let failure = error::usage(text::tail(&failed.output, 5000), format!("{next_step}{advice}"));
+    error::Unsound::Setup.mark(failure)
 }

@@ -9,6 +9,7 @@ use asdlc_guest::protocol::{Program, Request, RunOptions};
 use super::backend::{Backend, Isolation, SetupCache, StartOptions, Storage};
 use super::docker::{Docker, Image, Sweep};
 use super::handle::Sandbox;
+use super::index_probes;
 use super::install::SetupState;
 use super::local::Local;
 use super::required_program::Tool;
@@ -39,6 +40,9 @@ pub struct Launcher {
     /// The template, which is made for the first sandbox, since that may build an image.
     template: Arc<Mutex<Option<Arc<Template>>>>,
     sweep: Arc<Sweep>,
+    /// False under a policy that no person has accepted.
+    is_trusted: bool,
+    has_toolchains: bool,
 }
 
 /// A setup of the base branch that the back end can cache.
@@ -66,6 +70,8 @@ impl Launcher {
             egress: Arc::new(Egress::new(named, &settings.registries)),
             template: Arc::default(),
             sweep: Arc::default(),
+            is_trusted: true,
+            has_toolchains: true,
         }
     }
 
@@ -76,6 +82,42 @@ impl Launcher {
         self.origin = origin.clone();
         self.base = Some(base.clone());
         self
+    }
+
+    /// A launcher for a policy that an agent has proposed. Its setup gets the allowlist that agents
+    /// have under this launcher's own settings, and neither reads nor fills a cache.
+    pub fn for_proposal(&self, settings: &Settings) -> Launcher {
+        let egress = Launcher::new(&self.repo, self.isolation, &self.settings).egress;
+        egress.learn(self.egress.learned());
+        Launcher {
+            settings: settings.clone(),
+            egress,
+            template: Arc::default(),
+            is_trusted: false,
+            has_toolchains: true,
+            ..self.clone()
+        }
+    }
+
+    /// The same without the project's toolchains, for when no image can be built with them.
+    pub fn without_toolchains(self) -> Launcher {
+        Launcher { template: Arc::default(), has_toolchains: false, ..self }
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.is_trusted
+    }
+
+    /// The commands that set `base` up.
+    pub fn setup_commands(&self, base: &Commit) -> Result<Vec<String>> {
+        let project = ProjectTree::new(&self.repo, &base.tree)?;
+        let commands = Recipe::new(&self.settings, self.isolation, &project).commands(&project)?;
+        Ok(commands.into_iter().map(|command| command.text).collect())
+    }
+
+    /// A line for each host that a sandbox was refused.
+    pub fn blocked_hosts(&self) -> String {
+        self.egress.blocked()
     }
 
     /// A sandbox that holds `commit`, for reading and writing files.
@@ -106,6 +148,7 @@ impl Launcher {
         let commands = &template.recipe.commands(&project)?;
         let mut cached_setup = None;
         let (mut session, setup) = match template.backend.setup_cache() {
+            _ if !self.is_trusted => self.set_up_proposal(&template, base, commands, lock)?,
             Some(cache) if !commands.is_empty() => {
                 let key = self.setup_key(&template, cache, &project, commands)?;
                 cached_setup = Some(key.clone());
@@ -122,14 +165,49 @@ impl Launcher {
         };
         session.env.extend(self.settings.test.env.0.iter().cloned());
         session.instance.start_services()?;
+        if self.is_trusted {
+            let probes = template.recipe.index_probes();
+            self.learn_indexes_when_needed(template, probes, cached_setup);
+        }
+        Ok(Sandbox::new(session, Some(setup)))
+    }
+
+    /// Runs a proposed setup under the allowlist, which only asdlc's own probes add to.
+    fn set_up_proposal(
+        &self,
+        template: &Arc<Template>,
+        base: &Commit,
+        commands: &[Command],
+        lock: Option<&SpecLock>,
+    ) -> Result<(Session, SetupState)> {
+        self.learn_indexes_when_needed(template.clone(), index_probes::all(), None);
+        let set_up = || {
+            let options = StartOptions::fresh(Storage::Disk(lock));
+            let mut session = Session::start(template, options, self.gateway(template), base)?;
+            let setup = SetupState::install(&mut session, &base.tree, commands)?;
+            Ok((session, setup))
+        };
+        let known = self.egress.learned();
+        match set_up() {
+            // A package manager may have given up while its request waited for the probes.
+            Err(_) if self.egress.learned() != known => set_up(),
+            result => result,
+        }
+    }
+
+    fn learn_indexes_when_needed(
+        &self,
+        template: Arc<Template>,
+        probes: Vec<&'static str>,
+        cached_setup: Option<String>,
+    ) {
         self.egress.before_first_block(move |egress| {
-            if let Err(cause) = learn_indexes(&template, cached_setup.as_deref(), egress) {
+            if let Err(cause) = learn_indexes(&template, &probes, cached_setup.as_deref(), egress) {
                 console::progress(format_args!(
                     "warning: cannot find the package indexes: {cause}"
                 ));
             }
         });
-        Ok(Sandbox::new(session, Some(setup)))
     }
 
     /// A digest of all but the tree that decides how tests end in a sandbox that was set up on
@@ -206,7 +284,10 @@ impl Launcher {
         let _timer = timings::start(Phase::Sandbox);
         let base = self.base.as_ref().unwrap_or(first);
         let project = ProjectTree::new(&self.repo, &base.tree)?;
-        let recipe = Recipe::new(&self.settings, self.isolation, &project);
+        let mut recipe = Recipe::new(&self.settings, self.isolation, &project);
+        if !self.has_toolchains {
+            recipe.toolchains.clear();
+        }
         let new = Template {
             backend: self.backend(base, &recipe.toolchains)?,
             attachments: Attachments::new(&self.repo, self.origin.clone(), &project)?,
@@ -234,10 +315,10 @@ impl Launcher {
 /// dependency even where setup had nothing to download.
 fn learn_indexes(
     template: &Arc<Template>,
+    probes: &[&str],
     cached_setup: Option<&str>,
     egress: &Arc<Egress>,
 ) -> Result<()> {
-    let probes = template.recipe.index_probes();
     if probes.is_empty() || matches!(template.backend.trust(), Trust::Unconfined) {
         return Ok(());
     }

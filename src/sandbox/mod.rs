@@ -10,6 +10,7 @@ pub mod docker;
 mod dropped_edits;
 mod handle;
 mod home_file;
+mod index_probes;
 mod install;
 mod language_data;
 mod launcher;

@@ -42,6 +42,11 @@ pub enum MarkerKind {
     Summary,
     /// The issue that tracks a deferred request. The key is that request's id.
     Deferred,
+    /// On a change's pull request: the key is the number of the one that proposes a policy. If the
+    /// `setup` role found none, it is `none` and a digest of the settings.
+    Policy,
+    /// On the pull request that proposes a policy. The key is a change that waits for it.
+    Waiting,
 }
 
 /// What a round of fixes did about one request.
@@ -110,6 +115,8 @@ impl MarkerKind {
             MarkerKind::Reply => "reply",
             MarkerKind::Summary => "summary",
             MarkerKind::Deferred => "deferred",
+            MarkerKind::Policy => "policy",
+            MarkerKind::Waiting => "waiting",
         }
     }
 

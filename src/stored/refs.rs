@@ -12,6 +12,8 @@ pub const NEW_BRANCH: &str = "new";
 /// How the name of the archive's branch starts. The second serves where git cannot hold the first,
 /// as beside a branch `asdlc`.
 pub const ARCHIVE_BRANCH_PREFIXES: [&str; 2] = ["asdlc/archive/", "asdlc-archive/"];
+/// The same for the branch that proposes a policy.
+pub const POLICY_BRANCH_PREFIXES: [&str; 2] = ["asdlc/policy/", "asdlc-policy/"];
 
 /// The ref that `git fast-import` builds a tree on. It is never written.
 pub const SCRATCH: &str = "refs/asdlc/scratch";

@@ -5,7 +5,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 
 /// A pattern covers what it names and all below it. One without an inner slash holds at any depth.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct Patterns {
     written: Vec<String>,
@@ -27,6 +27,13 @@ impl Patterns {
 
     pub fn cover(&self, path: &Utf8Path) -> bool {
         self.find(path).is_some()
+    }
+}
+
+/// Only what was written, so that equal patterns always give the same digest.
+impl std::fmt::Debug for Patterns {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.written.fmt(f)
     }
 }
 

@@ -1,10 +1,12 @@
-//! Where a run's time went.
+//! Where a run's time went. On a terminal, the phase that is under way shows too.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
+
+use super::console::{self, Activity};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Phase {
@@ -28,10 +30,28 @@ static SPENT: Mutex<BTreeMap<Phase, Duration>> = Mutex::new(BTreeMap::new());
 
 /// Counts until it is dropped.
 #[must_use]
-pub struct Timer(Phase, Instant);
+pub struct Timer {
+    phase: Phase,
+    started: Instant,
+    _shown: Option<Activity>,
+}
 
 pub fn start(phase: Phase) -> Timer {
-    Timer(phase, Instant::now())
+    Timer { phase, started: Instant::now(), _shown: phase.activity().map(console::activity) }
+}
+
+impl Phase {
+    /// What to call the phase while it lasts, if it can last long.
+    fn activity(self) -> Option<&'static str> {
+        match self {
+            Phase::Total | Phase::Forge => None,
+            Phase::Sandbox => Some("preparing the sandbox"),
+            Phase::Setup => Some("running setup"),
+            Phase::Services => Some("starting the services"),
+            Phase::Agent => Some("the agent is working"),
+            Phase::Tests => Some("running tests or checks"),
+        }
+    }
 }
 
 pub fn milliseconds() -> BTreeMap<Phase, u64> {
@@ -40,6 +60,6 @@ pub fn milliseconds() -> BTreeMap<Phase, u64> {
 
 impl Drop for Timer {
     fn drop(&mut self) {
-        *SPENT.lock().unwrap().entry(self.0).or_default() += self.1.elapsed();
+        *SPENT.lock().unwrap().entry(self.phase).or_default() += self.started.elapsed();
     }
 }

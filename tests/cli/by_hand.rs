@@ -87,7 +87,7 @@ fn pr_never_overwrites_what_someone_else_pushed() {
 fn init_is_safe_to_repeat_and_its_files_are_valid() {
     let world = World::local(ASDLC, Sample::Rust);
     world.write(".github/workflows/asdlc.yaml", "mine");
-    let first = world.run(&["init", "--json"]).success().json();
+    let first = world.run(&["init", "--no-baseline", "--json"]).success().json();
     assert_eq!(
         (&first["runner"], &first["kept"]),
         (&json!("cargo"), &json!([".github/workflows/asdlc.yml"]))
@@ -109,7 +109,10 @@ fn init_is_safe_to_repeat_and_its_files_are_valid() {
     world.run(&["lint", "--all"]).success();
 
     let before = world.checkout_state();
-    assert_eq!(world.run(&["init", "--json"]).success().json()["created"], json!([]));
+    assert_eq!(
+        world.run(&["init", "--no-baseline", "--json"]).success().json()["created"],
+        json!([])
+    );
     assert_eq!(world.checkout_state(), before);
 }
 
@@ -134,7 +137,8 @@ fn doctor_reports_every_fault_with_its_fix() {
     world.set_var("DOCKER_HOST", format!("unix://{}/no-engine.sock", world.root()));
     world.write(".asdlc/policy.toml", "[test]\nruner = 'cargo'");
     let report = world.run(&["doctor", "--json"]).exits_with(1).json();
-    let failed = report["checks"].as_array().unwrap().iter().filter(|check| check["ok"] == false);
+    let failed =
+        report["checks"].as_array().unwrap().iter().filter(|check| check["status"] == "failed");
     let with_fix = failed.map(|check| json!([check["name"], check["fix"].is_string()]));
     assert_eq!(
         Value::from_iter(with_fix),

@@ -6,6 +6,7 @@ mod by_hand;
 mod dead_ends;
 mod detach;
 mod house_rules;
+mod init;
 mod kinds;
 mod lost_work;
 mod manual;

@@ -38,7 +38,7 @@ fn a_task_runs_its_own_tests_and_verify_those_of_the_crate_and_its_dependant() {
         world.write(&format!("crates/{name}/src/lib.rs"), noting(name));
     }
     world.run_command(world.program("cargo").args(["generate-lockfile", "--offline"])).success();
-    world.run(&["init"]).success();
+    world.run(&["init", "--no-baseline"]).success();
     let policy = world.read(".asdlc/policy.toml");
     assert!(policy.contains("crates/till (cargo)") && !policy.contains("\nrunner"), "{policy}");
     write_policy(&world, "quick = []");

@@ -90,7 +90,7 @@ fn a_remote_need_not_be_called_origin() {
 fn a_mirror_takes_the_kind_of_ids_that_its_remote_has() {
     let world = with_author(World::local(ASDLC, Sample::Rust));
     std::fs::remove_dir_all(world.checkout().join(".git")).unwrap();
-    world.git(&["init", "--object-format=sha256", "--initial-branch=main"]);
+    world.git(&["init", "--no-baseline", "--object-format=sha256", "--initial-branch=main"]);
     world.commit("Start");
     let url = format!("file://{}", world.checkout());
     world.run(&["run", "Add payment retry", "--repo", &url, "--no-container"]).success();
@@ -100,14 +100,14 @@ fn a_mirror_takes_the_kind_of_ids_that_its_remote_has() {
 #[test]
 fn a_sparse_checkout_is_told_what_it_leaves_out() {
     let world = World::local(ASDLC, Sample::Rust);
-    world.run(&["init"]).success();
+    world.run(&["init", "--no-baseline"]).success();
     world.commit_spec(Sample::Rust);
     world.git(&["sparse-checkout", "set", "src"]);
     for command in ["lint", "archive", "apply", "test", "new"] {
         let run = world.run(&[command, CHANGE]);
         assert!(run.exits_with(2).stderr.contains("`git sparse-checkout add openspec`"), "{run}");
     }
-    assert!(world.run(&["init"]).exits_with(2).stderr.contains(".asdlc"));
+    assert!(world.run(&["init", "--no-baseline"]).exits_with(2).stderr.contains(".asdlc"));
     world.git(&["sparse-checkout", "add", "openspec"]);
     world.run(&["lint"]).success();
 }

@@ -195,7 +195,7 @@ fn a_remote_run_is_a_dispatch_of_the_workflow_that_init_writes() {
         world.run(&[&["run", words, "--remote"], flags.as_flattened()].concat())
     };
     assert!(remote().exits_with(2).stderr.contains("`asdlc init`"));
-    world.run(&["init"]).success();
+    world.run(&["init", "--no-baseline"]).success();
     world.commit("Add asdlc");
     world.git(&["push"]);
     assert_eq!(remote().success().stdout, "https://github.com/acme/payments/actions/runs/1\n");

@@ -55,7 +55,7 @@ jobs:
 fn a_change_goes_from_dispatch_to_archive_in_the_browser() {
     without_network(|| {
         let world = on_github(&Sample::Python.script());
-        world.run(&["init"]).success();
+        world.run(&["init", "--no-baseline"]).success();
         world.commit("Add asdlc");
         world.git(&["push"]);
         let github = world.github();
@@ -198,7 +198,7 @@ fn without_a_release_the_action_builds_its_own_sources_statically() {
 fn actionlint_shellcheck_and_zizmor_find_nothing() {
     let world = World::local(ASDLC, Sample::Rust);
     let source = |path: &str| fs::read_to_string(project_root().join(path)).unwrap();
-    world.run(&["init"]).success();
+    world.run(&["init", "--no-baseline"]).success();
     world
         .program("cp")
         .arg("-R")

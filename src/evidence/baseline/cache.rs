@@ -6,7 +6,7 @@ use std::io::Write;
 use std::sync::Mutex;
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -23,13 +23,15 @@ pub enum Cache {
     /// can describe.
     InMemory,
     OnDisk,
+    /// On disk too, for what only `asdlc doctor` reads. Nothing is judged against it.
+    Summaries,
 }
 
 impl Cache {
     pub fn get<T: DeserializeOwned>(self, key: &str) -> Option<T> {
         let json = match self {
             Cache::InMemory => OF_THIS_RUN.lock().unwrap().get(key).cloned(),
-            Cache::OnDisk => fs::read(folder().ok()?.slash(key)).ok(),
+            Cache::OnDisk | Cache::Summaries => fs::read(self.folder().ok()?.slash(key)).ok(),
         };
         serde_json::from_slice(&json?).ok()
     }
@@ -38,33 +40,37 @@ impl Cache {
         let json = serde_json::to_vec(result).expect("results are plain data");
         match self {
             Cache::InMemory => drop(OF_THIS_RUN.lock().unwrap().insert(key.into(), json)),
-            Cache::OnDisk => drop(write_file(key, &json)),
+            Cache::OnDisk | Cache::Summaries => {
+                drop(self.folder().and_then(|folder| write_file(&folder, key, &json)))
+            }
         }
     }
 
     pub fn remove(self, key: &str) {
         match self {
             Cache::InMemory => drop(OF_THIS_RUN.lock().unwrap().remove(key)),
-            Cache::OnDisk => drop(folder().map(|it| fs::remove_file(it.slash(key)))),
+            Cache::OnDisk | Cache::Summaries => {
+                drop(self.folder().map(|it| fs::remove_file(it.slash(key))))
+            }
         }
+    }
+
+    fn folder(self) -> Result<Utf8PathBuf> {
+        let name = if let Cache::Summaries = self { "seen" } else { "baselines" };
+        Ok(config::home()?.slash(name))
     }
 }
 
-fn write_file(key: &str, content: &[u8]) -> Result<()> {
-    let folder = folder()?;
-    fs::create_dir_all(&folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+fn write_file(folder: &Utf8Path, key: &str, content: &[u8]) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(content)?;
     file.persist(folder.slash(key))?;
 
-    let mut oldest_first: Vec<fs::DirEntry> = fs::read_dir(&folder)?.flatten().collect();
+    let mut oldest_first: Vec<fs::DirEntry> = fs::read_dir(folder)?.flatten().collect();
     oldest_first.sort_by_cached_key(|entry| entry.metadata().and_then(|it| it.modified()).ok());
     for entry in oldest_first.iter().rev().skip(MAX_FILES) {
         fs::remove_file(entry.path())?;
     }
     Ok(())
-}
-
-fn folder() -> Result<Utf8PathBuf> {
-    Ok(config::home()?.slash("baselines"))
 }

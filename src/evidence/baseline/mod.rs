@@ -10,4 +10,5 @@ mod test_count;
 
 pub use cache::Cache;
 pub use results::{Baseline, RunnerBaseline};
-pub use soundness::RULE;
+pub use soundness::{RULE, are_far_fewer};
+pub use test_count::{is_source, tests_by_file};

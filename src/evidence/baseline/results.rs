@@ -18,6 +18,8 @@ pub struct Baseline {
     pub faults: Vec<Finding>,
     /// How many runners gave sound results.
     pub sound_parts: usize,
+    /// How many tests the runners' files hold.
+    pub in_files: usize,
 }
 
 /// The share of a baseline that one start of a runner gives.
@@ -26,14 +28,21 @@ pub struct RunnerBaseline {
     pub run: Arc<TestRun>,
     /// Why the run can vouch for nothing.
     pub fault: Option<Finding>,
+    /// How many tests its files hold.
+    pub in_files: usize,
     /// Whether it comes from the cache, and has not been seen again.
     pub is_cached: bool,
 }
 
 impl RunnerBaseline {
     /// A run from the cache, which holds only sound ones.
-    pub fn cached(run: TestRun) -> RunnerBaseline {
-        RunnerBaseline { run: Arc::new(run), fault: None, is_cached: true }
+    pub fn cached((run, in_files): (TestRun, usize)) -> RunnerBaseline {
+        RunnerBaseline { run: Arc::new(run), fault: None, in_files, is_cached: true }
+    }
+
+    /// What the cache keeps for [`RunnerBaseline::cached`].
+    pub fn for_cache(&self) -> (&TestRun, usize) {
+        (&self.run, self.in_files)
     }
 
     /// Calls `run`, which has to start `launch` on `tree`, and judges its results. The tests in
@@ -53,7 +62,7 @@ impl RunnerBaseline {
             let in_files = counting.join().expect("counting does not panic")?;
             let fault =
                 soundness::fault(&run, in_files, &launch.runner, &launch.folder, known_failures);
-            Ok(RunnerBaseline { run, fault, is_cached: false })
+            Ok(RunnerBaseline { run, fault, in_files, is_cached: false })
         })
     }
 }

@@ -52,7 +52,7 @@ pub fn fault(
         "no test passes".to_owned()
     } else if broken.len() > passed.len() {
         format!("{} of {} tests fail", broken.len(), broken.len() + passed.len())
-    } else if in_files > FAR_FEWER * ran {
+    } else if are_far_fewer(ran, in_files) {
         if skipped == 0 && broken.is_empty() {
             remedy = Remedy::Runner;
         }
@@ -69,6 +69,11 @@ pub fn fault(
     let message =
         format!("the baseline is unsound: on the base, with `{runner}`{place}, {what}. {cause}");
     Some(Finding::error(RULE, secret::redact(&message, &secret::of_host()), remedy.words()))
+}
+
+/// Whether `some` tests are too small a part of `all` to stand for them.
+pub fn are_far_fewer(some: usize, all: usize) -> bool {
+    all > FAR_FEWER * some
 }
 
 /// Whether `id`, a test or a path, is one of `accepted` or lies inside one.

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::soundness::is_accepted;
 use crate::ecosystems;
-use crate::git::{Oid, Repo};
+use crate::git::{Blob, Oid, Repo};
 use crate::projects::{Launch, Projects};
 use crate::runners::Runner;
 use crate::support::patterns::Patterns;
-use crate::syntax::{self, Kind, Language, Purpose};
+use crate::syntax::{self, Classifier, Kind, Language, Purpose};
 
 /// Tests in these folders are data, other people's, or for a runner of their own.
 static NOT_COUNTED: LazyLock<Patterns> = LazyLock::new(|| {
@@ -58,21 +58,54 @@ pub fn count_tests(
     });
     let commonest = commonest_extension(files.iter().map(|(path, _)| path.as_path()));
     files.retain(|(path, _)| is_run_by(&launch.runner, path, commonest.as_deref()));
+    Ok(count_in(repo, classifier, files)?.values().sum())
+}
 
+/// How many tests each source file of `tree` holds, whichever runner or project it belongs to.
+/// Files that hold none are left out.
+pub fn tests_by_file(
+    repo: &Repo,
+    tree: &Oid,
+    classifier: &Classifier,
+    accepted: &[String],
+) -> Result<BTreeMap<Utf8PathBuf, usize>> {
+    let mut files = repo.files(tree, &[])?;
+    files.retain(|(path, _)| {
+        classifier.may_hold_tests(path)
+            && is_source(path)
+            && !path.ancestors().any(|it| NOT_COUNTED.cover(path.strip_prefix(it).unwrap_or(path)))
+            && !is_accepted(path.as_str(), accepted)
+    });
+    count_in(repo, classifier, files)
+}
+
+/// Whether the file is written in a programming language, with a grammar here or without.
+pub fn is_source(path: &Utf8Path) -> bool {
+    ecosystems::of_source(path).is_some()
+        || path.extension().is_some_and(|it| ecosystems::lists(|names| names.related_sources, it))
+}
+
+fn count_in(
+    repo: &Repo,
+    classifier: &Classifier,
+    files: Vec<(Utf8PathBuf, Blob)>,
+) -> Result<BTreeMap<Utf8PathBuf, usize>> {
     let (readable, opaque): (Vec<_>, Vec<_>) =
         files.into_iter().partition(|(path, _)| Language::of(path).is_some());
-    let mut count = opaque.iter().filter(|(path, _)| is_named_like_a_test(path)).count();
+    let opaque = opaque.into_iter().filter(|(path, _)| is_named_like_a_test(path));
+    let mut counts = BTreeMap::from_iter(opaque.map(|(path, _)| (path, 1)));
     for batch in readable.chunks(BATCH) {
         for (path, content) in repo.contents(batch.to_vec())? {
             let kind = classifier.kind(&path);
             // Few of the source files that could have tests inside them do.
             if kind == Kind::Test || memchr::memmem::find(&content, b"test").is_some() {
                 let routines = syntax::routines(&path, kind, &content);
-                count += routines.iter().filter(|it| it.purpose == Purpose::Test).count();
+                let tests = routines.iter().filter(|it| it.purpose == Purpose::Test).count();
+                counts.extend((tests > 0).then_some((path, tests)));
             }
         }
     }
-    Ok(count)
+    Ok(counts)
 }
 
 /// A command of the policy's is taken to run the commonest kind of test file.

@@ -26,24 +26,32 @@ pub struct Registries {
 /// What the sandbox is told in place of a reply.
 pub(super) struct Refusal(pub u16, pub String);
 
+/// What the registries said to a request with their tokens.
+pub struct RegistryAnswers {
+    pub words: String,
+    /// Whether each one served the request. Many answer 403 or 404 at their root, whatever the token.
+    pub all_served: bool,
+}
+
 /// For `asdlc doctor`: whether each registry has its token, answers, and takes it.
-pub fn check_registries(all: &[Registry]) -> Result<String> {
+pub fn check_registries(all: &[Registry]) -> Result<RegistryAnswers> {
     let registries = Registries::new(all);
     registries.require_tokens()?;
     let mut lines = Vec::new();
+    let mut all_served = true;
     for (at, registry) in all.iter().enumerate() {
         let url = &registry.url;
         let reply = registries.send(at, "GET", url, &[]).map_err(|Refusal(_, reason)| {
             error::outside(reason, "Check the network, and its `url` under `[[registries]]`.")
         })?;
-        // Many registries answer 403 or 404 at their root, whatever the token.
+        all_served &= reply.status().is_success();
         match reply.status().as_u16() {
             401 => return Err(error::usage(denial(registry, 401), fix_token(registry))),
             status => lines.push(format!("{url} answers HTTP {status} to {}", registry.token_env)),
         }
     }
     let found = if lines.is_empty() { "none".into() } else { lines.join("; ") };
-    Ok(found + &Mirrors::of_user().advice(all))
+    Ok(RegistryAnswers { words: found + &Mirrors::of_user().advice(all), all_served })
 }
 
 impl Registries {

@@ -137,7 +137,9 @@ fn a_refused_or_missing_token_names_the_registry_and_its_variable() {
     let refused = format!("the registry {url} refused the token in ACME (HTTP 401)");
     assert!(bench.egress.blocked().contains(&refused));
 
-    let check = |it: Registry| check_registries(&[it]).unwrap_or_else(|error| error.to_string());
+    let check = |it: Registry| {
+        check_registries(&[it]).map_or_else(|error| error.to_string(), |it| it.words)
+    };
     assert!(check(registry(url, "")).starts_with(&format!("{url} answers HTTP 200 to ACME")));
     assert!(check(registry(&format!("{url}/401"), "")).contains("refused the token in ACME"));
     let mut unset = registry(url, "");

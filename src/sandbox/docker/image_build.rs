@@ -63,7 +63,8 @@ fn run(
         return Ok(());
     }
     let log = secret::redact(log.lock().unwrap().trim(), &secret::of_host());
-    Err(error::outside(format!("cannot build the sandbox's image:\n{log}"), next_step))
+    let failure = error::outside(format!("cannot build the sandbox's image:\n{log}"), next_step);
+    Err(error::Unsound::Image.mark(failure))
 }
 
 /// Shows the lines that match `shown`, and keeps the end of the rest.

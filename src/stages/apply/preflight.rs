@@ -11,8 +11,11 @@ use crate::observe::Change;
 use crate::openspec;
 use crate::projects::{Listing, Scope};
 use crate::sandbox::End;
+use crate::setup::{Report, seen};
+use crate::stages::author::Runtime;
 use crate::state::{files, spec};
-use crate::support::{error, text};
+use crate::support::error::{self, Unsound};
+use crate::support::text;
 
 /// Fails if `spec-lint` would refuse `tree` for something that the author may not edit.
 pub fn check_spec(change: &Change, tree: &Oid) -> Result<()> {
@@ -37,6 +40,14 @@ pub fn check_spec(change: &Change, tree: &Oid) -> Result<()> {
     ))
 }
 
+/// Starts the sandbox for the tasks. Fails first if asdlc cannot tell how the tests run.
+pub fn start_sandbox(change: &Change, runtime: &Runtime) -> Result<TestSandbox> {
+    runtime.start_for_tasks(change).map_err(|error| match change.projects() {
+        Ok(_) => error,
+        Err(cause) => Unsound::Runner.mark(cause),
+    })
+}
+
 /// Fails if no runner is installed, which is quick to see.
 pub fn check_runner(change: &Change, test_sandbox: &mut TestSandbox) -> Result<()> {
     let probe =
@@ -45,13 +56,13 @@ pub fn check_runner(change: &Change, test_sandbox: &mut TestSandbox) -> Result<(
         return Ok(());
     }
     let said = text::tail(probe.output.trim(), 2000);
-    Err(error::usage(
+    Err(Unsound::Suite.mark(error::usage(
         format!("the tests cannot start on {}:\n{said}", change.base.branch),
         format!(
             "Give the sandbox the project's tools, in versions that it accepts (`sandbox.image`, \
              `sandbox.setup`), or correct [test] in {POLICY_PATH}."
         ),
-    ))
+    )))
 }
 
 /// Fails if the baseline is unsound, or one of the policy's checks cannot run on the base.
@@ -63,7 +74,8 @@ pub fn check_baseline(change: &Change, test_sandbox: &mut TestSandbox, tree: &Oi
     if !test_sandbox.scope.is_whole() {
         let listing = Listing::of_tree(change.repo, tree)?;
         let paths = |name: &str| anyhow::Ok(paths_in(&change.text(tree, name)?, &listing));
-        test_sandbox.projects.require_runners_of(&paths(files::TASKS)?)?;
+        let runners = test_sandbox.projects.require_runners_of(&paths(files::TASKS)?);
+        runners.map_err(|error| Unsound::Runner.mark(error))?;
         for name in [files::TASKS, files::DESIGN, files::PROPOSAL] {
             if test_sandbox.scope.iter().next().is_none() {
                 test_sandbox.scope.add_holders(&paths(name)?);
@@ -75,17 +87,14 @@ pub fn check_baseline(change: &Change, test_sandbox: &mut TestSandbox, tree: &Oi
         test_sandbox.scope.widen("the change names no project");
     }
     let baseline = test_sandbox.baseline()?;
-    let mut faults = baseline.faults;
     if !is_known && baseline.sound_parts > 0 {
         return Ok(());
     }
-    if faults.is_empty() {
-        faults = gates::checks_that_cannot_run(&change.settings, test_sandbox)?;
+    let report = Report::of(&change.settings, test_sandbox, &baseline)?;
+    if test_sandbox.scope.is_whole() {
+        seen::keep_baseline(change.repo, &test_sandbox.fork, &change.settings, &report)?;
     }
-    match faults.into_iter().next() {
-        None => Ok(()),
-        Some(Finding { message, remedy, .. }) => Err(error::usage(message, remedy)),
-    }
+    report.verdict.require_sound()
 }
 
 /// The words that are paths, each in the form of a test's name.

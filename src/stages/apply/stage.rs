@@ -42,7 +42,7 @@ pub fn run(
     let must_merge = !change.repo.is_ancestor(spec_sha, &start.id)?;
     preflight::check_spec(change, if must_merge { &change.base.tip.tree } else { &start.tree })?;
     runtime.agents()?;
-    let mut test_sandbox = runtime.start_for_tasks(change)?;
+    let mut test_sandbox = preflight::start_sandbox(change, runtime)?;
     if !must_merge {
         test_sandbox.fork = change.repo.merge_base(&change.base.tip.id, &start.id)?.tree;
     }

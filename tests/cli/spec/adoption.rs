@@ -59,7 +59,7 @@ fn pr_wants_that_edit_and_takes_no_other() {
 
 #[test]
 fn init_and_new_make_that_edit() {
-    for command in [&["init"][..], &["new", "Add payment retry"]] {
+    for command in [&["init", "--no-baseline"][..], &["new", "Add payment retry"]] {
         let world = flat_layout();
         world.run(command).success();
         assert_eq!(world.read("pyproject.toml"), format!("{PYPROJECT}{FINDER}"));
@@ -78,7 +78,7 @@ fn no_ignore_rule_hides_a_file_from_new_to_archive() {
         world.run(&["pr"]).success();
         world.write(&format!("{FOLDER}/tasks.md"), "- [x] 1.1 Retry\n");
         world.run(&["archive"]).success();
-        world.run(&["init"]).success();
+        world.run(&["init", "--no-baseline"]).success();
         world.commit("Finish");
         assert_eq!(ignored(&world), "", "{rules}");
     }

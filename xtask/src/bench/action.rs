@@ -39,7 +39,7 @@ fn until_first_request(asdlc: &Utf8Path, image: &str, files: usize) -> Result<Du
     let mut world = World::on_github(asdlc, Sample::Python);
     world.use_claude(&Sample::Python.script());
     world.use_image(image);
-    world.run(&["init"]).success();
+    world.run(&["init", "--no-baseline"]).success();
     world.commit("Add asdlc");
     generated::grow(&world, files, 1)?;
     let runner = Runner::new(&world, asdlc);

@@ -14,7 +14,7 @@ const COMMANDS: [&str; 11] = [
     "completions bash",
     "config list",
     "doctor",
-    "init",
+    "init --no-baseline",
     "new Refund --id refund",
     "lint",
     "status",

@@ -97,7 +97,9 @@ fn adopt(project: &Project) {
     for (key, value) in settings {
         project.run(&["config", "set", key, value]).success();
     }
-    project.run(&["init"]).success();
+    // Early releases have no `--no-baseline`. With no engine, no release builds an image.
+    let no_engine = format!("unix://{}/no-engine.sock", project.root());
+    project.run_command(project.command(&["init"]).env("DOCKER_HOST", no_engine)).success();
     project
         .write(POLICY_FILE, project.read(POLICY_FILE).replace("\n[test]\n", QUICK_PYTEST_POLICY));
     project.write_quick_pytest();
