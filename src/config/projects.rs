@@ -15,6 +15,8 @@ pub struct Project {
     pub junit: Option<Globs>,
     /// Replaces what would be detected for this folder.
     pub setup: Option<Vec<String>>,
+    /// Runs in its folder before each of its test runs.
+    pub prepare: Option<Vec<String>>,
     #[serde(default)]
     pub checks: Vec<Check>,
     /// Besides what its manifests say.

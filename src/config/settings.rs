@@ -9,7 +9,7 @@ use super::naming::Naming;
 use super::projects::{Project, Quick};
 use super::registries::Registry;
 use super::services::{TestService, Variables};
-use super::values::{Check, Globs, Package, Seconds};
+use super::values::{Check, CondaPackage, Globs, Package, Seconds};
 use crate::secret::Secret;
 use crate::support::http::Service;
 use crate::support::patterns::Patterns;
@@ -26,7 +26,7 @@ pub struct Settings {
     pub services: Vec<TestService>,
     pub projects: Option<Vec<Project>>,
     pub test: Test,
-    pub checks: Vec<Check>,
+    pub checks: Option<Vec<Check>>,
     pub secrets: Secrets,
     pub review: Review,
     pub naming: Naming,
@@ -85,6 +85,7 @@ pub enum HarnessName {
 pub struct Sandbox {
     pub image: Option<String>,
     pub dockerfile: Option<Utf8PathBuf>,
+    pub toolchains: Option<Vec<CondaPackage>>,
     pub packages: Vec<Package>,
     pub setup: Option<Vec<String>>,
     pub setup_inputs: Option<Patterns>,
@@ -107,6 +108,7 @@ pub struct Test {
     pub command: Option<String>,
     pub junit: Option<Globs>,
     pub env: Variables,
+    pub prepare: Option<Vec<String>>,
     pub quick: Option<Quick>,
     pub paths: Patterns,
     pub product_paths: Patterns,

@@ -52,3 +52,31 @@ impl TryFrom<String> for Package {
         if is_name { Ok(Package(name)) } else { Err(format!("`{name}` is not one package's name")) }
     }
 }
+
+/// A package of conda-forge, such as `cmake` or `python=3.10`, and nothing that a shell could take
+/// for more.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct CondaPackage {
+    pub name: String,
+    pub version: Option<String>,
+}
+
+impl TryFrom<String> for CondaPackage {
+    type Error = String;
+
+    fn try_from(written: String) -> Result<Self, String> {
+        let (name, version) = match written.split_once('=') {
+            Some((name, version)) => (name, Some(version)),
+            None => (written.as_str(), None),
+        };
+        let is_word = |word: &str| {
+            word.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+        };
+        if !is_word(name) || !version.is_none_or(is_word) {
+            return Err(format!("`{written}` is not a package such as `cmake` or `python=3.10`"));
+        }
+        Ok(CondaPackage { name: name.to_lowercase(), version: version.map(String::from) })
+    }
+}

@@ -1,6 +1,6 @@
 //! A sandbox that runs the tests of any tree, and remembers each run.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -34,6 +34,7 @@ pub struct TestSandbox {
     launcher: Launcher,
     /// The commit that setup ran on.
     base: Commit,
+    lock: Option<SpecLock>,
     sandbox: Sandbox,
     /// Whether no agent, and no code but the fork's, has run in `sandbox`.
     is_pristine: bool,
@@ -59,8 +60,12 @@ impl TestSandbox {
         base: &Commit,
         lock: Option<&SpecLock>,
     ) -> Result<TestSandbox> {
+        let mut launcher = launcher.clone();
+        // Each such project is set up once it comes into scope.
+        launcher.projects = projects.are_installed_apart().then(BTreeSet::new);
         Ok(TestSandbox {
             sandbox: launcher.start_and_set_up(base, lock)?,
+            lock: lock.cloned(),
             scope: Scope::new(projects.clone()),
             projects,
             fork: base.tree.clone(),
@@ -68,7 +73,7 @@ impl TestSandbox {
             timeout: settings.test.timeout.into(),
             known_failures: settings.test.known_failures.clone(),
             baselines: HashMap::new(),
-            launcher: launcher.clone(),
+            launcher,
             base: base.clone(),
             is_pristine: true,
             environment: None,
@@ -90,7 +95,28 @@ impl TestSandbox {
         self.sandbox.layout.is_container()
     }
 
+    /// Installs what the projects in scope need, unless that is there.
+    fn set_up_scope(&mut self) -> Result<()> {
+        let Some(installed) = &mut self.launcher.projects else { return Ok(()) };
+        let needed = self.scope.to_set_up();
+        if needed.is_subset(installed) {
+            return Ok(());
+        }
+        installed.extend(needed);
+        let installed = installed.clone();
+        self.environment = None;
+        // Only the base's own setup may reach new hosts, so it runs first in any case.
+        let fresh = self.launcher.start_and_set_up(&self.base, self.lock.as_ref())?;
+        if self.is_pristine {
+            self.sandbox = fresh;
+        } else {
+            self.sandbox.set_up_for(installed);
+        }
+        Ok(())
+    }
+
     fn environment(&mut self) -> Result<Option<String>> {
+        self.set_up_scope()?;
         if self.environment.is_none() {
             self.environment = Some(self.launcher.environment(&self.base)?);
         }
@@ -102,6 +128,7 @@ impl TestSandbox {
         &mut self,
         work: impl FnOnce(&mut TestSandbox) -> Result<T>,
     ) -> Result<T> {
+        self.set_up_scope()?;
         if self.is_pristine {
             return work(self);
         }
@@ -131,6 +158,7 @@ impl TestSandbox {
 
     /// Puts `tree` in the workspace, with all that setup builds from it.
     fn checkout(&mut self, tree: &Oid) -> Result<()> {
+        self.set_up_scope()?;
         self.is_pristine &= *tree == self.fork;
         self.sandbox.checkout_exactly(&self.head, tree)?;
         self.sandbox.follow_manifests()
@@ -236,7 +264,9 @@ impl TestSandbox {
         let mut in_files = 0;
         for launch in self.scope.launches(&Selection::All, listing)? {
             let invocations = launch.invocations("scratch".as_ref());
-            let what = format!("{invocations:?} {:?} {:?}", launch.projects, self.known_failures);
+            let Launch { preparation, projects, .. } = &launch;
+            let what =
+                format!("{preparation:?} {invocations:?} {projects:?} {:?}", self.known_failures);
             let key = self.cache_key(&what)?;
             let cached = || self.cache().get(&key).map(RunnerBaseline::cached);
             let part = match self.baselines.get(&key).cloned().or_else(cached) {
@@ -323,7 +353,9 @@ impl TestSandbox {
             let timer = timings::start(Phase::Tests);
             let program =
                 Program { argv: invocation.argv, env: invocation.env, timeout, merge_stderr: true };
-            let ran = self.sandbox.run(program)?;
+            let failed_preparation = self.prepare(launch)?;
+            let is_prepared = failed_preparation.is_none();
+            let ran = failed_preparation.map_or_else(|| self.sandbox.run(program), Ok)?;
             drop(timer);
             let code = match ran.end {
                 End::Code(code) => Some(code),
@@ -336,7 +368,8 @@ impl TestSandbox {
             let mut run =
                 launch.parse(Finished { code, timed_out, output, reports, workspace: &workspace });
             run.elapsed = started.elapsed();
-            if self.sandbox.setup_failure().is_some_and(|failure| failure.is_of_sources) {
+            let is_unbuilt = self.sandbox.setup_failure().map(|failure| failure.is_of_sources);
+            if is_unbuilt.unwrap_or(!is_prepared) {
                 run.results.clear();
                 run.status = Status::DidNotBuild;
             }
@@ -350,6 +383,18 @@ impl TestSandbox {
             }
         }
         Ok(Arc::new(last.expect("every runner has an invocation")))
+    }
+
+    /// Runs what comes before the tests, such as migrations. Gives the first command that fails.
+    fn prepare(&mut self, launch: &Launch) -> Result<Option<Ran>> {
+        for command in &launch.preparation {
+            let Ran { end, output } = self.sandbox.run(Program::shell(command, self.timeout))?;
+            if end != End::Code(0) {
+                let output = format!("{output}\n`{command}`, which prepares the tests, {end}.");
+                return Ok(Some(Ran { end, output }));
+            }
+        }
+        Ok(None)
     }
 }
 

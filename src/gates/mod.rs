@@ -24,7 +24,9 @@ mod test_suite;
 mod test_weakening;
 mod verdict;
 
-pub use project_checks::{judge as judge_check, unable_to_run as checks_that_cannot_run};
+pub use project_checks::{
+    CheckOnBase, CheckStatus, judge as judge_check, on_base as checks_on_base,
+};
 pub use registry::{
     StaticCheck, before_push, is_authors_to_fix, needs_a_person, of_any_diff, verify,
 };

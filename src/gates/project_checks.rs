@@ -1,120 +1,204 @@
 //! `project-checks`: none of the repository's own checks fails, unless it did on the base.
+//!
+//! The policy's checks have to run. Those that were detected in CI count only where they pass on
+//! the base, since CI may give them more than a sandbox has.
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
 
 use super::Verdict;
-use crate::config::{Check, POLICY_PATH, Settings};
+use crate::config::POLICY_PATH;
 use crate::ecosystems;
 use crate::evidence::{Subject, TestSandbox};
 use crate::finding::Finding;
 use crate::git::Oid;
-use crate::projects::{in_folder, in_project};
+use crate::projects::ProjectCheck;
 use crate::sandbox::{End, Ran};
 use crate::secret;
 use crate::support::{console, text};
 
 pub const ID: &str = "project-checks";
+/// The most checks that a summary names as not run.
+const MAX_NAMED: usize = 12;
+
+/// What a check does on the base.
+pub struct CheckOnBase {
+    pub name: String,
+    pub command: String,
+    pub status: CheckStatus,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CheckStatus {
+    Passed,
+    /// A check of the policy's has failed, and so says nothing about a change.
+    Failed,
+    /// A check of the policy's does not run to its end, for this reason.
+    CannotRun(String),
+    /// A check of CI is left out, for this reason.
+    NotRun(String),
+}
+
+impl CheckOnBase {
+    /// An error if the check does not run to its end, and so would on no change.
+    pub fn fault(&self) -> Option<Finding> {
+        let CheckStatus::CannotRun(reason) = &self.status else { return None };
+        Some(Finding::error(ID, reason, remedy_for_unable(&self.command)))
+    }
+}
+
+/// What one check says of a change.
+enum Judgement {
+    Passed,
+    Found(Finding),
+    NotRun(String),
+}
 
 pub fn check(subject: &Subject, sandbox: &mut TestSandbox) -> Result<Verdict> {
     let head = &subject.head.tree;
-    let has_own = sandbox.projects.iter().any(|project| !project.checks.is_empty());
-    if subject.settings.checks.is_empty() && !has_own {
-        return Ok(Verdict::Skipped(format!("{POLICY_PATH} lists no [[checks]]")));
-    }
-    let checks = in_scope(subject.settings, sandbox, head)?;
-    if checks.is_empty() {
-        return Ok(Verdict::Skipped("no affected project has checks".into()));
-    }
     let mut findings = Vec::new();
-    for (check, folder) in &checks {
-        findings.extend(judge(sandbox, check, folder, head)?);
+    let mut passed = 0;
+    let mut not_run = Vec::new();
+    for check in in_scope(sandbox, head)? {
+        match judgement(sandbox, &check, head)? {
+            Judgement::Passed => passed += 1,
+            Judgement::Found(finding) => findings.push(finding),
+            Judgement::NotRun(reason) => not_run.push(format!("{} ({reason})", check.name)),
+        }
     }
-    let passed = checks.len() - findings.len();
-    let summary = format!("{passed} of {} passed", text::count(checks.len(), "check"));
-    Ok(Verdict::Checked { summary, findings })
+    not_run.extend(sandbox.projects.checks.unknown.iter().cloned());
+    let left_out = list_of(not_run);
+    let ran = passed + findings.len();
+    if ran > 0 {
+        let summary = format!("{passed} of {} passed{left_out}", text::count(ran, "check"));
+        return Ok(Verdict::Checked { summary, findings });
+    }
+    let has_own = sandbox.projects.checks.all.iter().any(|check| !check.is_detected());
+    Ok(Verdict::Skipped(if has_own {
+        "no affected project has checks".to_owned()
+    } else {
+        format!("{POLICY_PATH} lists no [[checks]]{left_out}")
+    }))
 }
 
-/// The repository's checks and those of the projects in scope, each with the folder that it runs in.
-fn in_scope(
-    settings: &Settings,
-    sandbox: &TestSandbox,
-    tree: &Oid,
-) -> Result<Vec<(Check, Utf8PathBuf)>> {
-    let mut checks =
-        Vec::from_iter(settings.checks.iter().map(|it| (it.clone(), Utf8PathBuf::new())));
-    for project in sandbox.scope.iter().filter(|project| !project.checks.is_empty()) {
-        // The branch may have removed it.
-        if sandbox.repo().read(tree, &project.path)?.is_some() {
-            checks.extend(project.checks.iter().map(|check| {
-                let name = format!("{project}: {}", check.name);
-                (Check { name, ..check.clone() }, project.path.clone())
-            }));
+fn list_of(mut not_run: Vec<String>) -> String {
+    if not_run.len() > MAX_NAMED {
+        let more = not_run.drain(MAX_NAMED..).count();
+        not_run.push(format!("and {more} more"));
+    }
+    if not_run.is_empty() {
+        String::new()
+    } else {
+        format!("; not run from CI: {}", not_run.join(", "))
+    }
+}
+
+/// The repository's checks and those of the projects in scope.
+fn in_scope(sandbox: &TestSandbox, tree: &Oid) -> Result<Vec<ProjectCheck>> {
+    let mut checks = Vec::new();
+    for check in sandbox.scope.checks() {
+        // The branch may have removed its folder.
+        if check.folder == "" || sandbox.repo().read(tree, &check.folder)?.is_some() {
+            checks.push(check.clone());
         }
     }
     Ok(checks)
 }
 
-/// An error for each check that does not run to its end on the base, and so would on no change.
-pub fn unable_to_run(settings: &Settings, sandbox: &mut TestSandbox) -> Result<Vec<Finding>> {
-    let mut findings = Vec::new();
-    for (Check { name, command }, folder) in in_scope(settings, sandbox, &sandbox.fork)? {
-        let script = in_project(&folder, &command);
-        let key = sandbox.cache_key(&script)?;
-        if sandbox.cache().get::<End>(&key).is_some() {
-            continue;
+/// What each check does on the base. From now on, the agent is told only of those that count.
+pub fn on_base(sandbox: &mut TestSandbox) -> Result<Vec<CheckOnBase>> {
+    let mut results = Vec::new();
+    for check in in_scope(sandbox, &sandbox.fork)? {
+        let status = match cached_status(sandbox, &check)? {
+            Some(status) => status,
+            None => run_on_base(sandbox, &check)?,
+        };
+        if let CheckStatus::NotRun(_) = status {
+            sandbox.projects.checks.all.retain(|other| other.by_hand() != check.by_hand());
         }
-        let ran = run_on_base(sandbox, &name, &script)?;
-        if ran.end == End::Code(0) || has_failed(&ran) {
-            sandbox.cache().put(&key, &ran.end);
-        } else {
-            findings.push(cannot_run(&name, &in_folder(&folder, &command), &ran));
-        }
+        results.push(CheckOnBase { command: check.by_hand(), name: check.name, status });
     }
-    Ok(findings)
+    results.extend(sandbox.projects.checks.unknown.iter().map(|name| CheckOnBase {
+        name: name.clone(),
+        command: String::new(),
+        status: CheckStatus::NotRun("asdlc does not know it".to_owned()),
+    }));
+    Ok(results)
 }
 
-/// Runs one check. `None` if it passes on `tree`, and only a warning if it fails on the base too.
+/// Runs one check of the policy's. `None` if it passes on `tree`, and only a warning if it fails on
+/// the base too.
 pub fn judge(
     sandbox: &mut TestSandbox,
-    Check { name, command }: &Check,
-    folder: &Utf8Path,
+    check: &ProjectCheck,
     tree: &Oid,
 ) -> Result<Option<Finding>> {
-    let script = in_project(folder, command);
-    let command = in_folder(folder, command);
+    Ok(match judgement(sandbox, check, tree)? {
+        Judgement::Found(finding) => Some(finding),
+        Judgement::Passed | Judgement::NotRun(_) => None,
+    })
+}
+
+fn judgement(sandbox: &mut TestSandbox, check: &ProjectCheck, tree: &Oid) -> Result<Judgement> {
+    let name = &check.name;
+    if let Some(CheckStatus::NotRun(reason)) = cached_status(sandbox, check)? {
+        return Ok(Judgement::NotRun(reason));
+    }
     console::progress(format_args!("checks: running `{name}` on the change"));
     // Each check gets the files afresh, since a formatter may have rewritten them.
-    let ran = sandbox.run_script(tree, &script)?;
+    let ran = sandbox.run_script(tree, &check.script())?;
     if ran.end == End::Code(0) {
-        return Ok(None);
+        return Ok(Judgement::Passed);
     }
-    if !has_failed(&ran) {
-        return Ok(Some(cannot_run(name, &command, &ran)));
-    }
-    Ok(Some(if has_failed(&run_on_base(sandbox, name, &script)?) {
-        let remedy = "Fix it on the base branch. Until then it says nothing about a change.";
-        Finding::warning(ID, format!("`{name}` fails, as it does on the base"), remedy)
-    } else {
-        Finding::error(
+    if !has_failed(&ran) && !check.is_detected() {
+        return Ok(Judgement::Found(Finding::error(
             ID,
             describe_run(name, &ran),
-            format!("Fix the code until `{command}` passes."),
-        )
-    }))
+            remedy_for_unable(&check.by_hand()),
+        )));
+    }
+    Ok(match run_on_base(sandbox, check)? {
+        CheckStatus::NotRun(reason) => Judgement::NotRun(reason),
+        CheckStatus::Failed => {
+            let remedy = "Fix it on the base branch. Until then it says nothing about a change.";
+            Judgement::Found(Finding::warning(
+                ID,
+                format!("`{name}` fails, as it does on the base"),
+                remedy,
+            ))
+        }
+        CheckStatus::Passed | CheckStatus::CannotRun(_) => {
+            let remedy = format!("Fix the code until `{}` passes.", check.by_hand());
+            Judgement::Found(Finding::error(ID, describe_run(name, &ran), remedy))
+        }
+    })
 }
 
-fn run_on_base(sandbox: &mut TestSandbox, name: &str, script: &str) -> Result<Ran> {
-    console::progress(format_args!("checks: running `{name}` on the base"));
-    sandbox.on_pristine(|sandbox| sandbox.run_script(&sandbox.fork.clone(), script))
+fn cached_status(sandbox: &mut TestSandbox, check: &ProjectCheck) -> Result<Option<CheckStatus>> {
+    let key = cache_key(sandbox, check)?;
+    Ok(sandbox.cache().get(&key))
 }
 
-fn cannot_run(name: &str, command: &str, ran: &Ran) -> Finding {
-    let remedy = format!(
-        "Make `{command}` run to its end: install its tool in `sandbox.setup`, or raise \
-         `test.timeout`."
-    );
-    Finding::error(ID, describe_run(name, ran), remedy)
+fn cache_key(sandbox: &mut TestSandbox, check: &ProjectCheck) -> Result<String> {
+    sandbox.cache_key(&format!("check {} {}", check.is_detected(), check.script()))
+}
+
+fn run_on_base(sandbox: &mut TestSandbox, check: &ProjectCheck) -> Result<CheckStatus> {
+    console::progress(format_args!("checks: running `{}` on the base", check.name));
+    let key = cache_key(sandbox, check)?;
+    let ran = sandbox
+        .on_pristine(|sandbox| sandbox.run_script(&sandbox.fork.clone(), &check.script()))?;
+    let status = match (has_failed(&ran), check.is_detected()) {
+        _ if ran.end == End::Code(0) => CheckStatus::Passed,
+        (true, true) => CheckStatus::NotRun("it fails on the base".to_owned()),
+        (false, true) => CheckStatus::NotRun("it cannot run here".to_owned()),
+        (true, false) => CheckStatus::Failed,
+        // This is measured each time, so that it ends as soon as its cause does.
+        (false, false) => return Ok(CheckStatus::CannotRun(describe_run(&check.name, &ran))),
+    };
+    sandbox.cache().put(&key, &status);
+    Ok(status)
 }
 
 fn describe_run(name: &str, ran: &Ran) -> String {
@@ -129,4 +213,12 @@ fn has_failed(ran: &Ran) -> bool {
     let mut missing_tool = ecosystems::ALL.iter().flat_map(|it| it.failure_patterns().missing_tool);
     matches!(ran.end, End::Code(1..=125 | 160..))
         && !missing_tool.any(|words| first_line.contains(words))
+}
+
+/// What to do about a check of the policy's that does not run to its end.
+fn remedy_for_unable(command: &str) -> String {
+    format!(
+        "Make `{command}` run to its end: install its tool in `sandbox.setup`, or raise \
+         `test.timeout`."
+    )
 }

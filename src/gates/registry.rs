@@ -74,7 +74,7 @@ pub fn verify(subject: &Subject, sandbox: &mut TestSandbox) -> Result<Report> {
                 }
             }
         };
-        results.push(GateResult::new(gate.id, verdict));
+        results.push(announced(GateResult::new(gate.id, verdict)));
     }
     results.sort_by_key(|result| GATES.iter().position(|gate| gate.id == result.id));
     let projects = sandbox.scope.reports(subject.repo, &subject.head.tree)?;
@@ -88,14 +88,18 @@ fn without_running_code(subject: &Subject) -> Result<Vec<GateResult>> {
     for gate in GATES {
         if let Check::AnyDiff(check) | Check::BeforePush(check) | Check::Static(check) = gate.check
         {
-            let result = GateResult::new(gate.id, check(subject)?);
-            if result.status == Status::Fail {
-                console::progress(format_args!("gates: {} fails: {}", gate.id, result.summary));
-            }
-            results.push(result);
+            results.push(announced(GateResult::new(gate.id, check(subject)?)));
         }
     }
     Ok(results)
+}
+
+/// Says at once that a gate fails, since the report waits for all the others.
+fn announced(result: GateResult) -> GateResult {
+    if result.status == Status::Fail {
+        console::progress(format_args!("gates: {} fails: {}", result.id, result.summary));
+    }
+    result
 }
 
 fn cannot_run(id: &'static str, obstacle: &str) -> Verdict {

@@ -65,7 +65,21 @@ impl Mirrors {
         for ecosystem in ecosystems::ALL {
             (ecosystem.registries().read_mirrors)(&user, &mut mirrors);
         }
+        read_conda_mirror(&user, &mut mirrors);
         mirrors
+    }
+}
+
+/// Finds the user's mirror of conda-forge, from which an image's toolchains come.
+fn read_conda_mirror(user: &UserSettings, mirrors: &mut dyn MirrorCollector) {
+    let file = user.path_in("CONDARC", user.home.join(".condarc"));
+    let settings: serde_json::Value = yaml_serde::from_str(&(user.read)(&file)).unwrap_or_default();
+    let in_variable = user.variables.get("CONDA_CHANNEL_ALIAS").map(String::as_str);
+    let in_file =
+        settings["custom_channels"]["conda-forge"].as_str().or(settings["channel_alias"].as_str());
+    if let Some(server) = in_variable.or(in_file) {
+        let channel = format!("{}/conda-forge", server.trim_end_matches('/'));
+        mirrors.set_variable("ASDLC_CONDA_FORGE", &channel);
     }
 }
 
@@ -114,6 +128,7 @@ mod tests {
             "/h/.config/pip/pip.conf" => {
                 "[global]\r\nindex_url = https://me:hush@pip.test/simple\r\nextra-index-url =\r\n  https://a.test/x\r\n  https://b.test/x\r\n"
             }
+            "/h/.condarc" => "channel_alias: https://conda.test/api/\r\n",
             "/h/.npmrc" => "@acme:registry=https://npm.test/\n//npm.test/:_authToken=hush\n",
             "/h/.config/go/env" => "GOPROXY=https://me:hush@go.test,direct\nGOPATH=/h/hush\n",
             "/h/.cargo/config.toml" => {
@@ -139,11 +154,13 @@ mod tests {
         assert_eq!(variables["PIP_INDEX_URL"], "https://pip.test/simple");
         assert_eq!(variables["PIP_EXTRA_INDEX_URL"], "https://a.test/x https://b.test/x");
         assert_eq!(variables["GOPROXY"], "https://go.test,direct");
+        assert_eq!(variables["ASDLC_CONDA_FORGE"], "https://conda.test/api/conda-forge");
         assert_eq!(files[".npmrc"], "@acme:registry=https://npm.test/\n");
         assert!(files[".cargo/config.toml"].contains("replace-with = \"acme\""));
         assert_eq!(mirrors.bundles, [Path::new("/ca.pem")]);
         let hosts = Vec::from_iter(mirrors.hosts.iter().map(Host::to_string)).join(" ");
-        let expected = "uv.test:81 npm.test:443 cargo.test:443 go.test:443 mvn.test:443";
+        let expected =
+            "uv.test:81 npm.test:443 cargo.test:443 go.test:443 mvn.test:443 conda.test:443";
         assert!(hosts.ends_with(expected), "{hosts}");
     }
 

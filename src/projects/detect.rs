@@ -7,7 +7,7 @@ use super::folder::{detect_runner, is_foreign};
 use super::workspace::Member;
 use super::{Listing, Project};
 use crate::ecosystems::{
-    self, BuildTool, Detection, ManifestRole, Package, Placement, ProjectFile, ProjectFiles,
+    self, BuildTool, Ci, Detection, ManifestRole, Package, Placement, ProjectFile, ProjectFiles,
     TestRunner, Workspaces, others, patterns,
 };
 use crate::runners::Runner;
@@ -42,6 +42,8 @@ pub struct Detector<'a> {
     pub listing: &'a Listing,
     pub members: &'a BTreeSet<Member>,
     pub classifier: &'a Classifier,
+    /// The base branch's CI, whichever tree `listing` has.
+    pub ci: &'a Ci,
 }
 
 impl Detector<'_> {
@@ -57,17 +59,15 @@ impl Detector<'_> {
         }
         let tools = self.tools_in(folder);
         // Such a manifest may only hold the repository's development tools.
-        let is_loose = tools.iter().all(|tool| has_separate_packages(tool));
+        let is_loose = tools
+            .iter()
+            .all(|tool| has_separate_packages(tool) || self.installs_members(tool, folder));
         let alternative = whole.unsupported.as_ref().and_then(|it| it.alternative);
         let runner = whole.runner.as_ref().and_then(Runner::built_in);
         let driver = runner.or(alternative).map(ecosystems::build_tool_of);
         let is_part = |member: &&Member| {
             member.root == folder
-                && if is_loose {
-                    has_separate_packages(member.tool)
-                } else {
-                    Some(member.tool) == driver
-                }
+                && if is_loose { !is_one_build(member.tool) } else { Some(member.tool) == driver }
         };
         let members = self.members.iter().filter(is_part);
         let mut parts: Vec<Project> = members.map(|it| self.project(&it.folder, None)).collect();
@@ -196,12 +196,12 @@ impl Detector<'_> {
     }
 
     /// What detection sees of `files`, which lie at or below `folder`.
-    fn view<'f>(
+    pub fn view<'f>(
         &'f self,
         folder: &Utf8Path,
         files: impl IntoIterator<Item = &'f Utf8PathBuf>,
     ) -> ProjectFiles<'f> {
-        let mut view = ProjectFiles::default();
+        let mut view = ProjectFiles { ci: self.ci.in_folder(folder), ..ProjectFiles::default() };
         for file in files {
             let path = file.strip_prefix(folder).unwrap_or(file);
             view.files
@@ -223,6 +223,12 @@ impl Detector<'_> {
             self.classifier.kind(file) == Kind::Test
                 && !file.ancestors().any(|it| taken.contains(it))
         })
+    }
+
+    /// Whether `folder` is the root of a workspace whose members share what `tool` installs there.
+    fn installs_members(&self, tool: &BuildTool, folder: &Utf8Path) -> bool {
+        matches!(tool.workspaces, Workspaces::SharedEnvironment)
+            && self.members.iter().any(|member| member.root == folder && member.tool == tool)
     }
 
     fn tools_in(&self, folder: &Utf8Path) -> BTreeSet<&'static BuildTool> {

@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::workspace::{self, Member};
 use super::{Listing, Project, Projects, shell};
-use crate::ecosystems::{Monorepo, Narrowing, NarrowingRequest, WorkspaceMember};
+use crate::ecosystems::{Monorepo, Narrowing, NarrowingRequest, RunnerOptions, WorkspaceMember};
 use crate::runners::{Finished, Invocation, Runner, Selection, TestRun, has_path, name_within};
 use crate::support::paths::Portable;
 
@@ -17,16 +17,28 @@ pub struct Launch {
     pub selection: Selection,
     /// The paths of the projects that it covers.
     pub projects: Vec<Utf8PathBuf>,
+    /// The shell commands to run first, each from the repository's root.
+    pub preparation: Vec<String>,
+    options: RunnerOptions,
     narrowing: Narrowing,
 }
 
 impl Launch {
-    pub(super) fn new(folder: &Utf8Path, runner: &Runner, selection: Selection) -> Launch {
+    /// One start of `runner` for all of `group`, which share its folder.
+    pub(super) fn new(
+        all: &Projects,
+        group: &[&Project],
+        runner: &Runner,
+        selection: Selection,
+    ) -> Launch {
+        let folder = &group[0].home;
         Launch {
-            folder: folder.to_owned(),
+            folder: folder.clone(),
             runner: runner.clone(),
             selection,
-            projects: vec![folder.to_owned()],
+            projects: group.iter().map(|project| project.path.clone()).collect(),
+            preparation: all.preparation.commands(group, &all.base),
+            options: all.options(folder, runner),
             narrowing: Narrowing::default(),
         }
     }
@@ -35,8 +47,10 @@ impl Launch {
     pub fn invocations(&self, scratch: &Utf8Path) -> Vec<Invocation> {
         let Narrowing { arguments, modules, prelude } = &self.narrowing;
         let script = prelude.clone() + &shell::in_project(&self.folder, "");
-        let mut all = self.runner.invocations(&self.selection, modules, scratch);
-        for Invocation { argv, reports, .. } in &mut all {
+        let mut all =
+            self.runner.invocations(&self.selection, &self.options.arguments, modules, scratch);
+        for Invocation { argv, reports, env } in &mut all {
+            env.extend(self.options.variables.iter().cloned());
             let end = argv.iter().position(|word| word == "--").unwrap_or(argv.len());
             argv.splice(end..end, arguments.iter().cloned());
             if !script.is_empty() {
@@ -78,8 +92,7 @@ impl<'a> Planner<'a> {
                 |it: &mut &Project| it.home == *home && it.runner.as_ref() == Some(runner);
             let group: Vec<&Project> = wanted.extract_if(.., is_alike).collect();
             let Some(selection) = self.share_of(selection, &group) else { continue };
-            let mut launch = Launch::new(home, runner, selection);
-            launch.projects = group.iter().map(|project| project.path.clone()).collect();
+            let launch = Launch::new(self.projects, &group, runner, selection);
             if let Some(narrowing) = self.narrowing(&launch) {
                 launches.push(Launch { narrowing, ..launch });
             }
@@ -119,6 +132,7 @@ impl<'a> Planner<'a> {
         let mut request = NarrowingRequest {
             folder: &launch.folder,
             is_whole_suite: launch.selection == Selection::All,
+            arguments: &launch.options.arguments,
             projects: &launch.projects,
             other_projects: self.projects.iter().filter(is_other).map(|it| &*it.path).collect(),
             wanted_members: Vec::new(),
@@ -150,11 +164,7 @@ impl Monorepo for Planner<'_> {
 
     fn dependencies_of(&self, project: &Utf8Path) -> Vec<&Utf8Path> {
         let runner = self.projects.owner(project).and_then(|it| it.runner.as_ref());
-        let mut edges = self.projects.dependencies();
-        let mut needed = vec![project];
-        while let Some(at) = edges.iter().position(|(dependant, _)| needed.contains(dependant)) {
-            needed.push(edges.swap_remove(at).1);
-        }
+        let needed = self.projects.with_dependencies(vec![project]);
         let is_wanted = |it: &&Project| {
             it.path != project && needed.contains(&&*it.path) && it.runner.as_ref() == runner
         };

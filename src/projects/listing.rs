@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::ci;
 use super::manifests::ManifestFile;
-use crate::ecosystems;
+use crate::ecosystems::{self, SetupFiles};
 use crate::git::{Blob, Oid, Repo};
 use crate::support::paths::Portable;
 use crate::support::text;
@@ -25,21 +26,21 @@ impl Listing {
         Listing::of_files(repo, repo.files(tree, &[])?, BTreeSet::new())
     }
 
-    /// As [`Listing::of_tree`], with the text of the tests that detection wants to see.
+    /// As [`Listing::of_tree`], with the text of the tests and CI files that detection wants.
     pub(super) fn of_base(repo: &Repo, tree: &Oid) -> Result<Listing> {
         let files = repo.files(tree, &[])?;
         let paths: Vec<Utf8PathBuf> = files.iter().map(|(path, _)| path.clone()).collect();
-        let tests = sampled_tests(repo, Some(tree), &paths)?;
-        Listing::of_files(repo, files, tests)
+        let for_detection = wanted_by_detection(repo, Some(tree), &paths)?;
+        Listing::of_files(repo, files, for_detection)
     }
 
     fn of_files(
         repo: &Repo,
         mut files: Vec<(Utf8PathBuf, Blob)>,
-        tests: BTreeSet<Utf8PathBuf>,
+        also_read: BTreeSet<Utf8PathBuf>,
     ) -> Result<Listing> {
         let paths = files.iter().map(|(path, _)| path.clone()).collect();
-        files.retain(|(path, _)| is_read(path) || tests.contains(path));
+        files.retain(|(path, _)| is_read(path) || also_read.contains(path));
         Ok(Listing::new(paths, repo.contents(files)?))
     }
 
@@ -48,11 +49,11 @@ impl Listing {
         let listed =
             repo.git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?.line()?;
         let paths: Vec<Utf8PathBuf> = listed.split_terminator('\0').map(Into::into).collect();
-        let tests = sampled_tests(repo, None, &paths)?;
+        let for_detection = wanted_by_detection(repo, None, &paths)?;
         // Git still lists a file that was deleted.
         let read =
             |path: &Utf8PathBuf| Some((path.clone(), std::fs::read(repo.dir().slash(path)).ok()?));
-        let wanted = paths.iter().filter(|path| is_read(path) || tests.contains(*path));
+        let wanted = paths.iter().filter(|path| is_read(path) || for_detection.contains(*path));
         let contents = wanted.filter_map(read).collect();
         Ok(Listing::new(paths, contents))
     }
@@ -105,24 +106,39 @@ impl Listing {
     }
 }
 
+/// Only the files that were read have a text.
+impl SetupFiles for Listing {
+    fn paths(&self) -> Box<dyn Iterator<Item = &Utf8Path> + '_> {
+        Box::new(self.paths.iter().map(Utf8PathBuf::as_path))
+    }
+
+    fn has(&self, path: &str) -> bool {
+        self.under(path.as_ref()).first().is_some_and(|first| first == path)
+    }
+
+    fn text(&self, path: &str) -> Result<String> {
+        Ok(self.texts.get(path).cloned().unwrap_or_default())
+    }
+}
+
 fn is_read(path: &Utf8Path) -> bool {
     ManifestFile::tool_of(path).is_some()
         || ecosystems::build_tools().any(|tool| (tool.detection.is_setting)(path))
 }
 
-/// The tests whose text some tool needs to detect its runner. No `tree` means the work tree.
-fn sampled_tests(
+/// The files of CI, and the tests whose text some tool needs. No `tree` means the work tree.
+fn wanted_by_detection(
     repo: &Repo,
     tree: Option<&Oid>,
     paths: &[Utf8PathBuf],
 ) -> Result<BTreeSet<Utf8PathBuf>> {
-    let mut tests = BTreeSet::new();
+    let mut wanted = BTreeSet::from_iter(paths.iter().filter(|path| ci::is_read(path)).cloned());
     for tool in ecosystems::build_tools() {
         let sample = (tool.detection.sample_tests)(paths);
-        tests.extend(sample.files);
+        wanted.extend(sample.files);
         if let Some(search) = sample.search {
-            tests.extend(repo.files_matching(tree, search.pattern, search.pathspecs)?);
+            wanted.extend(repo.files_matching(tree, search.pattern, search.pathspecs)?);
         }
     }
-    Ok(tests)
+    Ok(wanted)
 }

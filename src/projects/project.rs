@@ -5,7 +5,6 @@ use std::fmt;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Listing;
-use crate::config::Check;
 use crate::ecosystems::Unsupported;
 use crate::runners::Runner;
 use crate::syntax::{Classifier, Kind};
@@ -22,7 +21,8 @@ pub struct Project {
     /// The folder whose setup installs its dependencies.
     pub installed_from: Utf8PathBuf,
     pub setup: Option<Vec<String>>,
-    pub checks: Vec<Check>,
+    /// The policy's commands that run before each of its test runs.
+    pub prepare: Option<Vec<String>>,
     /// Whether its runner is more than a guess. The first tests of a package may correct a guess.
     pub(super) is_settled: bool,
     /// Whether it only stands for the tests between the other projects, and depends on them all.

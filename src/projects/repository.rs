@@ -1,17 +1,19 @@
 //! All the projects of a repository, as the policy lists them or detection finds them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::checks::Checks;
 use super::detect::Detector;
 use super::manifests::{self, Edge};
-use super::{Listing, Project, guide, quick, shell, unsupported, workspace};
+use super::preparation::Preparation;
+use super::{Listing, Project, ci, guide, quick, shell, unsupported, workspace};
 use crate::config::{self, Globs, POLICY_PATH, Settings};
-use crate::ecosystems;
+use crate::ecosystems::{self, Ci, RunnerOptions};
 use crate::git::{Oid, Repo};
 use crate::runners::{Runner, Selection, name_within};
 use crate::support::{error, text};
@@ -29,6 +31,13 @@ pub struct Projects {
     detected: BTreeSet<Utf8PathBuf>,
     pub(super) base: Arc<Listing>,
     classifier: Classifier,
+    pub ci: Arc<Ci>,
+    pub checks: Checks,
+    pub(super) preparation: Preparation,
+    /// The names in `test.env`, which overrule CI's variables.
+    given_variables: Vec<String>,
+    /// The options that were worked out, by a runner's folder and name.
+    options: Arc<Mutex<HashMap<(Utf8PathBuf, String), RunnerOptions>>>,
 }
 
 impl Projects {
@@ -52,7 +61,13 @@ impl Projects {
             let own = runner_from("projects", runner, command, junit)?;
             declared.push((project.clone(), own.or(at_root.clone().filter(|_| path.0 == ""))));
         }
+        let ci = ci::read(&base);
         let mut projects = Projects {
+            checks: Checks::of(settings, &ci),
+            ci: Arc::new(ci),
+            preparation: Preparation::of(settings),
+            given_variables: test.env.0.iter().map(|(name, _)| name.clone()).collect(),
+            options: Arc::default(),
             all: Vec::new(),
             edges: BTreeSet::new(),
             declared,
@@ -106,14 +121,15 @@ impl Projects {
     /// Takes in the dependencies of `listing`. Gives its declared projects, and its detected ones.
     fn survey(&mut self, listing: &Listing) -> (Vec<Project>, Vec<Project>) {
         let members = workspace::members(listing);
-        let detector = Detector { listing, members: &members, classifier: &self.classifier };
+        let detector =
+            Detector { listing, members: &members, classifier: &self.classifier, ci: &self.ci };
         let mut declared = Vec::new();
         let detected = detector.projects();
         for (project, runner) in &self.declared {
             let path = &project.path.0;
             let setup = project.setup.clone();
-            let checks = project.checks.clone();
-            declared.push(Project { setup, checks, ..detector.project(path, runner.clone()) });
+            let prepare = project.prepare.clone();
+            declared.push(Project { setup, prepare, ..detector.project(path, runner.clone()) });
             self.edges.extend(project.depends_on.iter().map(|it| (path.clone(), it.0.clone())));
         }
         self.edges.extend(manifests::edges(&listing.manifests));
@@ -175,23 +191,54 @@ impl Projects {
         unsupported::require_runner(project, detected)
     }
 
-    /// Tells an agent how to name a test in `tasks.md`, and how to run the tests.
-    pub fn naming_guide(&self) -> String {
-        match self.sole_runner() {
-            Some(runner) => runner.naming_guide().to_owned(),
-            None => guide::for_monorepo(&self.all),
-        }
+    /// What the base's CI and files add to the command line of a `runner` that starts in `folder`.
+    pub(super) fn options(&self, folder: &Utf8Path, runner: &Runner) -> RunnerOptions {
+        let Some(built_in) = runner.built_in() else { return RunnerOptions::default() };
+        let work_out = || {
+            let Projects { base, classifier, ci, .. } = self;
+            let detector = Detector { listing: base, members: &BTreeSet::new(), classifier, ci };
+            let mut options = (built_in.options)(&detector.view(folder, base.under(folder)));
+            options.variables.retain(|(name, _)| !self.given_variables.contains(name));
+            options
+        };
+        let mut known = self.options.lock().unwrap();
+        known.entry((folder.to_owned(), runner.to_string())).or_insert_with(work_out).clone()
     }
 
-    /// The repository's checks and the projects', one shell command a line.
-    pub fn check_commands(&self, settings: &Settings) -> String {
-        let mut commands: Vec<String> =
-            settings.checks.iter().map(|it| it.command.clone()).collect();
+    /// Tells an agent how to name a test in `tasks.md`, and how to run the tests.
+    pub fn naming_guide(&self) -> String {
+        let mut guide = match self.sole_runner() {
+            Some(runner) => runner.naming_guide().to_owned(),
+            None => guide::for_monorepo(&self.all),
+        };
+        let mut commands = Vec::new();
         for project in self.iter() {
-            let own = project.checks.iter().map(|it| shell::in_folder(&project.path, &it.command));
-            commands.extend(own.map(|command| format!("({command})")));
+            let options = project.runner.as_ref().map(|runner| self.options(&project.home, runner));
+            let by_hand =
+                options.and_then(|it| it.by_hand).map(|it| shell::in_folder(&project.home, &it));
+            commands.extend(by_hand.filter(|command| !commands.contains(command)));
         }
-        commands.join("\n")
+        if !commands.is_empty() {
+            guide +=
+                &format!("\n\nIn this repository, the tests run with:\n{}", commands.join("\n"));
+        }
+        let preparation = self.preparation.commands(&Vec::from_iter(self.iter()), &self.base);
+        if !preparation.is_empty() {
+            guide += &format!(
+                "\n\nThe services start empty. Before you run tests, run:\n{}",
+                preparation.join("\n")
+            );
+        }
+        guide
+    }
+
+    /// The checks, one shell command a line.
+    pub fn check_commands(&self) -> String {
+        let commands = self.checks.all.iter().map(|check| match check.folder.as_str() {
+            "" => check.by_hand(),
+            _ => format!("({})", check.by_hand()),
+        });
+        commands.collect::<Vec<_>>().join("\n")
     }
 
     /// Shell text that succeeds if some project's runner is installed. It runs no test.
@@ -206,6 +253,18 @@ impl Projects {
     /// The tests that the `entries` of `test.quick` stand for. `None` if `tree` has none of them.
     pub fn select(&self, repo: &Repo, tree: &Oid, entries: &[String]) -> Result<Option<Selection>> {
         quick::select(repo, tree, entries, &self.classifier, |path| self.owner(path))
+    }
+
+    /// `projects`, and all that they depend on, however far removed.
+    pub(super) fn with_dependencies<'a>(
+        &'a self,
+        mut projects: Vec<&'a Utf8Path>,
+    ) -> Vec<&'a Utf8Path> {
+        let mut edges = self.dependencies();
+        while let Some(at) = edges.iter().position(|(dependant, _)| projects.contains(dependant)) {
+            projects.push(edges.swap_remove(at).1);
+        }
+        projects
     }
 
     /// Each dependant with what it needs. Either is a project's path, where it lies in one.
@@ -234,6 +293,15 @@ impl Projects {
 
     pub fn iter(&self) -> std::slice::Iter<'_, Project> {
         self.all.iter()
+    }
+
+    /// Whether some project has a setup that another does not need.
+    pub fn are_installed_apart(&self) -> bool {
+        let setup_of = |project: &Project| {
+            let tool = project.runner.as_ref().and_then(Runner::build_tool);
+            (project.installed_from.clone(), tool, project.setup.clone())
+        };
+        self.all.windows(2).any(|pair| setup_of(&pair[0]) != setup_of(&pair[1]))
     }
 
     /// The runner of the repository's only project. `None` in a monorepo.

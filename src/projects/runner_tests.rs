@@ -28,6 +28,13 @@ fn assert_found(files: Files, expected: &str) {
     assert_eq!(projects("", files).unwrap().to_string(), expected, "{files:?}");
 }
 
+/// The command that an agent is told ends with `expected`.
+#[track_caller]
+fn assert_started(files: Files, expected: &str) {
+    let guide = projects("", files).unwrap().naming_guide();
+    assert!(guide.ends_with(expected), "{guide}");
+}
+
 /// The error names `expected`, and the policy that it suggests is accepted.
 #[track_caller]
 fn assert_refused(files: Files, expected: &str) {
@@ -95,23 +102,25 @@ fn the_test_script_decides_before_the_dependencies() {
 #[test]
 fn pytest_stands_only_for_a_suite_that_it_collects_whole() {
     let django = [("manage.py", "import django"), ("shop/tests/test_a.py", CASE)];
-    assert_refused(&django, "manage.py, and no pytest-django");
+    assert_started(&django, "manage.py test --noinput");
     assert_found(&[django[0], django[1], ("requirements/dev.txt", "pytest-django")], "pytest");
     assert_found(&[django[0], ("requirements.txt", "django")], "pytest");
     assert_found(&[("manage.py", "import flask"), django[1]], "pytest");
-    assert_refused(&[("tox.ini", "commands = django-admin test"), django[1]], "django-admin test");
+    let library =
+        [("tox.ini", "commands = django-admin test"), ("tests/settings.py", ""), django[1]];
+    assert_started(&library, "-m django test --noinput --settings=tests.settings");
 
     let plain = ("tests/test_a.py tests/base.py tests/testutils.py", CASE);
     assert_found(&[plain], "pytest");
-    assert_refused(&[plain, ("shop/tests.py", CASE)], "would not collect shop/tests.py");
-    assert_refused(&[("tests/config_tests.py", CASE)], "would not collect");
-    assert_refused(&[("tests/sums.py", CASE)], "would not collect");
+    assert_started(&[plain, ("shop/tests.py shop/__init__.py", CASE)], "discover -p 'test*.py'");
+    assert_started(&[("tests/config_tests.py", CASE)], "discover -p '*tests.py' -s tests");
+    assert_started(&[("tests/sums.py", CASE)], "discover -p '*.py' -s tests");
     assert_found(
         &[("tests/a_tests.py", CASE), ("pytest.ini", "python_files = *_tests.py")],
         "pytest",
     );
     let hook = ("tests/test_b.py", "def load_tests(loader, tests, _):\n    return Docs()\n");
-    assert_refused(&[plain, hook], "`load_tests` in tests/test_b.py");
+    assert_found(&[plain, hook], "unittest");
     assert_found(&[plain, hook, ("tox.ini", "deps = pytest")], "pytest");
     let discovery = "def load_tests(loader, tests, _):\n    return loader.discover(HERE)\n";
     assert_found(&[plain, ("tests/__init__.py", discovery)], "pytest");

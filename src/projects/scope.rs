@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
 use super::launch::{Launch, Planner};
-use super::{Listing, Project, Projects};
+use super::{Listing, Project, ProjectCheck, Projects};
 use crate::git::{Oid, Repo};
 use crate::runners::{Selection, has_path};
 use crate::syntax::{Classifier, Kind, Language};
@@ -162,6 +162,20 @@ impl Scope {
         self.projects.iter().filter(|project| self.reasons.contains_key(&project.path))
     }
 
+    /// The paths of the projects whose dependencies have to be installed.
+    pub fn to_set_up(&self) -> BTreeSet<Utf8PathBuf> {
+        let own = self.iter().map(|project| project.path.as_path()).collect();
+        self.projects.with_dependencies(own).into_iter().map(Into::into).collect()
+    }
+
+    /// The checks of the whole repository, and those in the folders of these projects.
+    pub fn checks(&self) -> impl Iterator<Item = &ProjectCheck> {
+        self.projects.checks.all.iter().filter(|check| {
+            let owner = self.projects.owner(&check.folder).filter(|_| check.folder != "");
+            owner.is_none_or(|owner| self.reasons.contains_key(&owner.path))
+        })
+    }
+
     /// The starts of runners that test these projects. `listing` gives the files to be tested,
     /// and only a monorepo needs it.
     pub fn launches(
@@ -170,7 +184,12 @@ impl Scope {
         listing: impl FnOnce() -> Result<Listing>,
     ) -> Result<Vec<Launch>> {
         if let Some(runner) = self.projects.sole_runner() {
-            return Ok(vec![Launch::new("".as_ref(), runner, selection.clone())]);
+            return Ok(vec![Launch::new(
+                &self.projects,
+                &Vec::from_iter(self.projects.iter()),
+                runner,
+                selection.clone(),
+            )]);
         }
         if let Selection::Named(names) = selection {
             self.projects.require_runners_of(names)?;

@@ -55,11 +55,12 @@ impl Runner {
         }
     }
 
-    /// The ways to start it. The next is tried only after one that could not start. `modules` are
-    /// those that the runner chose in a monorepo, or none for all.
+    /// The ways to start it. The next is tried only after one that could not start. `arguments`
+    /// are the project's own, and `modules` those that the runner chose in a monorepo, if any.
     pub fn invocations(
         &self,
         selection: &Selection,
+        arguments: &[String],
         modules: &[Utf8PathBuf],
         scratch: &Utf8Path,
     ) -> Vec<Invocation> {
@@ -70,7 +71,7 @@ impl Runner {
         match self {
             Runner::BuiltIn(runner) => {
                 let names: Vec<TestName> = written.iter().map(|it| TestName::parse(it)).collect();
-                (runner.invocations)(&RunRequest { names: &names, modules, scratch })
+                (runner.invocations)(&RunRequest { arguments, names: &names, modules, scratch })
             }
             Runner::Command { command, junit } => {
                 vec![command::invocation(command, junit, written)]

@@ -103,7 +103,7 @@ fn maven_deletes_its_own_output_and_nothing_else() {
     run(&["git", "init", "--quiet"]);
     run(&["git", "add", "--force", "tracked/target/Aim.java", "tracked/target/surefire-reports"]);
 
-    let argv = runner("maven").invocations(&Selection::All, &[], ".".into()).remove(0).argv;
+    let argv = runner("maven").invocations(&Selection::All, &[], &[], ".".into()).remove(0).argv;
     run(&Vec::from_iter(argv.iter().map(String::as_str)));
     let all = kept.split(' ').chain(gone.split(' '));
     assert_eq!(Vec::from_iter(all.filter(|path| sh.path_exists(path))).join(" "), kept);
@@ -249,12 +249,13 @@ fn junit_names_fit_each_tools_idea_of_a_class() {
 fn a_name_never_becomes_an_option_or_shell_syntax() {
     let named = Selection::Named(vec!["--evil/x.js::--evil".into(), "-p'; rm x".into()]);
     for runner in built_in() {
-        for invocation in runner.invocations(&named, &[], "/s".into()) {
+        for invocation in runner.invocations(&named, &[], &[], "/s".into()) {
             let mut words = invocation.argv.iter();
-            assert!(!words.any(|word| word.starts_with("--evil") || word.starts_with("-p")));
+            assert!(!words.any(|word| word.starts_with("--evil")
+                || word.starts_with("-p") && word != "-pasdlc_subtests"));
         }
     }
-    let script = &junit().invocations(&named, &[], "/s".into())[0].argv[2];
+    let script = &junit().invocations(&named, &[], &[], "/s".into())[0].argv[2];
     assert_eq!(script, r"check 'evil/x.js::--evil' 'p'\''; rm x'");
 }
 
@@ -267,7 +268,7 @@ proptest! {
         name in ".{0,12}(::.{0,8})?",
     ) {
         for runner in built_in().chain([junit()]) {
-            prop_assert!(!runner.invocations(&Selection::Named(vec![name.clone()]), &[], "/s".into()).is_empty());
+            prop_assert!(!runner.invocations(&Selection::Named(vec![name.clone()]), &[], &[], "/s".into()).is_empty());
             prop_assert_ne!(parse(runner, 0, &output, &output).outcome_of(&name), Passed);
         }
     }

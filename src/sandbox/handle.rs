@@ -1,11 +1,13 @@
 //! The sandbox as agents and gates use it.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use anyhow::Result;
 use asdlc_guest::Layout;
 use asdlc_guest::protocol::{End, Leftovers, Obstacle, Program, RunOptions};
+use camino::Utf8PathBuf;
 
 use super::dropped_edits::{self, Omission};
 use super::home_file::HomeFile;
@@ -113,6 +115,13 @@ impl Sandbox {
         match &mut self.setup {
             Some(setup) => setup.refresh(&mut self.session, options),
             None => Ok(()),
+        }
+    }
+
+    /// From now on, setup installs the projects with these paths.
+    pub fn set_up_for(&mut self, projects: BTreeSet<Utf8PathBuf>) {
+        if let Some(setup) = &mut self.setup {
+            setup.repeat_for(projects);
         }
     }
 

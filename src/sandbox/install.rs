@@ -1,8 +1,10 @@
 //! Runs setup in a sandbox, and runs it again when the files that are checked out call for that.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use asdlc_guest::protocol::{Effects, End, Leftovers, Program, Reply, Request, RunOptions};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::connection::unexpected_reply;
 use super::home_file::HomeFile;
@@ -23,6 +25,8 @@ pub struct SetupState {
     /// The first step whose outputs are no longer those that `installation` describes.
     invalid_from: Option<usize>,
     failure: Option<SetupFailure>,
+    /// The paths of the projects that are installed. `None` for all.
+    projects: Option<BTreeSet<Utf8PathBuf>>,
 }
 
 /// A setup that failed on a tree of the branch.
@@ -62,6 +66,18 @@ impl SetupState {
         Ok(Some(SetupState::of(Installation { tree: tree.clone(), ..installation })))
     }
 
+    /// Notes which projects were installed.
+    pub fn for_projects(self, projects: Option<BTreeSet<Utf8PathBuf>>) -> SetupState {
+        SetupState { projects, ..self }
+    }
+
+    /// Has setup run again before the next program, for other projects.
+    pub fn repeat_for(&mut self, projects: BTreeSet<Utf8PathBuf>) {
+        self.projects = Some(projects);
+        self.invalid_from = Some(0);
+        self.failure = None;
+    }
+
     /// Leaves a record for [`SetupState::adopt`] in a guest that is about to be cached.
     pub fn record(&self, session: &Session) -> Result<()> {
         session.put(&[HomeFile::new(RECORD, serde_json::to_vec(&self.installation)?)])
@@ -83,7 +99,7 @@ impl SetupState {
         let Some(first) = stale.into_iter().chain(self.invalid_from).min() else { return Ok(()) };
         let project = ProjectTree::new(repo, tree)?;
         let commands = if first == 0 {
-            recipe.commands(&project)?
+            recipe.commands(&project, self.projects.as_ref())?
         } else {
             old.steps.iter().map(|step| step.command.clone()).collect()
         };
@@ -95,7 +111,10 @@ impl SetupState {
         // uv builds a project again only if its manifest is newer.
         session.call(&Request::Touch, &serde_json::to_vec(&recipe.manifests_in(&project))?)?;
         match run_commands(session, &commands[first..], options, &mut steps)? {
-            None => *self = SetupState::of(Installation { tree: tree.clone(), steps }.after(old)),
+            None => {
+                let installation = Installation { tree: tree.clone(), steps }.after(old);
+                *self = SetupState::of(installation).for_projects(self.projects.take());
+            }
             Some(ran) => {
                 let failed_step = old.steps.get(steps.len());
                 let is_of_sources = failed_step.is_some_and(|step| step.is_stale_after(&changes));
@@ -120,7 +139,7 @@ impl SetupState {
     }
 
     fn of(installation: Installation) -> SetupState {
-        SetupState { installation, invalid_from: None, failure: None }
+        SetupState { installation, invalid_from: None, failure: None, projects: None }
     }
 }
 

@@ -1,10 +1,12 @@
 //! Hands out sandboxes for one repository, and runs or reuses its setup.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use asdlc_guest::protocol::{Program, Request, RunOptions};
+use camino::Utf8PathBuf;
 
 use super::backend::{Backend, Isolation, SetupCache, StartOptions, Storage};
 use super::docker::{Docker, Image, Sweep};
@@ -14,7 +16,7 @@ use super::install::SetupState;
 use super::local::Local;
 use super::required_program::Tool;
 use super::session::Session;
-use super::setup::{Command, ProjectTree, Recipe};
+use super::setup::{Command, ProjectTree, Recipe, Toolchains};
 use super::spec_lock::SpecLock;
 use super::submodules_and_lfs::Attachments;
 use super::template::Template;
@@ -36,6 +38,8 @@ pub struct Launcher {
     origin: Origin,
     base: Option<Commit>,
     agents: Vec<Tool>,
+    /// The paths of the projects that setup installs. `None` for all.
+    pub projects: Option<BTreeSet<Utf8PathBuf>>,
     egress: Arc<Egress>,
     /// The template, which is made for the first sandbox, since that may build an image.
     template: Arc<Mutex<Option<Arc<Template>>>>,
@@ -67,6 +71,7 @@ impl Launcher {
             origin: Origin::itself(repo),
             base: None,
             agents: Vec::new(),
+            projects: None,
             egress: Arc::new(Egress::new(named, &settings.registries)),
             template: Arc::default(),
             sweep: Arc::default(),
@@ -111,7 +116,8 @@ impl Launcher {
     /// The commands that set `base` up.
     pub fn setup_commands(&self, base: &Commit) -> Result<Vec<String>> {
         let project = ProjectTree::new(&self.repo, &base.tree)?;
-        let commands = Recipe::new(&self.settings, self.isolation, &project).commands(&project)?;
+        let commands =
+            Recipe::new(&self.settings, self.isolation, &project)?.commands(&project, None)?;
         Ok(commands.into_iter().map(|command| command.text).collect())
     }
 
@@ -145,7 +151,7 @@ impl Launcher {
         self.egress.registries.require_tokens()?;
         let template = self.template(base)?;
         let project = ProjectTree::new(&self.repo, &base.tree)?;
-        let commands = &template.recipe.commands(&project)?;
+        let commands = &template.recipe.commands(&project, self.projects.as_ref())?;
         let mut cached_setup = None;
         let (mut session, setup) = match template.backend.setup_cache() {
             _ if !self.is_trusted => self.set_up_proposal(&template, base, commands, lock)?,
@@ -169,7 +175,7 @@ impl Launcher {
             let probes = template.recipe.index_probes();
             self.learn_indexes_when_needed(template, probes, cached_setup);
         }
-        Ok(Sandbox::new(session, Some(setup)))
+        Ok(Sandbox::new(session, Some(setup.for_projects(self.projects.clone()))))
     }
 
     /// Runs a proposed setup under the allowlist, which only asdlc's own probes add to.
@@ -216,7 +222,7 @@ impl Launcher {
         let template = self.template(base)?;
         let Some(cache) = template.backend.setup_cache() else { return Ok(None) };
         let project = ProjectTree::new(&self.repo, &base.tree)?;
-        let commands = template.recipe.commands(&project)?;
+        let commands = template.recipe.commands(&project, self.projects.as_ref())?;
         cache.environment_digest(&self.setup_key(&template, cache, &project, &commands)?).map(Some)
     }
 
@@ -284,12 +290,12 @@ impl Launcher {
         let _timer = timings::start(Phase::Sandbox);
         let base = self.base.as_ref().unwrap_or(first);
         let project = ProjectTree::new(&self.repo, &base.tree)?;
-        let mut recipe = Recipe::new(&self.settings, self.isolation, &project);
+        let mut recipe = Recipe::new(&self.settings, self.isolation, &project)?;
         if !self.has_toolchains {
-            recipe.toolchains.clear();
+            recipe.toolchains = Toolchains::default();
         }
         let new = Template {
-            backend: self.backend(base, &recipe.toolchains)?,
+            backend: self.backend(&project, &recipe.toolchains)?,
             attachments: Attachments::new(&self.repo, self.origin.clone(), &project)?,
             repo: self.repo.clone(),
             base: base.clone(),
@@ -298,13 +304,13 @@ impl Launcher {
         Ok(template.insert(Arc::new(new)).clone())
     }
 
-    fn backend(&self, base: &Commit, toolchains: &[Tool]) -> Result<Box<dyn Backend>> {
+    fn backend(&self, base: &ProjectTree, toolchains: &Toolchains) -> Result<Box<dyn Backend>> {
         match self.isolation {
             Isolation::None => Ok(Box::new(Local::new(&self.settings))),
             Isolation::Container => {
                 self.sweep.start();
                 let sandbox = &self.settings.sandbox;
-                let image = Image::new(sandbox, &self.repo, base, &self.agents, toolchains)?;
+                let image = Image::new(sandbox, base, &self.agents, toolchains)?;
                 Ok(Box::new(Docker::new(&self.settings, image)))
             }
         }

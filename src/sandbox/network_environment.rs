@@ -223,9 +223,11 @@ mod tests {
         let variables = all.variables.iter().map(|(name, value)| format!("{name}={value}\n"));
         insta::assert_snapshot!(variables.collect::<String>() + &file(&all, ".npmrc"), @r"
         ACME=asdlc-registry-placeholder
+        ASDLC_USUAL_INDEX=own.test
         CARGO_REGISTRIES_ACME_DEV_CREDENTIAL_PROVIDER=cargo:token
         CARGO_REGISTRIES_ACME_DEV_INDEX=sparse+https://a.test/index/
         CARGO_REGISTRIES_ACME_DEV_TOKEN=asdlc-registry-placeholder
+        COREPACK_NPM_REGISTRY=https://a.test/all
         NPM_CONFIG_REGISTRY=https://a.test/all/
         PIP_EXTRA_INDEX_URL=http://b.test/simple
         PIP_INDEX_URL=https://a.test/simple
@@ -233,6 +235,7 @@ mod tests {
         UV_DEFAULT_INDEX=https://a.test/simple
         UV_INDEX=http://b.test/simple
         UV_INDEX_URL=https://a.test/simple
+        YARN_NPM_REGISTRY_SERVER=https://a.test/all
         @acme:registry=https://a.test/npm/
         registry=https://a.test/all/
         ");

@@ -18,7 +18,7 @@ pub enum Package {
 }
 
 pub const GIT: Tool = Tool::apt("git", "git ca-certificates");
-const PIP: Tool = Tool::apt("pip3", "python3-pip");
+pub const PIP: Tool = Tool::apt("pip3", "python3-pip");
 pub const NPM: Tool = Tool::apt("npm", "nodejs npm");
 
 impl Tool {

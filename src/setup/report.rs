@@ -3,14 +3,11 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Settings;
 use crate::evidence::TestSandbox;
 use crate::evidence::baseline::Baseline;
 use crate::finding::Finding;
-use crate::gates;
-use crate::projects::in_project;
+use crate::gates::{self, CheckOnBase, CheckStatus};
 use crate::runners::Outcome;
-use crate::sandbox::End;
 use crate::secret;
 use crate::support::error::{self, Failure, Unsound};
 
@@ -92,17 +89,14 @@ impl Report {
     }
 
     /// The report of `baseline`, which `sandbox` made. If that is sound, the checks run too.
-    pub fn of(
-        settings: &Settings,
-        sandbox: &mut TestSandbox,
-        baseline: &Baseline,
-    ) -> Result<Report> {
+    pub fn of(sandbox: &mut TestSandbox, baseline: &Baseline) -> Result<Report> {
         let mut verdict = Verdict::of_first(Unsound::Suite, &baseline.faults);
         let mut checks = Vec::new();
         if verdict.is_sound() {
-            let faults = gates::checks_that_cannot_run(settings, sandbox)?;
+            let on_base = gates::checks_on_base(sandbox)?;
+            let faults = Vec::from_iter(on_base.iter().filter_map(CheckOnBase::fault));
             verdict = Verdict::of_first(Unsound::Check, &faults);
-            checks = check_reports(settings, sandbox)?;
+            checks.extend(on_base.into_iter().map(CheckReport::from));
         }
         let passed = baseline.run.ids_with(Outcome::Passed).count();
         let failed = baseline.run.broken().count();
@@ -125,30 +119,16 @@ impl Report {
     }
 }
 
-/// What each check does on the base.
-fn check_reports(settings: &Settings, sandbox: &mut TestSandbox) -> Result<Vec<CheckReport>> {
-    let mut checks =
-        Vec::from_iter(settings.checks.iter().map(|it| (it.clone(), it.command.clone())));
-    for project in sandbox.scope.iter() {
-        let own = project.checks.iter();
-        checks.extend(own.map(|it| (it.clone(), in_project(&project.path, &it.command))));
-    }
-    let mut reports = Vec::new();
-    for (check, script) in checks {
-        let key = sandbox.cache_key(&script)?;
-        let result = match sandbox.cache().get::<End>(&key) {
-            Some(End::Code(0)) => CheckResult::Passed,
-            Some(_) => CheckResult::Failed,
-            None => CheckResult::CannotRun,
+impl From<CheckOnBase> for CheckReport {
+    fn from(check: CheckOnBase) -> CheckReport {
+        let (result, reason) = match check.status {
+            CheckStatus::Passed => (CheckResult::Passed, None),
+            CheckStatus::Failed => (CheckResult::Failed, None),
+            CheckStatus::CannotRun(_) => (CheckResult::CannotRun, None),
+            CheckStatus::NotRun(reason) => (CheckResult::NotRun, Some(reason)),
         };
-        reports.push(CheckReport {
-            name: check.name,
-            command: check.command,
-            result,
-            reason: None,
-        });
+        CheckReport { name: check.name, command: check.command, result, reason }
     }
-    Ok(reports)
 }
 
 impl Verdict {

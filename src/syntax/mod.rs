@@ -4,6 +4,7 @@
 mod assertions;
 mod claim;
 mod classifier;
+mod formatting;
 mod inline_test_split;
 mod kind;
 mod loosening;
@@ -20,6 +21,7 @@ mod words;
 pub use self::assertions::Assertion;
 pub use self::claim::Strength;
 pub use self::classifier::Classifier;
+pub use self::formatting::is_only_reformatted;
 pub use self::inline_test_split::{
     lay_tests_over, may_hold_inline_tests, production_differs, tests_differ,
 };

@@ -81,6 +81,18 @@ fn green_may_not_loosen_the_tests() {
 }
 
 #[test]
+fn green_may_format_the_tests() {
+    let code = code_of("1.1");
+    let world = approved(&format!(
+        "[[reply]]\nrole = 'green'\ntask = '1.1'\nwrite.'src/lib.rs' = '''\n{code}'''\n\
+         run = 'rustfmt --edition 2021 --config hard_tabs=true tests/retry.rs src/lib.rs'"
+    ));
+    assert!(!stage(&world, "apply").success().stderr.contains("undid"));
+    let tests = world.git(&["show", &format!("{IMPL_BRANCH}~:tests/retry.rs")]);
+    assert!(tests.contains("\n\tassert_eq!"), "{tests}");
+}
+
+#[test]
 fn green_may_not_break_an_old_test() {
     let code = code_of("1.1");
     let code = code.replace("gateway.charge(cents)", "gateway.charge(cents + 1)");

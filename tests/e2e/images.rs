@@ -81,5 +81,8 @@ fn the_default_image_starts_from_the_runner_image_if_that_can_be_pulled() {
     std::fs::write(root.join("online"), "").unwrap();
     let online = calls_of_a_run(&mut world);
     assert!(online.contains(&format!("BASE={runner}")), "{online}");
-    assert!(online.contains("AGENT_PACKAGES= ") && online.contains("=python3"), "{online}");
+    assert!(
+        online.contains("AGENT_PACKAGES= ") && online.contains("SYSTEM_PACKAGES=python3"),
+        "{online}"
+    );
 }

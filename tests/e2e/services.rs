@@ -64,6 +64,27 @@ fn each_test_run_meets_a_fresh_service_even_in_verify_by_hand() {
 }
 
 #[test]
+fn a_migration_runs_before_each_test_run_and_one_that_fails_is_no_missing_runner() {
+    let mut world = with_service(&counter());
+    world.use_command_agent(&Sample::Python.script());
+    let preparing = |command: &str| {
+        let policy = world.read(".asdlc/policy.toml");
+        let rest = policy.lines().filter(|line| !line.starts_with("prepare")).collect::<Vec<_>>();
+        let policy = rest.join("\n").replacen("\n", &format!("\nprepare = [{command:?}]\n"), 1);
+        world.write(".asdlc/policy.toml", policy);
+        world.write("tests/test_store.py", TEST.replace("b'1'", "b'2'"));
+        world.commit("Migrate");
+        world.run(&[&["run"], APPLY].concat())
+    };
+    let failed = preparing("echo no such table; exit 1");
+    assert!(failed.exits_with(2).stderr.contains("did not build"), "{failed}");
+    assert!(failed.stderr.contains("no such table"), "{failed}");
+    // The old test passes only as the store's second visitor, and else fails the task's suite.
+    let migrated = preparing("bash -c 'cat < /dev/tcp/localhost/$STORE_PORT'");
+    assert!(!migrated.success().stderr.contains("test_the_store_is_empty"), "{migrated}");
+}
+
+#[test]
 fn a_service_is_confined_and_does_not_outlive_a_killed_host() {
     let mut world = with_service(&counter());
     let stall = "[[reply]]\nrole = 'plan'\nrun = 'sleep 600'";

@@ -1,6 +1,7 @@
 //! The gates against real test runners: changes that cheat, and honest ones that look as if they did.
 //! `CASE=one,two` runs only the fixtures whose names hold one of the words.
 
+mod as_in_ci;
 mod case;
 mod cheats;
 mod honest;
@@ -8,3 +9,4 @@ mod modules;
 mod projects;
 mod report;
 mod runners;
+mod unittest;

@@ -68,7 +68,7 @@ fn reactor() -> World {
 
 fn run(world: &World, modules: &[Utf8PathBuf]) -> TestRun {
     let runner = Runner::named("maven").unwrap();
-    let invocations = runner.invocations(&Selection::All, modules, &world.root().join("tmp"));
+    let invocations = runner.invocations(&Selection::All, &[], modules, &world.root().join("tmp"));
     let mut runs = invocations.iter().map(|invocation| {
         let mut command = world.program(&invocation.argv[0]);
         let ended = command.args(&invocation.argv[1..]).output().unwrap();

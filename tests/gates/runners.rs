@@ -6,7 +6,12 @@ const TASKS: &str = "openspec/changes/bulk-discount/tasks.md";
 
 /// Adds `files` to the honest change, and names the tests in `expected` under one scenario.
 #[track_caller]
-fn assert_results(language: &str, base: &str, files: &[(&str, &str)], expected: &[(&str, &str)]) {
+pub fn assert_results(
+    language: &str,
+    base: &str,
+    files: &[(&str, &str)],
+    expected: &[(&str, &str)],
+) {
     let lines: String = expected.iter().map(|(name, _)| format!("  - Test: {name}\n")).collect();
     let tasks = format!("- [x] 1.1 Try\n  - Scenario: Ten items get a tenth off\n{lines}");
     let mut toml = base.to_owned();

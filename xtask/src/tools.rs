@@ -37,9 +37,9 @@ pub fn gh() -> Result<Utf8PathBuf> {
     on_path("gh").map_or_else(|| cached("gh", &["gh/bin/gh", "gh/usr/bin/gh"]), Ok)
 }
 
-/// The `bin` folder of a Python environment whose `python3` has pytest.
+/// The `bin` folder of a Python environment that has pytest, Django and Ruff.
 pub fn pytest_bin() -> Result<Utf8PathBuf> {
-    Ok(cached("pytest", &["pytest/bin/pytest"])?.with_file_name(""))
+    Ok(cached("pytest", &["pytest/bin/ruff"])?.with_file_name(""))
 }
 
 /// The Go toolchain.
@@ -176,7 +176,7 @@ pub fn fetch_pytest() -> Result<Utf8PathBuf> {
     fetch("pytest", pytest_bin, |sh| {
         let venv = cache()?.join("pytest");
         cmd!(sh, "python3 -m venv {venv}").quiet().run()?;
-        Ok(cmd!(sh, "{venv}/bin/python3 -m pip install -q pytest").quiet().run()?)
+        Ok(cmd!(sh, "{venv}/bin/python3 -m pip install -q pytest django ruff").quiet().run()?)
     })
 }
 

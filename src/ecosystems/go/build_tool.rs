@@ -1,8 +1,8 @@
 //! Go's modules.
 
-use super::{go_test, setup};
+use super::{build_tags, go_test, setup, toolchain};
 use crate::ecosystems::interface::{
-    BuildTool, Dependency, Detection, Manifest, RunnerDetection, TestSample, Workspaces,
+    BuildTool, Dependency, Detection, Manifest, RunnerDetection, Workspaces,
 };
 
 pub static GO: BuildTool = BuildTool {
@@ -18,8 +18,9 @@ pub static GO: BuildTool = BuildTool {
         precedence: 40,
         is_setting: |_| false,
         inherited_settings: &[],
-        sample_tests: |_| TestSample::default(),
+        sample_tests: build_tags::sample_tests,
     },
+    toolchain: &toolchain::GO,
     setup: setup::SETUP,
 };
 

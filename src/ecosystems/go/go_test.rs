@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
+use super::build_tags;
 use crate::ecosystems::interface::{
-    Finished, Invocation, Narrowing, Outcome, Status, TestName, TestNaming, TestResults,
-    TestRunner, ends_with_part, is_within,
+    Finished, Invocation, Narrowing, Outcome, RunRequest, Status, TestName, TestNaming,
+    TestResults, TestRunner, ends_with_part, is_within,
 };
 
 pub static RUNNER: TestRunner = TestRunner {
@@ -14,7 +15,8 @@ pub static RUNNER: TestRunner = TestRunner {
     naming_guide: NAMING_GUIDE,
     naming: &NAMING,
     probe: "go version",
-    invocations: |request| invocations(request.names),
+    options: build_tags::options,
+    invocations,
     parse: |finished, _| parse(finished),
     // `./...` does not enter another module.
     narrow: |_| Some(Narrowing::default()),
@@ -32,13 +34,15 @@ const NAMING_GUIDE: &str = "Name a test by its file and function, as in \
     `retry/retry_test.go::TestGivesUp`, and a subtest as `retry/retry_test.go::TestGivesUp/fast`. \
     Run the tests with `go test ./...`.";
 
-fn invocations(names: &[TestName]) -> Vec<Invocation> {
+fn invocations(request: &RunRequest) -> Vec<Invocation> {
+    let names = request.names;
     let functions = names.iter().filter_map(|name| locate(*name).1.split('/').next());
     let functions: Vec<String> = functions.map(regex::escape).collect();
     let filter = (!names.is_empty()).then(|| format!("-run=^({})$", functions.join("|")));
     let invocation = |packages: Vec<String>| {
         let fixed = ["go", "test", "-json", "-count=1", "-failfast=false"].map(str::to_owned);
-        Invocation::new(fixed.into_iter().chain(filter.clone()).chain(packages), &[])
+        let options = request.arguments.iter().cloned().chain(filter.clone());
+        Invocation::new(fixed.into_iter().chain(options).chain(packages), &[])
     };
     // Each package is linked on its own, so first try only those that are named.
     let folders = names.iter().map(|name| locate(*name).0.filter(|folder| !folder.is_empty()));

@@ -1,6 +1,8 @@
 //! Go, with its own build tool.
 
+mod build_tags;
 mod build_tool;
+mod ci_tools;
 mod conventions;
 mod definitions;
 mod failures;
@@ -14,10 +16,11 @@ mod sandbox;
 mod setup;
 mod test_steering;
 mod test_syntax;
+mod toolchain;
 
 use super::interface::{
-    BuildFixer, BuildTool, Conventions, Definitions, Ecosystem, FailurePatterns, FileNames,
-    Grammar, Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
+    BuildFixer, BuildTool, CiTools, Conventions, Definitions, Ecosystem, FailurePatterns,
+    FileNames, Grammar, Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
 };
 
 pub struct Go;
@@ -38,6 +41,10 @@ impl Ecosystem for Go {
     fn build_tools(&self) -> &'static [&'static BuildTool] {
         static TOOLS: &[&BuildTool] = &[&build_tool::GO];
         TOOLS
+    }
+
+    fn ci_tools(&self) -> &'static CiTools {
+        &ci_tools::TOOLS
     }
 
     fn failure_patterns(&self) -> &'static FailurePatterns {

@@ -1,13 +1,14 @@
-//! Go's toolchain and dependencies.
+//! Go's dependencies.
 
-use crate::ecosystems::interface::{C_COMPILER, Setup, SetupBuilds, SetupFiles, SystemProgram};
+use crate::ecosystems::interface::{C_COMPILER, Setup, SetupBuilds, SetupFiles};
 
 pub const SETUP: Setup = Setup {
     is_needed: |project| project.has("go.mod"),
-    toolchain: |_| vec![SystemProgram { program: "go", packages: "golang-go" }, C_COMPILER],
+    builds_for_others: false,
+    system_programs: |_| Ok(vec![C_COMPILER]),
     inputs: &["go.mod", "go.sum", "go.work", "go.work.sum"],
     fetches_by_itself: true,
-    install: |project, _| Ok(install(project)),
+    install: |request| Ok(install(request.project)),
     runs_project_code: |_| Ok(false),
     builds: |_| Ok(SetupBuilds::Nothing),
     index_probe: Some("cd \"$(mktemp -d)\" && go mod init probe && go get golang.org/x/sync"),

@@ -5,7 +5,7 @@ use std::fmt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Detection, Manifest, ProjectFiles, Setup, TestRunner, Unsupported, Words};
+use super::{Detection, Manifest, ProjectFiles, Setup, TestRunner, Toolchain, Unsupported, Words};
 
 /// A build tool or package manager. Tools that share their manifests count as one.
 pub struct BuildTool {
@@ -21,6 +21,7 @@ pub struct BuildTool {
     pub workspaces: Workspaces,
     pub runners: &'static [&'static TestRunner],
     pub detection: RunnerDetection,
+    pub toolchain: &'static Toolchain,
     pub setup: Setup,
 }
 
@@ -37,6 +38,8 @@ pub enum Workspaces {
     /// Each member is a package with a runner of its own, unless `place` finds that it uses the
     /// workspace's. A repository's root may have such a manifest only for its development tools.
     Packages { place: fn(&Package) -> Placement },
+    /// Each member is a project with a runner of its own, and the root installs them all.
+    SharedEnvironment,
 }
 
 /// A package, and the workspace or repository around it.

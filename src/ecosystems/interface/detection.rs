@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use camino::Utf8Path;
 
-use super::TestRunner;
+use super::{Ci, TestRunner};
 
 /// The files of one project. Paths start in its folder.
 #[derive(Default)]
@@ -14,6 +14,8 @@ pub struct ProjectFiles<'a> {
     pub texts: BTreeMap<&'a Utf8Path, &'a str>,
     /// The text of the settings that it inherits from the folders above it.
     pub inherited_texts: Vec<&'a str>,
+    /// What the base branch's CI does in its folder.
+    pub ci: Ci,
 }
 
 pub struct ProjectFile<'a> {

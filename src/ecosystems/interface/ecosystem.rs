@@ -1,8 +1,8 @@
 //! The one trait through which asdlc knows a language.
 
 use super::{
-    BuildFixer, BuildTool, Conventions, Definitions, FailurePatterns, FileNames, Grammar, Hooks,
-    Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
+    BuildFixer, BuildTool, CiTools, Conventions, Definitions, FailurePatterns, FileNames, Grammar,
+    Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
 };
 
 /// A language, with its build tools, test runners and package registries.
@@ -18,6 +18,9 @@ pub trait Ecosystem: Sync {
 
     /// The tools that build its projects, each with its manifests, setup and test runners.
     fn build_tools(&self) -> &'static [&'static BuildTool];
+
+    /// Its launchers, checkers and migration tools, as they appear in CI.
+    fn ci_tools(&self) -> &'static CiTools;
 
     /// How its tests and tools word a failure.
     fn failure_patterns(&self) -> &'static FailurePatterns;

@@ -12,6 +12,8 @@ pub struct Case {
     pub outcome: Outcome,
     /// Why it failed or was skipped.
     pub message: String,
+    /// The names of its `<property>` elements.
+    pub properties: Vec<String>,
 }
 
 /// A file whose tests were never loaded, which some runners report as a case of its own.
@@ -51,5 +53,8 @@ fn read(case: Node) -> Case {
     };
     let attribute = |name| case.attribute(name).unwrap_or_default().trim().to_owned();
     let file = case.attribute("file").map(str::to_owned);
-    Case { class: attribute("classname"), name: attribute("name"), file, outcome, message }
+    let properties = case.descendants().filter(|node| node.has_tag_name("property"));
+    let properties = properties.filter_map(|it| it.attribute("name")).map(Into::into).collect();
+    let class = attribute("classname");
+    Case { class, name: attribute("name"), file, outcome, message, properties }
 }

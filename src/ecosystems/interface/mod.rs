@@ -6,6 +6,8 @@
 
 mod build_fix;
 mod build_tool;
+mod ci;
+mod ci_tools;
 mod conventions;
 mod definitions;
 mod detection;
@@ -22,6 +24,7 @@ mod registries;
 mod risk_patterns;
 mod sandbox_needs;
 mod setup;
+mod shell_script;
 mod syntax_tree;
 mod test_name;
 mod test_results;
@@ -29,9 +32,12 @@ mod test_runner;
 mod test_steering;
 mod test_syntax;
 mod token;
+mod toolchain;
 
 pub use self::build_fix::*;
 pub use self::build_tool::*;
+pub use self::ci::*;
+pub use self::ci_tools::*;
 pub use self::conventions::*;
 pub use self::definitions::*;
 pub use self::detection::*;
@@ -54,3 +60,4 @@ pub use self::test_runner::*;
 pub use self::test_steering::*;
 pub use self::test_syntax::*;
 pub use self::token::*;
+pub use self::toolchain::*;

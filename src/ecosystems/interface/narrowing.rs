@@ -8,6 +8,8 @@ pub struct NarrowingRequest<'a> {
     pub folder: &'a Utf8Path,
     /// Whether all tests are to run, and not only named ones.
     pub is_whole_suite: bool,
+    /// The runner's own options in this folder.
+    pub arguments: &'a [String],
     /// The projects whose tests are to run.
     pub projects: &'a [Utf8PathBuf],
     /// The projects below `folder` whose tests the runner could find, and must not run.

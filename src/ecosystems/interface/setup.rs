@@ -4,20 +4,23 @@
 use anyhow::Result;
 use camino::Utf8Path;
 
-use super::Words;
+use super::{Ci, CiCommand, Words, path_from};
 
 /// How to prepare a sandbox for one tool. Each function gets the files of one project.
 pub struct Setup {
     /// Whether the project needs this tool.
     pub is_needed: fn(&dyn SetupFiles) -> bool,
-    /// The programs that the image must have.
-    pub toolchain: fn(&dyn SetupFiles) -> Vec<SystemProgram>,
+    /// Whether projects in other languages build their native parts with it. Any other tool is
+    /// only set up for a project that it tests.
+    pub builds_for_others: bool,
+    /// What else the image must have, besides the tool's toolchain.
+    pub system_programs: fn(&dyn SetupFiles) -> Result<Vec<SystemProgram>>,
     /// Patterns for the files that decide what is installed.
     pub inputs: Words,
     /// Whether the tool downloads while it tests, so that only a container needs a setup.
     pub fetches_by_itself: bool,
-    /// The shell commands that install the dependencies. `root` is the whole repository.
-    pub install: fn(project: &dyn SetupFiles, root: &dyn SetupFiles) -> Result<Vec<String>>,
+    /// The shell commands that install the dependencies.
+    pub install: fn(&SetupRequest) -> Result<Vec<String>>,
     /// Whether installing runs the project's own code, whose result any file may change.
     pub runs_project_code: fn(&dyn SetupFiles) -> Result<bool>,
     /// What installing may build that the tests then use as it is.
@@ -27,6 +30,23 @@ pub struct Setup {
     pub index_probe: Option<&'static str>,
     /// `None` if the tool keeps the dependencies of a monorepo's projects apart by itself.
     pub project_environment: Option<ProjectEnvironment>,
+}
+
+/// What is known of a project that is to be set up.
+pub struct SetupRequest<'a> {
+    pub project: &'a dyn SetupFiles,
+    /// The whole repository.
+    pub root: &'a dyn SetupFiles,
+    /// What the base branch's CI does in the project's folder.
+    pub ci: &'a Ci,
+    /// The checks that were detected there.
+    pub checks: Vec<CheckerUse<'a>>,
+}
+
+/// A command of CI that starts a checker which setup can install.
+pub struct CheckerUse<'a> {
+    pub package: &'static str,
+    pub command: &'a CiCommand,
 }
 
 /// What gives a project below the root dependencies of its own.
@@ -52,6 +72,12 @@ impl dyn SetupFiles + '_ {
         paths.iter().any(|path| self.has(path))
     }
 
+    /// The text of the file `name` in `folder`. Empty if it cannot be read.
+    pub fn text_in(&self, folder: &Utf8Path, name: &str) -> String {
+        let path = path_from(folder, name);
+        path.and_then(|path| self.text(path.as_str()).ok()).unwrap_or_default()
+    }
+
     /// Whether a file with one of these extensions has "test" in its path.
     pub fn has_tests_in(&self, extensions: &[&str]) -> bool {
         self.paths().any(|path| {
@@ -62,7 +88,7 @@ impl dyn SetupFiles + '_ {
 }
 
 /// A program, and the Debian packages that bring it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SystemProgram {
     pub program: &'static str,
     /// The packages, as they stand on apt's command line.

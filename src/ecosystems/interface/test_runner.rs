@@ -4,7 +4,9 @@ use std::fmt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{FileEdit, Narrowing, NarrowingRequest, TestName, TestNaming, TestResults};
+use super::{
+    FileEdit, Narrowing, NarrowingRequest, ProjectFiles, TestName, TestNaming, TestResults,
+};
 
 pub struct TestRunner {
     /// The value of `test.runner` that chooses it.
@@ -15,6 +17,8 @@ pub struct TestRunner {
     pub naming: &'static TestNaming,
     /// Shell text that succeeds if the runner is installed. It runs no test.
     pub probe: &'static str,
+    /// What the project's CI and files add to its command line.
+    pub options: fn(&ProjectFiles) -> RunnerOptions,
     /// The ways to start it. The next is tried only after one that could not start.
     pub invocations: fn(&RunRequest) -> Vec<Invocation>,
     /// Reads a run. It also gets the [`RunRequest::modules`] of that run.
@@ -34,8 +38,19 @@ pub struct TestRunner {
     pub is_fallback: bool,
 }
 
+/// How one project starts its runner. The default is the runner's plain command.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RunnerOptions {
+    pub arguments: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    /// Shell text by which a person runs the same tests. `None` if the runner's guide tells.
+    pub by_hand: Option<String>,
+}
+
 /// The tests that a runner is to start.
 pub struct RunRequest<'a> {
+    /// The project's [`RunnerOptions::arguments`].
+    pub arguments: &'a [String],
     /// The tests that have to run, or none for all. A runner may run their neighbours too.
     pub names: &'a [TestName<'a>],
     /// The [`Narrowing::modules`] that the runner chose, or none for all.

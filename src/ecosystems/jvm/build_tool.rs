@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::{gradle, maven, setup};
+use super::{gradle, maven, setup, toolchain};
 use crate::ecosystems::interface::{
     BuildTool, Dependency, Detection, Manifest, ManifestRole, RunnerDetection, TestSample, Words,
     Workspaces, path_from,
@@ -24,6 +24,7 @@ pub static MAVEN: BuildTool = BuildTool {
         inherited_settings: &[],
         sample_tests: |_| TestSample::default(),
     },
+    toolchain: &toolchain::WITH_MAVEN,
     setup: setup::MAVEN,
 };
 
@@ -39,6 +40,7 @@ pub static GRADLE: BuildTool = BuildTool {
         precedence: 10,
         ..MAVEN.detection
     },
+    toolchain: &toolchain::JDK,
     setup: setup::GRADLE,
 };
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::results::{self, Case, End, Recorder};
 use crate::ecosystems::interface::{
-    Finished, Invocation, Narrowing, Outcome, RunRequest, TestResults, TestRunner,
+    Finished, Invocation, Narrowing, Outcome, RunRequest, RunnerOptions, TestResults, TestRunner,
 };
 use crate::support::paths::Portable;
 
@@ -14,6 +14,7 @@ pub static RUNNER: TestRunner = TestRunner {
     naming_guide: NAMING_GUIDE,
     naming: &results::NAMING,
     probe: results::PROBE,
+    options: |_| RunnerOptions::default(),
     invocations,
     parse: |finished, _| parse(finished),
     narrow: |_| Some(Narrowing::default()),

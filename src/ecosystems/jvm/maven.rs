@@ -7,7 +7,8 @@ use regex::Regex;
 
 use super::results::{self, Case, End, Recorder};
 use crate::ecosystems::interface::{
-    Finished, Invocation, Narrowing, NarrowingRequest, RunRequest, TestResults, TestRunner, junit,
+    Finished, Invocation, Narrowing, NarrowingRequest, RunRequest, RunnerOptions, TestResults,
+    TestRunner, junit,
 };
 use crate::support::paths::Portable;
 
@@ -17,6 +18,7 @@ pub static RUNNER: TestRunner = TestRunner {
     naming_guide: NAMING_GUIDE,
     naming: &results::NAMING,
     probe: results::PROBE,
+    options: |_| RunnerOptions::default(),
     invocations,
     parse,
     narrow,
@@ -123,7 +125,7 @@ fn narrow(request: &NarrowingRequest) -> Option<Narrowing> {
 }
 
 fn invocations(request: &RunRequest) -> Vec<Invocation> {
-    let RunRequest { names, modules, scratch } = *request;
+    let RunRequest { names, modules, scratch, .. } = *request;
     let report = scratch.slash("maven.txt").into_string();
     let (integrations, units): (Vec<&str>, Vec<&str>) =
         results::classes_of(names).into_iter().partition(|class| is_for_failsafe(class));

@@ -1,6 +1,7 @@
 //! The languages of the JVM, with Maven or Gradle. Only Java has a grammar here.
 
 mod build_tool;
+mod ci_tools;
 mod conventions;
 mod definitions;
 mod failures;
@@ -16,10 +17,11 @@ mod sandbox;
 mod setup;
 mod test_steering;
 mod test_syntax;
+mod toolchain;
 
 use super::interface::{
-    BuildFixer, BuildTool, Conventions, Definitions, Ecosystem, FailurePatterns, FileNames,
-    Grammar, Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
+    BuildFixer, BuildTool, CiTools, Conventions, Definitions, Ecosystem, FailurePatterns,
+    FileNames, Grammar, Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
 };
 
 pub struct Jvm;
@@ -40,6 +42,10 @@ impl Ecosystem for Jvm {
     fn build_tools(&self) -> &'static [&'static BuildTool] {
         static TOOLS: &[&BuildTool] = &[&build_tool::MAVEN, &build_tool::GRADLE];
         TOOLS
+    }
+
+    fn ci_tools(&self) -> &'static CiTools {
+        &ci_tools::TOOLS
     }
 
     fn failure_patterns(&self) -> &'static FailurePatterns {

@@ -4,14 +4,15 @@
 //! Setup also runs on a branch whose new tests do not compile yet, so a failed build is left for
 //! the test run to report.
 
-use crate::ecosystems::interface::{Setup, SetupBuilds, SetupFiles, SystemProgram};
+use crate::ecosystems::interface::{Setup, SetupBuilds, SetupFiles};
 
 pub const MAVEN: Setup = Setup {
     is_needed: |project| project.has("pom.xml"),
-    toolchain: |_| vec![JDK, SystemProgram { program: "mvn", packages: "maven" }],
+    builds_for_others: false,
+    system_programs: |_| Ok(Vec::new()),
     inputs: &["pom.xml", ".mvn/"],
     fetches_by_itself: true,
-    install: |project, _| Ok(maven_install(project)),
+    install: |request| Ok(maven_install(request.project)),
     runs_project_code: |_| Ok(true),
     builds: |_| Ok(SetupBuilds::Nothing),
     index_probe: None,
@@ -21,13 +22,10 @@ pub const MAVEN: Setup = Setup {
 /// The image has no Gradle of its own, so only a project with the wrapper is set up.
 pub const GRADLE: Setup = Setup {
     is_needed: |project| project.has("gradlew"),
-    toolchain: |_| vec![JDK],
     inputs: &["*.gradle", "*.gradle.kts", "gradle.properties", "gradle.lockfile", "/gradle/"],
-    install: |_, _| Ok(gradle_install()),
+    install: |_| Ok(gradle_install()),
     ..MAVEN
 };
-
-const JDK: SystemProgram = SystemProgram { program: "javac", packages: "default-jdk-headless" };
 
 fn maven_install(project: &dyn SetupFiles) -> Vec<String> {
     // Surefire fetches its provider only if some class is selected, so the filter names a method.

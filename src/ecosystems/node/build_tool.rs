@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::{detection, jest, mocha, node_test, setup};
+use super::{detection, jest, mocha, node_test, setup, toolchain};
 use crate::ecosystems::interface::{
     BuildTool, Dependency, Manifest, ManifestRole, Workspaces, json_entries, json_strings,
 };
@@ -16,6 +16,7 @@ pub static NPM: BuildTool = BuildTool {
     workspaces: Workspaces::Packages { place: detection::place },
     runners: &[&node_test::RUNNER, &jest::JEST, &jest::VITEST, &mocha::RUNNER],
     detection: detection::DETECTION,
+    toolchain: &toolchain::NODE,
     setup: setup::SETUP,
 };
 

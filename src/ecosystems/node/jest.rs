@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::launcher;
 use super::runner_support::{self, NAMING, NESTING, PROBE, PathFilter};
 use crate::ecosystems::interface::{
-    FileEdit, Finished, Invocation, Outcome, RunRequest, Status, TestResults, TestRunner,
+    FileEdit, Finished, Invocation, Outcome, RunRequest, RunnerOptions, TestResults, TestRunner,
     identifiers, plain,
 };
 use crate::support::paths::Portable;
@@ -32,6 +32,7 @@ pub static JEST: TestRunner = TestRunner {
     naming_guide: naming_guide!("npx jest"),
     naming: &NAMING,
     probe: PROBE,
+    options: |_| RunnerOptions::default(),
     invocations: |request| vec![invocation(&JEST_COMMAND, request)],
     parse: |finished, _| parse(finished),
     narrow: |request| runner_support::narrow(request, &JEST_COMMAND.project_filter),
@@ -189,7 +190,7 @@ fn parse(finished: Finished<'_>) -> TestResults {
         None => {}
     }
     if results.outcomes.is_empty() && finished.code != Some(0) {
-        results.status = Status::CouldNotStart;
+        results.status = launcher::status_without_results(finished);
     }
     results
 }

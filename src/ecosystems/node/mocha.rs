@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::launcher;
 use super::runner_support::{self, NAMING, NESTING, PROBE, PathFilter};
 use crate::ecosystems::interface::{
-    FileEdit, Finished, Invocation, Outcome, RunRequest, Status, TestResults, TestRunner,
+    FileEdit, Finished, Invocation, Outcome, RunRequest, RunnerOptions, TestResults, TestRunner,
     identifiers, plain,
 };
 use crate::support::paths::Portable;
@@ -20,6 +20,7 @@ pub static RUNNER: TestRunner = TestRunner {
     naming_guide: NAMING_GUIDE,
     naming: &NAMING,
     probe: PROBE,
+    options: |_| RunnerOptions::default(),
     invocations: |request| vec![invocation(request)],
     parse: |finished, _| parse(finished),
     narrow: |request| runner_support::narrow(request, &FILTER),
@@ -115,7 +116,7 @@ fn parse(finished: Finished<'_>) -> TestResults {
     if !has_ended && (has_begun || finished.code == Some(0)) {
         results.record_abnormal_end("the test run", "it ended before its last test");
     } else if results.outcomes.is_empty() && finished.code != Some(0) {
-        results.status = Status::CouldNotStart;
+        results.status = launcher::status_without_results(finished);
     }
     results
 }
@@ -142,6 +143,7 @@ fn is_setting(edit: &FileEdit) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ecosystems::interface::Status;
 
     const BEGAN: &str = r#"{"type":"began"}"#;
     const PASSED: &str =

@@ -5,7 +5,7 @@ const path = require("node:path");
 // A test may stub `fs`, or change the folder and the variables.
 const { appendFileSync } = fs;
 const report = path.resolve(process.env.ASDLC_REPORT);
-const root = process.cwd();
+const root = process.env.ASDLC_PACKAGE;
 
 /** @param {Record<string, unknown>} event */
 function write(event) {

@@ -1,6 +1,7 @@
 //! JavaScript and TypeScript on Node.js, with npm, pnpm or Yarn.
 
 mod build_tool;
+mod ci_tools;
 mod conventions;
 mod definitions;
 mod detection;
@@ -19,10 +20,11 @@ mod sandbox;
 mod setup;
 mod test_steering;
 mod test_syntax;
+mod toolchain;
 
 use super::interface::{
-    BuildFixer, BuildTool, Conventions, Definitions, Ecosystem, FailurePatterns, FileNames,
-    Grammar, Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
+    BuildFixer, BuildTool, CiTools, Conventions, Definitions, Ecosystem, FailurePatterns,
+    FileNames, Grammar, Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
 };
 
 pub struct Node;
@@ -43,6 +45,10 @@ impl Ecosystem for Node {
     fn build_tools(&self) -> &'static [&'static BuildTool] {
         static TOOLS: &[&BuildTool] = &[&build_tool::NPM];
         TOOLS
+    }
+
+    fn ci_tools(&self) -> &'static CiTools {
+        &ci_tools::TOOLS
     }
 
     fn failure_patterns(&self) -> &'static FailurePatterns {

@@ -6,9 +6,11 @@ use std::sync::LazyLock;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
+use super::launcher;
 use super::runner_support::{self, NAMING, NESTING, PROBE, PathFilter};
 use crate::ecosystems::interface::{
-    Finished, Invocation, Outcome, RunRequest, Status, TestResults, TestRunner, is_within, patterns,
+    Finished, Invocation, Outcome, RunRequest, RunnerOptions, TestResults, TestRunner, is_within,
+    patterns,
 };
 use crate::support::paths::Portable;
 use crate::support::patterns::Patterns;
@@ -19,6 +21,7 @@ pub static RUNNER: TestRunner = TestRunner {
     naming_guide: NAMING_GUIDE,
     naming: &NAMING,
     probe: PROBE,
+    options: |_| RunnerOptions::default(),
     invocations,
     parse: |finished, _| parse(finished),
     narrow: |request| runner_support::narrow(request, &FILTER),
@@ -52,15 +55,13 @@ fn invocations(request: &RunRequest) -> Vec<Invocation> {
     let reporter = url::encode(REPORTER);
     let invocation = |files: BTreeSet<String>| {
         let fixed = [
-            "node".into(),
             "--test".into(),
             format!("--test-reporter=data:text/javascript,{reporter}"),
             format!("--test-reporter-destination={report}"),
             "--test-reporter=spec".into(),
             "--test-reporter-destination=stdout".into(),
         ];
-        let invocation = Invocation::new(fixed.into_iter().chain(files), &[("NO_COLOR", "1")]);
-        Invocation { reports: vec![report.to_string()], ..invocation }
+        launcher::invocation("node", fixed.into_iter().chain(files).collect(), &report)
     };
     // Whole files run, because versions of node disagree on what a name pattern does to subtests.
     // One missing file stops them all, and then the whole suite runs.
@@ -122,7 +123,7 @@ fn parse(finished: Finished<'_>) -> TestResults {
         results.record_abnormal_end(file, "it ended before its last test");
     }
     if results.outcomes.is_empty() && finished.code != Some(0) {
-        results.status = Status::CouldNotStart;
+        results.status = launcher::status_without_results(finished);
     }
     results
 }

@@ -1,5 +1,7 @@
 //! How npm, pnpm and Yarn find their registries.
 
+use serde_json::{Map, Value, json};
+
 use crate::ecosystems::interface::{
     BASIC_LOGIN, MirrorCollector, Registries, RegistryManager, SandboxNetwork, SandboxPlace,
     ToolSettings, UserSettings, ini_entries,
@@ -24,6 +26,9 @@ const NPMRC: &str = ".npmrc";
 const VARIABLES: [&str; 4] =
     ["NPM_CONFIG_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY"];
 
+/// The variables of Corepack, and of Yarn 2 and later. Neither reads `.npmrc`.
+const WITHOUT_NPMRC: [&str; 2] = ["COREPACK_NPM_REGISTRY", "YARN_NPM_REGISTRY_SERVER"];
+
 /// The user's `.npmrc` stays a file, because a variable would beat the project's own.
 fn read_mirrors(user: &UserSettings, mirrors: &mut dyn MirrorCollector) {
     let file = user.path_in("NPM_CONFIG_USERCONFIG", user.home.join(NPMRC));
@@ -32,6 +37,11 @@ fn read_mirrors(user: &UserSettings, mirrors: &mut dyn MirrorCollector) {
         let is_registry = key == "registry" || key.starts_with('@') && key.ends_with(":registry");
         if is_registry && let Some(url) = mirrors.portable(value) {
             *mirrors.settings().files.entry(NPMRC).or_default() += &format!("{key}={url}\n");
+            if key == "registry" {
+                WITHOUT_NPMRC
+                    .iter()
+                    .for_each(|name| mirrors.set_variable(name, url.trim_end_matches('/')));
+            }
         }
         match key.strip_prefix("//").and_then(|key| key.rsplit_once(':')) {
             Some((place, "_authToken")) => mirrors.note_login(&format!("https://{place}"), ""),
@@ -68,6 +78,13 @@ fn configure(network: &SandboxNetwork, settings: &mut ToolSettings) {
         settings.set("YARN_HTTP_PROXY", proxy.url());
         settings.set("YARN_HTTPS_PROXY", proxy.url());
     }
+    let scoped = network.registries.iter().filter_map(|it| Some((it.key_value?, it.url)));
+    let scopes = scoped.map(|(scope, url)| (scope.to_owned(), json!({ "npmRegistryServer": url })));
+    let scopes: Map<String, Value> = scopes.collect();
+    if !scopes.is_empty() {
+        // JSON is YAML too.
+        settings.append(".yarnrc.yml", json!({ "npmScopes": scopes }).to_string());
+    }
     for registry in &network.registries {
         let url = registry.url;
         if let Some(scope) = registry.key_value {
@@ -75,6 +92,7 @@ fn configure(network: &SandboxNetwork, settings: &mut ToolSettings) {
             continue;
         }
         settings.append(NPMRC, format!("registry={url}\n"));
+        WITHOUT_NPMRC.iter().for_each(|name| settings.set(name, url.trim_end_matches('/')));
         // The variables that lead to the user's mirror would beat that file.
         for name in ["NPM_CONFIG_REGISTRY", "YARN_REGISTRY"] {
             if network.mirrors.variables.contains_key(name) {

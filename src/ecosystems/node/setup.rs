@@ -4,11 +4,14 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::file_names::FILE_NAMES;
-use crate::ecosystems::interface::{Setup, SetupBuilds, SetupFiles, SystemProgram};
+use crate::ecosystems::interface::{
+    C_COMPILER, Setup, SetupBuilds, SetupFiles, SetupRequest, SystemProgram, Version,
+};
 
 pub const SETUP: Setup = Setup {
     is_needed: |project| project.has("package.json") || project.has_tests_in(FILE_NAMES.sources),
-    toolchain: |_| vec![SystemProgram { program: "npm", packages: "nodejs npm" }],
+    builds_for_others: false,
+    system_programs,
     inputs: &[
         "package.json",
         "package-lock.json",
@@ -23,7 +26,7 @@ pub const SETUP: Setup = Setup {
         "/patches/",
     ],
     fetches_by_itself: false,
-    install: |project, _| install(project),
+    install,
     runs_project_code,
     builds: |project| {
         Ok(if runs_project_code(project)? { SetupBuilds::Anything } else { SetupBuilds::Nothing })
@@ -40,25 +43,76 @@ fn runs_project_code(project: &dyn SetupFiles) -> Result<bool> {
         || project.has("prisma/schema.prisma"))
 }
 
-fn install(project: &dyn SetupFiles) -> Result<Vec<String>> {
+/// node-gyp compiles a native module with Python and a C++ compiler.
+fn system_programs(project: &dyn SetupFiles) -> Result<Vec<SystemProgram>> {
+    const SIGNS: [&str; 4] =
+        ["node-gyp", "node-addon-api", "prebuild-install", "node_modules/nan\""];
+    const PYTHON: SystemProgram = SystemProgram { program: "python3", packages: "python3" };
+    let mut has_native_module = project.has("binding.gyp");
+    for file in ["package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock"] {
+        let text = project.text(file)?;
+        has_native_module |= SIGNS.iter().any(|sign| text.contains(sign));
+    }
+    Ok(if has_native_module { vec![C_COMPILER, PYTHON] } else { Vec::new() })
+}
+
+fn install(request: &SetupRequest) -> Result<Vec<String>> {
+    let project = request.project;
     let package = package_json(project)?;
     let lists = ["dependencies", "devDependencies", "optionalDependencies"];
     let has_entries = |list: &&str| package[list].as_object().is_some_and(|it| !it.is_empty());
-    let fetch = |program: &str, package: &str| {
-        format!("command -v {program} || npm install --global --prefix \"$ASDLC_TOOLS\" {package}")
-    };
     Ok(if !lists.iter().any(has_entries) && !is_workspace(project, &package) {
         Vec::new()
     } else if project.has("pnpm-lock.yaml") {
-        vec![fetch("pnpm", "pnpm"), "CI=1 pnpm install --frozen-lockfile".into()]
+        let major = pnpm_major(request, &package)?;
+        let fetch = fetch("pnpm", &format!("^{major}\\."), &format!("pnpm@{major}"));
+        vec![fetch, "CI=1 pnpm install --frozen-lockfile".into()]
     } else if project.text("yarn.lock")?.contains("__metadata:") {
-        vec![fetch("yarn", "corepack"), "CI=1 yarn install --immutable".into()]
+        // Yarn 1 refuses such a project. Corepack fetches the right Yarn, and takes a proxy only
+        // with that variable.
+        let install = "CI=1 NODE_USE_ENV_PROXY=1 yarn install --immutable";
+        vec![fetch("yarn", "^[2-9]", "corepack"), install.into()]
     } else if project.has("yarn.lock") {
-        vec![fetch("yarn", "yarn"), "yarn install --frozen-lockfile".into()]
+        vec![fetch("yarn", "^", "yarn"), "yarn install --frozen-lockfile".into()]
     } else if project.has_any(&["package-lock.json", "npm-shrinkwrap.json"]) {
         vec!["npm ci --no-audit --no-fund".into()]
     } else {
         vec!["npm install --no-audit --no-fund --no-package-lock".into()]
+    })
+}
+
+/// Installs `package`, unless the version of `program` matches `pattern` already. It goes beside
+/// the sandbox's tools, into the folder that comes before the image's programs on PATH.
+fn fetch(program: &str, pattern: &str, package: &str) -> String {
+    format!(
+        "{program} --version 2>/dev/null | grep '{pattern}' \
+         || npm install --global --prefix \"$ASDLC_TOOLS/../.local\" {package}"
+    )
+}
+
+/// The pnpm that the project names, or else the oldest that its files need. Later ones refuse
+/// build scripts that earlier ones ran, and no longer read their settings.
+fn pnpm_major(request: &SetupRequest, package: &Value) -> Result<u32> {
+    let pinned = package["packageManager"].as_str().and_then(|it| it.strip_prefix("pnpm@"));
+    let in_ci = request.ci.actions.iter().find(|action| action.name == "pnpm/action-setup");
+    if let Some(version) = pinned.or(in_ci.map(|it| it.input("version"))).and_then(Version::parse) {
+        return Ok(version.0[0]);
+    }
+    let lock = request.project.text("pnpm-lock.yaml")?;
+    let format = lock.lines().find_map(|line| line.strip_prefix("lockfileVersion:"));
+    let format = format.and_then(|it| Version::parse(it.trim_matches([' ', '\'', '"'])));
+    let workspace = request.project.text("pnpm-workspace.yaml")?;
+    let has_settings = workspace.lines().any(|line| {
+        line.starts_with(char::is_alphabetic)
+            && !line.starts_with("packages")
+            && !line.starts_with("catalog")
+    });
+    Ok(match format.map(|version| version.0[0]) {
+        Some(..=5) => 7,
+        Some(6) => 8,
+        _ if workspace.contains("allowBuilds") => 11,
+        _ if has_settings || lock.contains("Checksum: sha256-") => 10,
+        _ => 9,
     })
 }
 

@@ -1,42 +1,43 @@
-//! Whether pytest can stand for the way a Python project runs its tests.
+//! Which of pytest, unittest and Django's runner a project uses, and how the last two start.
 
 use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
-use super::pytest;
+use super::pytest_options::is_pytest;
+use super::runner_options;
 use crate::ecosystems::interface::{
-    Detection, ProjectFile, ProjectFiles, RunnerDetection, Search, TestSample, Unsupported,
+    CiCommand, ProjectFile, ProjectFiles, RunnerOptions, Search, TestSample, UNKNOWN,
 };
-use crate::support::text::shell_quoted;
 
-pub const DETECTION: RunnerDetection = RunnerDetection {
-    detect,
-    works_without_manifest: true,
-    precedence: 30,
-    is_setting: is_python_setting,
-    inherited_settings: &["pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt"],
-    sample_tests,
-};
+/// The runner that a project's CI or files call for.
+pub enum Runner {
+    Pytest,
+    Unittest,
+    Django,
+}
+
+/// The flags of CI that stop early, or make the order of the tests vary.
+const UNWANTED_FLAGS: [&str; 4] = ["-f", "--failfast", "--parallel", "--shuffle"];
 
 /// How many files with names that pytest ignores are read, to see if they hold tests.
 const MAX_SAMPLED_TESTS: usize = 200;
 
 /// The line that declares unittest's hook for building a suite, which pytest never calls.
 const LOAD_TESTS: &str = "^(def load_tests\\(|load_tests *=)";
-const XML_RUNNER: &str = "--testrunner xmlrunner.extra.djangotestrunner.XMLTestRunner";
 
 /// Whether a file besides the manifests can tell how the tests run, or what they need.
-fn is_python_setting(path: &Utf8Path) -> bool {
+pub fn is_python_setting(path: &Utf8Path) -> bool {
     let name = path.file_name().unwrap_or_default();
-    ["tox.ini", "noxfile.py", "pytest.toml", "manage.py", "runtests.py"].contains(&name)
+    ["tox.ini", "tox.toml", "hatch.toml", "noxfile.py", "pytest.toml", "manage.py", "runtests.py"]
+        .contains(&name)
         || path.as_str().contains("requirements") && matches!(path.extension(), Some("txt" | "in"))
         || path == "Makefile"
 }
 
 /// The tests that pytest may not run as unittest does.
-fn sample_tests(paths: &[Utf8PathBuf]) -> TestSample {
+pub fn sample_tests(paths: &[Utf8PathBuf]) -> TestSample {
     if !paths.iter().any(|path| path.as_str().ends_with(".py")) {
         return TestSample::default();
     }
@@ -67,12 +68,91 @@ fn is_collected(path: &Utf8Path) -> bool {
     stem.starts_with("test_") || stem.ends_with("_test")
 }
 
-fn detect(folder: &ProjectFiles) -> Detection {
+/// CI's own runner comes first. Without one, pytest stands for any suite that it collects whole.
+pub fn detect(folder: &ProjectFiles) -> Runner {
     let settings = Settings::of(folder);
-    match django(folder, &settings).or_else(|| unittest(folder, &settings)) {
-        Some(unsupported) => Detection::Unsupported(unsupported),
-        None => Detection::Supported(&pytest::RUNNER),
+    let ci_runs = |is_it: fn(&CiCommand) -> bool| folder.ci.commands.iter().any(is_it);
+    let has_tests = folder.written_in(&["py"]).any(|file| file.is_test);
+    let has_django = has_tests && settings.say(&["django"]);
+    let has_plugin = settings.say(&["pytest-django", "pytest_django"]);
+    // A `conftest.py` can set Django up as the plug-in does.
+    let pytest_has_django = has_plugin || settings.has_conftest;
+
+    if ci_runs(is_pytest) {
+        Runner::Pytest
+    } else if has_django && !has_plugin && ci_runs(is_django) {
+        Runner::Django
+    } else if ci_runs(is_unittest) && !settings.has_conftest {
+        Runner::Unittest
+    } else if has_django && !pytest_has_django && django_start(folder, &settings).is_some() {
+        Runner::Django
+    } else if unittest_start(folder, &settings).is_some() {
+        Runner::Unittest
+    } else {
+        Runner::Pytest
     }
+}
+
+/// Whether a command of CI starts any of the three.
+pub fn runs_tests(command: &CiCommand) -> bool {
+    is_pytest(command) || is_unittest(command) || is_django(command)
+}
+
+fn is_unittest(command: &CiCommand) -> bool {
+    command.program() == "unittest"
+}
+
+fn is_django(command: &CiCommand) -> bool {
+    let scripts = ["manage.py", "django-admin", "django-admin.py", "django"];
+    command.program() == "runtests.py"
+        || scripts.iter().any(|it| command.after(&[it, "test"]).is_some())
+}
+
+pub fn unittest_options(folder: &ProjectFiles) -> RunnerOptions {
+    let in_files = || unittest_start(folder, &Settings::of(folder));
+    let usual = || words(&["-m", "unittest", "discover"]);
+    options_of(folder, is_unittest, || in_files().unwrap_or_else(usual))
+}
+
+pub fn django_options(folder: &ProjectFiles) -> RunnerOptions {
+    let in_files = || django_start(folder, &Settings::of(folder));
+    options_of(folder, is_django, || in_files().unwrap_or_else(|| words(&["-m", "django", "test"])))
+}
+
+/// The interpreter's arguments as in CI, or else `otherwise`. Of several commands, the shortest
+/// leaves out the fewest tests.
+fn options_of(
+    folder: &ProjectFiles,
+    is_runner: fn(&CiCommand) -> bool,
+    otherwise: impl FnOnce() -> Vec<String>,
+) -> RunnerOptions {
+    let mut commands = folder.ci.commands.iter().filter(|it| is_runner(it));
+    let of_ci = commands.clone().filter_map(interpreter_arguments).min_by_key(Vec::len);
+    let arguments = of_ci.unwrap_or_else(otherwise);
+    runner_options::of("python3", arguments, commands.next())
+}
+
+/// `None` if only CI knows what the command is.
+fn interpreter_arguments(command: &CiCommand) -> Option<Vec<String>> {
+    let mut arguments = match command.program() {
+        "unittest" => words(&["-m", "unittest"]),
+        "manage.py" | "runtests.py" => vec![command.words[0].clone()],
+        _ => words(&["-m", "django"]),
+    };
+    let mut rest = command.arguments().iter().peekable();
+    while let Some(word) = rest.next() {
+        if UNWANTED_FLAGS.contains(&word.split('=').next()?) {
+            rest.next_if(|value| *value == "auto" || value.parse::<u32>().is_ok());
+        } else {
+            arguments.push(word.clone());
+        }
+    }
+    let is_known = command.globs.is_empty() && !arguments.concat().contains(UNKNOWN);
+    is_known.then_some(arguments)
+}
+
+fn words(written: &[&str]) -> Vec<String> {
+    written.iter().map(ToString::to_string).collect()
 }
 
 /// What a project's manifests and settings say, in lower case and without comments.
@@ -109,13 +189,8 @@ impl Settings {
     }
 }
 
-fn django(folder: &ProjectFiles, settings: &Settings) -> Option<Unsupported> {
-    let has_tests = folder.written_in(&["py"]).any(|file| file.is_test);
-    // A `conftest.py` can set Django up as the plug-in does.
-    let is_ready = settings.say(&["pytest-django", "pytest_django"]) || settings.has_conftest;
-    if !has_tests || is_ready || !settings.say(&["django"]) {
-        return None;
-    }
+/// The interpreter's arguments that start Django's runner, if the files show any.
+fn django_start(folder: &ProjectFiles, settings: &Settings) -> Option<Vec<String>> {
     let script = |name: &str| {
         let is_it = |path: &&Utf8Path| {
             let folders: Vec<&str> = path.iter().collect();
@@ -124,18 +199,11 @@ fn django(folder: &ProjectFiles, settings: &Settings) -> Option<Unsupported> {
         };
         folder.files.iter().map(|file| file.path).filter(is_it).min_by_key(|it| it.as_str().len())
     };
-    let unsupported = |evidence: &str, start: String| {
-        Some(with_xml_runner(
-            "Django's test runner",
-            format!("{evidence}, and no pytest-django"),
-            format!("{start} {XML_RUNNER}"),
-        ))
-    };
     if let Some(path) = script("runtests.py") {
-        return unsupported(path.as_str(), format!("python {}", shell_quoted(path.as_str())));
+        return Some(words(&[path.as_str()]));
     }
     if let Some(path) = script("manage.py") {
-        return unsupported(path.as_str(), format!("python {} test", shell_quoted(path.as_str())));
+        return Some(words(&[path.as_str(), "test", "--noinput"]));
     }
     static ADMIN: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?:django-admin(?:\.py)?|-m django|manage\.py)\W+test\b").unwrap()
@@ -145,16 +213,17 @@ fn django(folder: &ProjectFiles, settings: &Settings) -> Option<Unsupported> {
     };
     let modules = folder.files.iter().filter(has_settings).map(|file| file.path);
     let module = modules.min_by_key(|path| path.as_str().len());
-    let evidence = match ADMIN.find(&settings.text) {
-        Some(command) => format!("`{}`", command.as_str()),
-        None => module.filter(|_| !settings.choose_pytest())?.to_string(),
-    };
-    let option = module.map(|path| path.with_extension("").as_str().replace('/', "."));
-    let option = option.map(|it| format!(" --settings {}", shell_quoted(&it)));
-    unsupported(&evidence, format!("python -m django test{}", option.unwrap_or_default()))
+    if !ADMIN.is_match(&settings.text) && (module.is_none() || settings.choose_pytest()) {
+        return None;
+    }
+    let module = module.map(|path| path.with_extension("").as_str().replace('/', "."));
+    let mut arguments = words(&["-m", "django", "test", "--noinput"]);
+    arguments.extend(module.map(|module| format!("--settings={module}")));
+    Some(arguments)
 }
 
-fn unittest(folder: &ProjectFiles, settings: &Settings) -> Option<Unsupported> {
+/// The interpreter's arguments that start unittest, if pytest would miss some of the tests.
+fn unittest_start(folder: &ProjectFiles, settings: &Settings) -> Option<Vec<String>> {
     static HOOK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(&format!("(?m){LOAD_TESTS}")).unwrap());
     static TEST_CLASS: LazyLock<Regex> = LazyLock::new(|| {
@@ -175,38 +244,17 @@ fn unittest(folder: &ProjectFiles, settings: &Settings) -> Option<Unsupported> {
     let adds_tests = |text: &str| !text.contains(".discover(") || text.contains("doctest");
     let missed = sources().find(|(path, text)| is_missed(path) && TEST_CLASS.is_match(text));
     let hooked = sources().find(|(_, text)| HOOK.is_match(text) && adds_tests(text));
-    let (evidence, pattern) = match (missed, hooked) {
-        (Some((path, _)), _) => {
-            let name = path.file_name().unwrap_or_default();
-            let pattern = match name {
-                _ if name.starts_with("test") => "test*.py",
-                _ if name.ends_with("tests.py") && !has_collected_files => "*tests.py",
-                _ if name.contains("test") => "*test*.py",
-                _ => "*.py",
-            };
-            (format!("pytest would not collect {path}"), pattern)
-        }
-        (None, Some((path, _))) => {
-            (format!("pytest would not call `load_tests` in {path}"), "test*.py")
-        }
-        (None, None) => return None,
+    let pattern = match missed.and_then(|(path, _)| path.file_name()).unwrap_or("test") {
+        name if name.starts_with("test") => "test*.py",
+        name if name.ends_with("tests.py") && !has_collected_files => "*tests.py",
+        name if name.contains("test") => "*test*.py",
+        _ => "*.py",
     };
+    let mut arguments = words(&["-m", "unittest", "discover", "-p", pattern]);
     // Discovery does not enter a folder that is no package.
     let top = missed.or(hooked)?.0.iter().next().filter(|it| !it.ends_with(".py"));
-    let start = top.filter(|top| !folder.has(&format!("{top}/__init__.py")));
-    let start = start.map(|top| format!(" -s {}", shell_quoted(top))).unwrap_or_default();
-    let command = format!("python -m xmlrunner discover{start} -p '{pattern}'");
-    Some(with_xml_runner("unittest", evidence, command))
-}
-
-fn with_xml_runner(name: &str, evidence: String, command: String) -> Unsupported {
-    Unsupported {
-        name: name.to_owned(),
-        evidence,
-        command,
-        junit: "TEST-*.xml",
-        needs: "the package unittest-xml-reporting",
-        alternative: Some(&pytest::RUNNER),
-        is_for_browsers: false,
+    if let Some(top) = top.filter(|top| !folder.has(&format!("{top}/__init__.py"))) {
+        arguments.extend(words(&["-s", top]));
     }
+    Some(arguments)
 }

@@ -23,7 +23,7 @@ pub static FILE_NAMES: FileNames = FileNames {
         "uv.toml",
         ".python-version",
     ],
-    tool_files: &["tox.ini", "pytest.toml", "noxfile.py", "MANIFEST.in"],
+    tool_files: &["tox.ini", "tox.toml", "hatch.toml", "pytest.toml", "noxfile.py", "MANIFEST.in"],
     tool_file_prefixes: &["requirements", "constraints"],
     package_markers: &["__init__.py"],
     folder_modules: &["__init__"],

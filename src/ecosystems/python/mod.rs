@@ -1,25 +1,34 @@
-//! Python, with pip, uv, Poetry or Pipenv, and pytest.
+//! Python, with pip, uv, Poetry, PDM or Pipenv, and pytest, unittest or Django's runner.
 
 mod build_tool;
+mod ci_tools;
 mod conventions;
 mod definitions;
 mod detection;
 mod failures;
 mod file_names;
 mod grammar;
+mod launchers;
 mod mutator;
+mod package_managers;
 mod pytest;
+mod pytest_options;
 mod registries;
+mod requirements;
 mod risk;
+mod runner_options;
 mod sandbox;
 mod setup;
 mod setuptools;
+mod task_runners;
 mod test_steering;
 mod test_syntax;
+mod toolchain;
+mod unittest;
 
 use super::interface::{
-    BuildFixer, BuildTool, Conventions, Definitions, Ecosystem, FailurePatterns, FileNames,
-    Grammar, Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
+    BuildFixer, BuildTool, CiTools, Conventions, Definitions, Ecosystem, FailurePatterns,
+    FileNames, Grammar, Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
 };
 
 pub struct Python;
@@ -40,6 +49,10 @@ impl Ecosystem for Python {
     fn build_tools(&self) -> &'static [&'static BuildTool] {
         static TOOLS: &[&BuildTool] = &[&build_tool::PYTHON];
         TOOLS
+    }
+
+    fn ci_tools(&self) -> &'static CiTools {
+        &ci_tools::TOOLS
     }
 
     fn failure_patterns(&self) -> &'static FailurePatterns {

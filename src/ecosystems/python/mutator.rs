@@ -11,8 +11,11 @@ use crate::ecosystems::interface::{
 pub struct PythonMutator;
 
 impl Mutator for PythonMutator {
-    /// No scenario is about `__all__` and its like.
+    /// No scenario is about `__all__` and its like, and no test takes a migration back.
     fn is_inert(&self, tree: &SyntaxTree, node: Node) -> bool {
+        if node.kind() == "function_definition" {
+            return tree.field(node, "name") == "downgrade" && tree.text.contains("down_revision");
+        }
         let name = if node.kind() == "assignment" { tree.field(node, "left") } else { "" };
         name.starts_with("__") && name.ends_with("__")
     }

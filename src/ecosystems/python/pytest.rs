@@ -1,5 +1,6 @@
 //! pytest. Ids are its node ids.
 
+use super::pytest_options;
 use crate::ecosystems::interface::junit::{self, Case, UnloadedFile};
 use crate::ecosystems::interface::{
     Finished, Invocation, Narrowing, NarrowingRequest, Outcome, RunRequest, Status, TestName,
@@ -13,6 +14,7 @@ pub static RUNNER: TestRunner = TestRunner {
     naming_guide: NAMING_GUIDE,
     naming: &NAMING,
     probe: "python3 -m pytest --version || pytest --version",
+    options: pytest_options::options,
     invocations,
     parse: |finished, _| parse(finished),
     narrow,
@@ -23,14 +25,15 @@ pub static RUNNER: TestRunner = TestRunner {
     is_fallback: false,
 };
 
-static NAMING: TestNaming = TestNaming {
+pub static NAMING: TestNaming = TestNaming {
     id: "Pytest",
     distance: distance_through_classes,
     may_hold: path_may_hold,
     case_start: |test| test.find('['),
 };
 
-const OPTIONS: [&str; 7] = [
+const OPTIONS: [&str; 8] = [
+    "-pasdlc_subtests",
     "--override-ini=junit_family=xunit1",
     "--rootdir=.",
     "--maxfail=0",
@@ -49,9 +52,17 @@ const NAMING_GUIDE: &str = "Name a test by its pytest node id, as in \
 
 /// Puts the workspace's own packages first. An installed copy of the project, editable or not,
 /// would otherwise be tested in place of each tree.
-const OWN_CODE_FIRST: &str = r#"own=$PWD
+pub const OWN_CODE_FIRST: &str = r#"own=$PWD
 if [ ! -e src/__init__.py ] && { [ -e pyproject.toml ] || [ -e setup.py ]; }; then own=$own:$PWD/src; fi
 PYTHONPATH=$own${PYTHONPATH:+:$PYTHONPATH} exec "$@""#;
+
+const PLUGIN: &str = include_str!("pytest_plugin.py");
+/// Takes a folder and the plug-in's text, and the command to run once that can be imported.
+const WRITE_PLUGIN: &str = r#"mkdir -p "$1" && printf %s "$2" > "$1/asdlc_subtests.py" || exit 126
+export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$1"; shift 2
+"#;
+/// The property that the plug-in gives a test.
+const SUBTEST_PASSED: &str = "asdlc-subtest-passed";
 
 fn invocations(request: &RunRequest) -> Vec<Invocation> {
     let RunRequest { names, scratch, .. } = *request;
@@ -62,12 +73,14 @@ fn invocations(request: &RunRequest) -> Vec<Invocation> {
     ];
     arguments.extend(OPTIONS.map(str::to_owned));
     arguments.extend(filters(names));
+    arguments.extend_from_slice(request.arguments);
+    let script = format!("{WRITE_PLUGIN}{OWN_CODE_FIRST}");
+    let plugins = scratch.slash("pytest-plugins");
     [&["python3", "-m", "pytest"][..], &["pytest"]]
         .map(|program| {
-            let argv = ["sh", "-c", OWN_CODE_FIRST, "sh"]
-                .iter()
-                .chain(program)
-                .copied()
+            let argv = ["sh", "-c", &script, "sh", plugins.as_str(), PLUGIN]
+                .into_iter()
+                .chain(program.iter().copied())
                 .chain(arguments.iter().map(String::as_str));
             let invocation = Invocation::new(argv, &[NO_BYTECODE]);
             Invocation { reports: vec![report.to_string()], ..invocation }
@@ -98,7 +111,7 @@ fn parse(finished: Finished<'_>) -> TestResults {
         for case in junit::cases(report, &mut results) {
             match unloaded_file(&case) {
                 Some(file) => results.record_case(file.path, file.outcome, &case.message),
-                None => results.record_case(node_id(&case), case.outcome, &case.message),
+                None => results.record_case(node_id(&case), outcome_of(&case), &case.message),
             }
         }
     }
@@ -116,6 +129,16 @@ fn parse(finished: Finished<'_>) -> TestResults {
         results.record_abnormal_end("pytest", "it failed before the first test");
     }
     results
+}
+
+/// A test that skipped only some of its subtests has passed.
+fn outcome_of(case: &Case) -> Outcome {
+    match case.outcome {
+        Outcome::Skipped if case.properties.iter().any(|it| it == SUBTEST_PASSED) => {
+            Outcome::Passed
+        }
+        outcome => outcome,
+    }
 }
 
 /// The report joins folders, module and classes with dots. Its `file` says where the module ends,
@@ -147,7 +170,7 @@ pub fn unloaded_file(case: &Case) -> Option<UnloadedFile> {
 
 /// Other projects are ignored. Those that this one needs go on the import path, so that no
 /// installed copy stands in for them.
-fn narrow(request: &NarrowingRequest) -> Option<Narrowing> {
+pub fn narrow(request: &NarrowingRequest) -> Option<Narrowing> {
     let mut narrowing = Narrowing::default();
     for project in &request.other_projects {
         narrowing.arguments.push(format!("--ignore={}", request.relative(project)));

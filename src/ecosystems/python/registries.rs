@@ -73,6 +73,9 @@ fn configure(network: &SandboxNetwork, settings: &mut ToolSettings) {
     // Private indexes replace the public one. Beside it, pip would take a stranger's package of
     // the same name if its version were higher.
     let [first, others @ ..] = &network.registries[..] else { return };
+    // Setup falls back on this for the public tools that it needs itself. Empty is pip's default.
+    let usual = network.mirrors.variables.get("PIP_INDEX_URL");
+    settings.set("ASDLC_USUAL_INDEX", usual.map_or("", String::as_str));
     for name in ["PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL"] {
         settings.set(name, first.url);
     }

@@ -3,19 +3,26 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use super::detection::runs_tests;
 use super::file_names::FILE_NAMES;
+use super::launchers;
+use super::package_managers::{Manager, NEW_ENVIRONMENT, PIP, from_any_index};
+use super::requirements::Requested;
+use super::task_runners::{hatch, tox};
 use crate::ecosystems::interface::{
-    C_COMPILER, ProjectEnvironment, Setup, SetupBuilds, SetupFiles, SystemProgram, Words,
-    toml_as_json,
+    C_COMPILER, CheckerUse, CiCommand, ProjectEnvironment, Setup, SetupBuilds, SetupFiles,
+    SetupRequest, Version, Words, toml_as_json, with_started,
 };
 use crate::support::text::shell_quoted;
 
 pub const MANIFESTS: Words =
     &["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt", "Pipfile"];
+const LOCK_FILES: [&str; 3] = ["uv.lock", "poetry.lock", "pdm.lock"];
 
 pub const SETUP: Setup = Setup {
     is_needed: |project| project.has_any(MANIFESTS) || project.has_tests_in(FILE_NAMES.sources),
-    toolchain: |_| vec![PYTHON, C_COMPILER],
+    builds_for_others: false,
+    system_programs: |_| Ok(vec![C_COMPILER]),
     inputs: &[
         "*requirements*.txt",
         "*constraints*.txt",
@@ -23,9 +30,13 @@ pub const SETUP: Setup = Setup {
         "pyproject.toml",
         "setup.py",
         "setup.cfg",
+        "tox.ini",
+        "tox.toml",
+        "hatch.toml",
         "uv.lock",
         "uv.toml",
         "poetry.lock",
+        "pdm.lock",
         "Pipfile",
         "Pipfile.lock",
         ".python-version",
@@ -43,96 +54,104 @@ pub const SETUP: Setup = Setup {
     }),
 };
 
-const PYTHON: SystemProgram = SystemProgram {
-    program: "python3",
-    packages: "python3-dev python3-pip python3-pytest python3-venv python-is-python3",
-};
-
-/// What projects call the extra, group or file that their tests need.
-const FOR_TESTS: [&str; 5] = ["test", "tests", "testing", "dev", "development"];
-
-/// The environment is made anew each time, so that a dependency that a branch drops is gone.
-/// Packages of the image stay visible, and pip can neither change nor remove them from here.
-const NEW_ENVIRONMENT: &str = "rm -rf \"$ASDLC_VENV\" && venv='python3 -m venv --system-site-packages' \
-    && { $venv \"$ASDLC_VENV\" || $venv --clear --without-pip \"$ASDLC_VENV\"; }";
-const PIP: &str = "\"$ASDLC_VENV/bin/python\" -m pip install --no-user";
 const LACKS_PYTEST: &str = "\"$ASDLC_VENV/bin/python\" -c 'import pytest' 2>/dev/null ||";
 
-fn install(project: &dyn SetupFiles, root: &dyn SetupFiles) -> Result<Vec<String>> {
-    // The root's `uv sync` installs the members of its workspace.
-    if root.has("uv.lock") && !project.has("uv.lock") {
-        return Ok(Vec::new());
-    }
-    let tool = |name: &str| {
-        format!(
-            "command -v {name} || {{ python3 -m venv \"$ASDLC_TOOLS\" && \"$ASDLC_TOOLS/bin/pip\" install {name}; }}"
-        )
-    };
+/// First what the manifest declares, then what else the tests and the checks are run with.
+fn install(request: &SetupRequest) -> Result<Vec<String>> {
+    let project = request.project;
     let manifest = toml_as_json(&project.text("pyproject.toml")?);
-    if project.has("uv.lock") {
-        return Ok(vec![
-            tool("uv"),
-            "uv sync --frozen".to_owned() + &uv_extras(&manifest),
-            format!("{LACKS_PYTEST} uv pip install --python \"$ASDLC_VENV\" pytest"),
-        ]);
+    let manager = Manager::of(project, &manifest);
+    let for_tests = requested_for_tests(request);
+    let mut commands = manager.commands(project, &manifest, &for_tests)?;
+
+    let mut more_for_tests = for_tests.packages(project, &manifest);
+    if manager == Manager::Pip {
+        more_for_tests.extend(for_tests.parts_of_project(project, &manifest));
     }
-    let uses_poetry = project.has("poetry.lock") || manifest["tool"].get("poetry").is_some();
-    let installs = if uses_poetry {
-        vec![tool("poetry"), "VIRTUAL_ENV=\"$ASDLC_VENV\" poetry install --no-interaction".into()]
-    } else if project.has("Pipfile.lock") {
-        vec![tool("pipenv"), "VIRTUAL_ENV=\"$ASDLC_VENV\" pipenv sync --dev".into()]
-    } else {
-        let lists = requirement_files(project).chain(own_requirements(project, &manifest));
-        lists.map(|arguments| format!("{PIP} {arguments}")).collect()
-    };
-    if installs.is_empty() {
-        return Ok(installs);
+    more_for_tests.retain(|it| !is_installed_by(&commands, it));
+    let for_checks = for_checks(request, &manifest)?;
+    let checkers: Vec<&str> = request.checks.iter().map(|check| check.package).collect();
+
+    if commands.is_empty() && more_for_tests.is_empty() && for_checks.is_empty() {
+        return Ok(commands);
     }
-    Ok([vec![NEW_ENVIRONMENT.into()], installs, vec![format!("{LACKS_PYTEST} {PIP} pytest")]]
-        .concat())
+    if commands.is_empty() {
+        commands.push(NEW_ENVIRONMENT.to_owned());
+    }
+    commands.extend(add_if_possible(&more_for_tests, &[]));
+    commands.push(format!("{LACKS_PYTEST} {}", from_any_index(&format!("{PIP} pytest"))));
+    commands.extend(add_if_possible(&for_checks, &checkers));
+    Ok(commands)
 }
 
-fn uv_extras(manifest: &Value) -> String {
-    let present = |table: &Value, flag: &str| -> String {
-        let names = FOR_TESTS.iter().filter(|name| table.get(name).is_some());
-        names.map(|name| format!(" {flag} {name}")).collect()
-    };
-    let is_workspace = manifest["tool"]["uv"].get("workspace").is_some();
-    present(&manifest["project"]["optional-dependencies"], "--extra")
-        + &present(&manifest["dependency-groups"], "--group")
-        + if is_workspace { " --all-packages" } else { "" }
+/// What CI, tox and Hatch run the tests with. The last two count even if CI does not use them.
+fn requested_for_tests(request: &SetupRequest) -> Requested {
+    let project = request.project;
+    let mut requested = Requested::default();
+    for command in request.ci.commands.iter().filter(|command| runs_tests(command)) {
+        requested.add_for(command, request.ci);
+    }
+    let of_tox = tox::commands(&CiCommand::default(), project);
+    for command in with_started(of_tox, &|it| launchers::started_by(it, project)) {
+        if runs_tests(&command) {
+            requested.add_pip_arguments(&command.packages);
+        }
+    }
+    requested.add_pip_arguments(&hatch::test_packages(|name| project.text_in("".as_ref(), name)));
+    requested
 }
 
-/// `requirements.txt`, `requirements-dev.txt`, `requirements/base.txt` and their like.
-fn requirement_files(project: &dyn SetupFiles) -> impl Iterator<Item = String> {
-    let is_wanted = |path: &&camino::Utf8Path| {
-        let Some(stem) = path.as_str().strip_suffix(".txt") else { return false };
-        let mut words = stem.split(['-', '_', '.', '/']);
-        let is_usual = |word: &str| FOR_TESTS.contains(&word) || ["base", "common"].contains(&word);
-        (stem.starts_with("requirements") || !stem.contains('/') && stem.ends_with("requirements"))
-            && words.all(|word| word == "requirements" || is_usual(word))
-    };
-    project.paths().filter(is_wanted).map(|path| format!("-r {}", shell_quoted(path.as_str())))
+/// The checkers in the versions that CI has, with their plug-ins and stubs.
+fn for_checks(request: &SetupRequest, manifest: &Value) -> Result<Vec<String>> {
+    let mut requested = Requested::default();
+    for check in &request.checks {
+        requested.add_for(check.command, request.ci);
+    }
+    for CheckerUse { package, command } in &request.checks {
+        requested.require(package);
+        let of_hook = command.hook_revision.as_deref().and_then(Version::parse);
+        let pinned = of_hook.map(|it| it.to_string()).or(locked_version(request.project, package)?);
+        if let Some(version) = pinned {
+            requested.pin(package, &version);
+        }
+    }
+    let mut arguments = requested.packages(request.project, manifest);
+    arguments.extend(requested.parts_of_project(request.project, manifest));
+    Ok(arguments)
 }
 
-/// A project that is no package, or needs no installing, gets only what it depends on.
-fn own_requirements(project: &dyn SetupFiles, manifest: &Value) -> Option<String> {
-    let own = &manifest["project"];
-    let mut wanted = Vec::new();
-    let mut add = |list: &Value| {
-        let items = list.as_array().into_iter().flatten().filter_map(Value::as_str);
-        wanted.extend(items.filter(|it| !it.starts_with('-')).map(shell_quoted));
-    };
-    add(&own["dependencies"]);
-    for name in FOR_TESTS {
-        add(&own["optional-dependencies"][name]);
-        add(&manifest["dependency-groups"][name]);
+fn locked_version(project: &dyn SetupFiles, package: &str) -> Result<Option<String>> {
+    // These files are large, and all three tools write a version right below its name.
+    let start = format!("\nname = \"{package}\"\nversion = \"");
+    for file in LOCK_FILES {
+        let lock = project.text(file)?.replace('\r', "");
+        if let Some((_, rest)) = lock.split_once(&start) {
+            return Ok(rest.split('"').next().map(String::from));
+        }
     }
-    let has_src = project.paths().any(|it| it.starts_with("src") && it.extension() == Some("py"));
-    let is_built = manifest.get("build-system").is_some();
-    let needs_more = !wanted.is_empty() || own.get("dynamic").is_some() || !own.is_object();
-    if project.has("setup.py") || own.is_object() && has_src || is_built && needs_more {
-        wanted.insert(0, format!("-e '.[{}]'", FOR_TESTS.join(",")));
+    Ok(None)
+}
+
+fn is_installed_by(commands: &[String], argument: &str) -> bool {
+    let written = shell_quoted(argument.trim_start_matches("--requirement="));
+    commands.iter().any(|command| command.contains(&written))
+}
+
+/// Installs those of `arguments` that can be had, since CI may name some for another Python or
+/// another job. It changes no package that is there already, unless that is `replaceable`.
+fn add_if_possible(arguments: &[String], replaceable: &[&str]) -> Option<String> {
+    if arguments.is_empty() {
+        return None;
     }
-    (!wanted.is_empty()).then(|| wanted.join(" "))
+    let mut quoted: Vec<String> = arguments.iter().map(|it| shell_quoted(it)).collect();
+    quoted.sort();
+    quoted.dedup();
+    let kept = "\"$ASDLC_VENV/kept.txt\"";
+    Some(format!(
+        "set -- {}; \"$ASDLC_VENV/bin/python\" -m pip freeze --local --exclude-editable \
+         | grep == | grep -viE '^({})==' > {kept}; add() {{ {PIP} -c {kept} \"$@\"; }}; \
+         add \"$@\" || for one; do add \"$one\" || true; done",
+        quoted.join(" "),
+        replaceable.join("|"),
+    ))
 }

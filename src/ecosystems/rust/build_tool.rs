@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 
-use super::{cargo_test, setup};
+use super::{cargo_test, setup, toolchain};
 use crate::ecosystems::interface::{
     BuildTool, Dependency, Detection, Manifest, ManifestRole, RunnerDetection, TestSample,
     Workspaces, json_entries, json_strings, path_from, toml_as_json,
@@ -19,10 +19,11 @@ pub static CARGO: BuildTool = BuildTool {
         detect: |_| Detection::Supported(&cargo_test::RUNNER),
         works_without_manifest: false,
         precedence: 50,
-        is_setting: |_| false,
+        is_setting: |path| path.ends_with(".cargo/config.toml"),
         inherited_settings: &[],
         sample_tests: |_| TestSample::default(),
     },
+    toolchain: &toolchain::RUST,
     setup: setup::SETUP,
 };
 

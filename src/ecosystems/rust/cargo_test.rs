@@ -8,9 +8,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 use serde::Deserialize;
 
+use super::features;
 use crate::ecosystems::interface::{
-    Finished, Invocation, Narrowing, NarrowingRequest, Outcome, Status, TestName, TestNaming,
-    TestResults, TestRunner, is_within, path_may_hold,
+    Finished, Invocation, Narrowing, NarrowingRequest, Outcome, RunRequest, Status, TestName,
+    TestNaming, TestResults, TestRunner, is_within, path_may_hold,
 };
 
 pub static RUNNER: TestRunner = TestRunner {
@@ -18,7 +19,8 @@ pub static RUNNER: TestRunner = TestRunner {
     naming_guide: NAMING_GUIDE,
     naming: &NAMING,
     probe: PROBE,
-    invocations: |request| invocations(request.names),
+    options: features::options,
+    invocations,
     parse: |finished, _| parse(finished),
     narrow,
     is_steered_by: |_| false,
@@ -54,11 +56,13 @@ const NAMING_GUIDE: &str = "Name a test by its file and its path inside that fil
 
 const NO_SUCH_TARGET: [&str; 2] = ["error: no test target", "error: no library targets"];
 
-fn invocations(names: &[TestName]) -> Vec<Invocation> {
+fn invocations(request: &RunRequest) -> Vec<Invocation> {
+    let names = request.names;
     let filters = names.iter().filter_map(|name| name.title.rsplit("::").next());
     let filters: Vec<&str> = filters.map(|filter| filter.trim_start_matches('-')).collect();
     let invocation = |targets: Vec<String>| {
-        let argv = COMMAND.into_iter().chain(targets.iter().map(String::as_str)).chain(["--"]);
+        let options = request.arguments.iter().chain(&targets).map(String::as_str);
+        let argv = COMMAND.into_iter().chain(options).chain(["--"]);
         let env = [
             ("CARGO_TERM_QUIET", "false"),
             ("CARGO_TERM_VERBOSE", "false"),
@@ -80,6 +84,10 @@ fn invocations(names: &[TestName]) -> Vec<Invocation> {
 fn narrow(request: &NarrowingRequest) -> Option<Narrowing> {
     if request.wanted_members.is_empty() && !request.unwanted_members.is_empty() {
         return None;
+    }
+    // Cargo refuses a feature that only an excluded member has.
+    if request.arguments.iter().any(|argument| argument.starts_with("--features")) {
+        return Some(Narrowing::default());
     }
     let excluded = request.unwanted_members.iter().map(|it| format!("--exclude={}", it.name));
     Some(Narrowing { arguments: excluded.collect(), ..Narrowing::default() })

@@ -3,9 +3,11 @@
 mod build_fix;
 mod build_tool;
 mod cargo_test;
+mod ci_tools;
 mod conventions;
 mod definitions;
 mod failures;
+mod features;
 mod file_names;
 mod grammar;
 mod mutator;
@@ -16,10 +18,11 @@ mod setup;
 mod test_items;
 mod test_steering;
 mod test_syntax;
+mod toolchain;
 
 use super::interface::{
-    BuildFixer, BuildTool, Conventions, Definitions, Ecosystem, FailurePatterns, FileNames,
-    Grammar, Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
+    BuildFixer, BuildTool, CiTools, Conventions, Definitions, Ecosystem, FailurePatterns,
+    FileNames, Grammar, Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, TestSyntax,
 };
 
 pub struct Rust;
@@ -40,6 +43,10 @@ impl Ecosystem for Rust {
     fn build_tools(&self) -> &'static [&'static BuildTool] {
         static TOOLS: &[&BuildTool] = &[&build_tool::CARGO];
         TOOLS
+    }
+
+    fn ci_tools(&self) -> &'static CiTools {
+        &ci_tools::TOOLS
     }
 
     fn failure_patterns(&self) -> &'static FailurePatterns {

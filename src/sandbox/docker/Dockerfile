@@ -1,4 +1,5 @@
-# asdlc fills in the arguments with what the base lacks.
+# The start of each sandbox's image. asdlc fills in the arguments with what the base lacks, and adds
+# the steps for toolchains.
 ARG BASE=ubuntu:26.04
 FROM $BASE
 USER root
@@ -10,7 +11,10 @@ ARG APT="apt-get --yes --no-install-recommends -o Acquire::https::CAInfo=/tmp/ho
 
 # The agents come first, so that repositories share these layers.
 ARG AGENT_PACKAGES=""
-RUN [ -z "$AGENT_PACKAGES" ] || { echo "asdlc: installing $AGENT_PACKAGES" \
+RUN if ! grep -q ':10001:' /etc/passwd; then \
+      echo 'asdlc:x:10001:10001::/asdlc/home:/bin/sh' >> /etc/passwd && echo 'asdlc:x:10001:' >> /etc/group; \
+    fi; \
+    [ -z "$AGENT_PACKAGES" ] || { echo "asdlc: installing $AGENT_PACKAGES" \
       && $APT update && $APT install $AGENT_PACKAGES && rm -rf /var/lib/apt/lists/*; }
 
 # Each word is a requirement, a colon, and the path of the program inside it.
@@ -22,15 +26,13 @@ RUN . /tmp/host/variables && for wheel in $WHEELS; do \
       && ln -sf "/opt/agents/${wheel#*:}" /usr/local/bin/ || exit; \
     done
 
+# An agent keeps the Node.js that installed it, since the project's may be too old for it.
 ARG NODE_PACKAGES=""
 RUN [ -z "$NODE_PACKAGES" ] || { echo "asdlc: installing $NODE_PACKAGES" \
-      && . /tmp/host/variables && HOME=/tmp/host npm install --global --cache /tmp/npm $NODE_PACKAGES && rm -rf /tmp/npm; }
+      && . /tmp/host/variables && HOME=/tmp/host npm install --global --cache /tmp/npm $NODE_PACKAGES && rm -rf /tmp/npm \
+      && find "$(npm prefix --global)/bin" -lname '*node_modules/*' -xtype f \
+        -exec sed -i --follow-symlinks -E "1s,^(#!/usr/bin/env (-S )?)node,\1$(command -v node)," {} +; }
 
-ARG TOOLCHAIN_PACKAGES=""
-RUN [ -z "$TOOLCHAIN_PACKAGES" ] || { echo "asdlc: installing $TOOLCHAIN_PACKAGES" \
-      && $APT update && $APT install $TOOLCHAIN_PACKAGES && rm -rf /var/lib/apt/lists/*; }
-
-RUN rm -rf /tmp/host && if ! grep -q ':10001:' /etc/passwd; then \
-      echo 'asdlc:x:10001:10001::/asdlc/home:/bin/sh' >> /etc/passwd && echo 'asdlc:x:10001:' >> /etc/group; \
-    fi
-USER 10001:10001
+ARG SYSTEM_PACKAGES=""
+RUN [ -z "$SYSTEM_PACKAGES" ] || { echo "asdlc: installing $SYSTEM_PACKAGES" \
+      && $APT update && $APT install $SYSTEM_PACKAGES && rm -rf /var/lib/apt/lists/*; }

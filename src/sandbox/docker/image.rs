@@ -2,75 +2,116 @@
 
 use std::sync::OnceLock;
 
-use anyhow::Result;
-use camino::Utf8Path;
+use anyhow::{Result, ensure};
 
-use super::{engine, image_build};
-use crate::change::sha256_hex;
+use super::dockerfile::{self, Additions};
+use super::{container, engine, image_build, repository_image};
 use crate::config;
-use crate::git::{Commit, Repo};
-use crate::sandbox::required_program::{GIT, Package, Tool};
-use crate::support::{console, error};
+use crate::sandbox::required_program::{GIT, PIP, Package, Tool};
+use crate::sandbox::setup::{ProjectTree, ToolchainLayer, Toolchains};
+use crate::support::console;
 
-const DOCKERFILE: &str = include_str!("Dockerfile");
-const REPOSITORY: &str = "asdlc-sandbox";
 /// The runner image that was published with this build, by its digest. Only a release has one.
 const RUNNER: Option<&str> = option_env!("ASDLC_RELEASED_RUNNER");
+/// Prints those of its arguments that are no programs.
+const LIST_MISSING: &str = r#"for name; do command -v "$name" > /dev/null || echo "$name"; done"#;
 
 /// The image that sandboxes start from, and all that it must have.
 pub struct Image {
-    /// The user's or the repository's image, if there is one.
+    /// The image that the settings name or describe, if they do.
     named: Option<String>,
     agents: Vec<Tool>,
-    toolchains: Vec<Tool>,
+    toolchains: Toolchains,
     packages: Vec<String>,
     /// The tag of the image that asdlc built, once there is one.
     built: OnceLock<String>,
+}
+
+/// A build of asdlc's own Dockerfile.
+#[derive(Debug)]
+struct Build {
+    dockerfile: String,
+    arguments: Vec<String>,
 }
 
 impl Image {
     /// Builds the default image, or the repository's own, unless the engine has it.
     pub fn new(
         settings: &config::Sandbox,
-        repo: &Repo,
-        base: &Commit,
+        base: &ProjectTree,
         agents: &[Tool],
-        toolchains: &[Tool],
+        toolchains: &Toolchains,
     ) -> Result<Image> {
         let named = match &settings.dockerfile {
-            Some(path) => Some(of_repository(repo, base, path)?),
+            Some(path) => Some(repository_image::of_dockerfile(base.repo, &base.tree, path)?),
             None => settings.image.clone(),
         };
         let packages = settings.packages.iter().map(|package| package.0.clone()).collect();
         let agents = [&[GIT], agents].concat();
-        let toolchains = toolchains.to_vec();
+        let toolchains = toolchains.clone();
         let image = Image { named, agents, toolchains, packages, built: OnceLock::new() };
         if image.named.is_none() {
-            image.make_default()?;
+            let own =
+                if settings.toolchains.is_none() { image.on_devcontainer(base) } else { None };
+            let tag = own.map_or_else(|| image.make_default(), Ok)?;
+            image.built.get_or_init(|| tag);
         }
         Ok(image)
     }
 
+    /// The devcontainer's image with what it lacks. `None` if there is none that can be used.
+    fn on_devcontainer(&self, base: &ProjectTree) -> Option<String> {
+        let found = repository_image::of_devcontainer(base);
+        let completed = found.and_then(|name| name.map(|it| self.complete(&it)).transpose());
+        completed.unwrap_or_else(|cause| {
+            console::progress(format_args!(
+                "warning: using the default image, since the devcontainer's cannot be had: {cause:#}"
+            ));
+            None
+        })
+    }
+
+    /// Builds on an image that was made for another user, and may lack any program.
+    fn complete(&self, base: &str) -> Result<String> {
+        let home_variables = self.toolchains.used.iter().flat_map(|it| it.home_variables).copied();
+        let home_variables: Vec<_> = home_variables.collect();
+        let programs = self.programs();
+        let tag = self.build(&programs, home_variables.clone()).tag(Some(engine::pulled_id(base)?));
+        if !engine::has_image(&tag)? {
+            let user = container::user_option();
+            let mut arguments =
+                vec!["run", "--rm", "--network=none", &user, "--entrypoint=sh", "--"];
+            arguments.extend([base, "-c", LIST_MISSING, "sh"]);
+            arguments.extend(programs.iter().map(String::as_str));
+            let missing = engine::command(&arguments)?.line()?;
+            let missing: Vec<String> = missing.lines().map(String::from).collect();
+            ensure!(
+                missing.iter().all(|it| programs.contains(it)),
+                "its shell gave no clear answer"
+            );
+            self.build(&missing, home_variables).run(&tag, Some(base))?;
+        }
+        Ok(tag)
+    }
+
     /// Builds the default image: on the runner image if that can be had, and otherwise on Ubuntu.
-    fn make_default(&self) -> Result<()> {
-        let everything = self.programs();
-        let Some(runner) = runner() else { return self.add(&everything) };
-        let toolchains = Vec::from_iter(self.toolchains.iter().map(|it| it.program.to_owned()));
-        let arguments = [self.arguments(&toolchains), vec![format!("BASE={runner}")]].concat();
-        let tag = tag_of(None, &arguments);
+    fn make_default(&self) -> Result<String> {
+        let on_ubuntu = self.build(&self.programs(), Vec::new());
+        let Some(runner) = runner() else { return on_ubuntu.run_once(None) };
+        let on_runner = self.build(&self.toolchain_programs(), Vec::new());
+        let tag = on_runner.tag(Some(runner.clone()));
         if !engine::has_image(&tag)? {
             // A machine that had to do without it does not ask the registry on every run.
-            if engine::has_image(&tag_of(None, &self.arguments(&everything)))? {
-                return self.add(&everything);
+            if engine::has_image(&on_ubuntu.tag(None))? {
+                return on_ubuntu.run_once(None);
             }
             if let Err(cause) = engine::pulled_id(&runner) {
                 console::progress(format_args!("image: {cause}"));
-                return self.add(&everything);
+                return on_ubuntu.run_once(None);
             }
-            image_build::embedded(&tag, DOCKERFILE, &arguments)?;
+            on_runner.run(&tag, Some(&runner))?;
         }
-        self.built.get_or_init(|| tag);
-        Ok(())
+        Ok(tag)
     }
 
     pub fn name(&self) -> &str {
@@ -80,45 +121,58 @@ impl Image {
     /// What a container is asked to look for.
     pub fn programs(&self) -> Vec<String> {
         let installers = self.agents.iter().filter_map(Tool::installer);
-        let all = self.agents.iter().chain(&self.toolchains).copied().chain(installers);
-        all.map(|tool| tool.program.to_owned()).collect()
+        let installers = installers.chain((!self.toolchains.layers.is_empty()).then_some(PIP));
+        let tools =
+            self.agents.iter().copied().chain(installers).map(|tool| tool.program.to_owned());
+        tools.chain(self.toolchain_programs()).collect()
+    }
+
+    fn toolchain_programs(&self) -> Vec<String> {
+        let of_layers = self.toolchains.layers.iter().flat_map(ToolchainLayer::programs);
+        let of_system = self.toolchains.system.iter().map(|tool| tool.program);
+        of_system.chain(of_layers).map(String::from).collect()
     }
 
     /// Whether a container of `name`, which lacks these programs, has to give way to a new image.
     pub fn needs_additions(&self, name: &str, missing: &[String]) -> bool {
         let lacks_agent = self.agents.iter().any(|tool| tool.is_among(missing));
-        self.named.as_deref() == Some(name) && (lacks_agent || !self.packages.is_empty())
+        let policy_adds =
+            !self.packages.is_empty() || self.toolchains.layers.iter().any(|it| it.is_from_policy);
+        self.named.as_deref() == Some(name) && (lacks_agent || policy_adds)
     }
 
     /// A text that changes whenever the content of [`Self::name`] could, now or after [`Self::add`].
     pub fn identity(&self) -> Result<String> {
         let start = engine::pulled_id(self.named.as_deref().unwrap_or_else(|| self.name()))?;
-        Ok(format!("{start} {DOCKERFILE} {:?}", self.arguments(&self.programs())))
+        Ok(format!("{start} {:?}", self.build(&self.programs(), Vec::new())))
     }
 
     /// From now on uses an image that also has the `missing` programs and the policy's packages.
     pub fn add(&self, missing: &[String]) -> Result<()> {
-        let mut arguments = self.arguments(missing);
-        let base_id = self.named.as_deref().map(engine::pulled_id).transpose()?;
-        let tag = tag_of(base_id, &arguments);
-        if !engine::has_image(&tag)? {
-            arguments.extend(self.named.iter().map(|base| format!("BASE={base}")));
-            image_build::embedded(&tag, DOCKERFILE, &arguments)?;
-        }
+        let tag = self.build(missing, Vec::new()).run_once(self.named.as_deref())?;
         self.built.get_or_init(|| tag);
         Ok(())
     }
 
-    /// The Dockerfile's build arguments, for a base that lacks these programs.
-    fn arguments(&self, missing: &[String]) -> Vec<String> {
+    /// The build for a base that lacks these programs.
+    fn build(&self, missing: &[String], home_variables: Vec<(&str, &str)>) -> Build {
         let is_missing = |tool: &Tool| tool.is_among(missing);
+        let is_lacking = |layer: &&ToolchainLayer| {
+            layer.is_from_policy || layer.programs().any(|name| missing.iter().any(|it| it == name))
+        };
+        let toolchains: Vec<&ToolchainLayer> =
+            self.toolchains.layers.iter().filter(is_lacking).collect();
         let agents: Vec<Tool> = self.agents.iter().copied().filter(is_missing).collect();
-        let installers = agents.iter().filter_map(Tool::installer).filter(is_missing);
+        let installers = agents.iter().filter_map(Tool::installer);
+        let installers =
+            installers.chain((!toolchains.is_empty()).then_some(PIP)).filter(is_missing);
+
         let mut agent_packages = Vec::new();
         let mut wheels = Vec::new();
         let mut node_packages = Vec::new();
-        let mut toolchain_packages = Vec::new();
+        let mut system_packages = Vec::new();
         let mut add = |tool: Tool, apt_packages: &mut Vec<&str>| match tool.source {
+            Package::Apt(packages) if apt_packages.contains(&packages) => {}
             Package::Apt(packages) => apt_packages.push(packages),
             Package::Wheel(wheel) => wheels.push(wheel),
             Package::Npm(package) => node_packages.push(package),
@@ -126,25 +180,58 @@ impl Image {
         for tool in installers.chain(agents.iter().copied()) {
             add(tool, &mut agent_packages);
         }
-        for tool in self.toolchains.iter().copied().filter(is_missing) {
-            add(tool, &mut toolchain_packages);
+        for tool in self.toolchains.system.iter().copied().filter(is_missing) {
+            add(tool, &mut system_packages);
         }
-        toolchain_packages.extend(self.packages.iter().map(String::as_str));
-        vec![
-            format!("AGENT_PACKAGES={}", agent_packages.join(" ")),
-            format!("WHEELS={}", wheels.join(" ")),
-            format!("NODE_PACKAGES={}", node_packages.join(" ")),
-            format!("TOOLCHAIN_PACKAGES={}", toolchain_packages.join(" ")),
-        ]
+        Build {
+            dockerfile: dockerfile::text(&Additions {
+                toolchains,
+                packages: &self.packages,
+                home_variables,
+            }),
+            arguments: vec![
+                format!("AGENT_PACKAGES={}", agent_packages.join(" ")),
+                format!("WHEELS={}", wheels.join(" ")),
+                format!("NODE_PACKAGES={}", node_packages.join(" ")),
+                format!("SYSTEM_PACKAGES={}", system_packages.join(" ")),
+            ],
+        }
     }
 }
 
-/// Builds the image that a release publishes: git and every agent, and no toolchain.
+impl Build {
+    /// The tag of its result on the base with this id or digest. `None` stands for Ubuntu.
+    fn tag(&self, base: Option<String>) -> String {
+        image_build::tag_for(&format!("{base:?} {self:?} {}", dockerfile::INSTALLER))
+    }
+
+    fn run(&self, tag: &str, base: Option<&str>) -> Result<()> {
+        let mut arguments = self.arguments.clone();
+        arguments.extend(base.map(|base| format!("BASE={base}")));
+        image_build::embedded(tag, &self.dockerfile, &arguments)
+    }
+
+    /// Gives the result's tag, and runs only if the engine lacks that.
+    fn run_once(&self, base: Option<&str>) -> Result<String> {
+        let tag = self.tag(base.map(engine::pulled_id).transpose()?);
+        if !engine::has_image(&tag)? {
+            self.run(&tag, base)?;
+        }
+        Ok(tag)
+    }
+}
+
+/// Builds the image that a release publishes: git, every agent, pip for the installer of
+/// toolchains, and no toolchain.
 pub fn build_runner(tag: &str, agents: &[Tool]) -> Result<()> {
-    let agents = [&[GIT], agents].concat();
-    let built = OnceLock::new();
-    let image = Image { named: None, agents, toolchains: Vec::new(), packages: Vec::new(), built };
-    image_build::embedded(tag, DOCKERFILE, &image.arguments(&image.programs()))
+    let image = Image {
+        named: None,
+        agents: [&[GIT, PIP], agents].concat(),
+        toolchains: Toolchains::default(),
+        packages: Vec::new(),
+        built: OnceLock::new(),
+    };
+    image.build(&image.programs(), Vec::new()).run(tag, None)
 }
 
 /// The runner image to build on: the user's mirror of it, or the release's own.
@@ -152,35 +239,4 @@ fn runner() -> Option<String> {
     let mirror = std::env::var("ASDLC_RUNNER_MIRROR").ok().filter(|it| !it.is_empty());
     let mirrored = mirror.map(|name| format!("{name}:{}", env!("CARGO_PKG_VERSION")));
     mirrored.or(RUNNER.map(str::to_owned))
-}
-
-/// The tag of the repository's own image, which is built from the Dockerfile's folder on the base
-/// branch unless the engine has it.
-fn of_repository(repo: &Repo, base: &Commit, path: &Utf8Path) -> Result<String> {
-    let path = path.strip_prefix(".").unwrap_or(path);
-    let found = |path: &Utf8Path| repo.resolve(&format!("{}:{path}", base.tree));
-    let missing = || {
-        error::usage(
-            format!("the base branch has no {path}"),
-            "Correct `sandbox.dockerfile`, or merge that file first.",
-        )
-    };
-    found(path)?.ok_or_else(missing)?;
-    let folder = found(path.parent().unwrap_or(path))?.ok_or_else(missing)?;
-    let name = path.file_name().ok_or_else(missing)?;
-    let tag = tag_for(&format!("{folder} {name}"));
-    if !engine::has_image(&tag)? {
-        let context = repo.git(["archive", "--format=tar", folder.as_str()])?.bytes()?;
-        image_build::of_repository(&tag, &context, name)?;
-    }
-    Ok(tag)
-}
-
-/// The tag of what the embedded Dockerfile builds.
-fn tag_of(base_id: Option<String>, arguments: &[String]) -> String {
-    tag_for(&format!("{DOCKERFILE} {base_id:?} {arguments:?}"))
-}
-
-fn tag_for(recipe: &str) -> String {
-    format!("{REPOSITORY}:{}", &sha256_hex(recipe.as_bytes())[..16])
 }

@@ -8,30 +8,39 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::build_network::{host_files, network_options};
-use super::{engine, seed};
+use super::{dockerfile, engine, seed};
+use crate::change::sha256_hex;
 use crate::sandbox::home_file::HomeFile;
 use crate::secret;
 use crate::support::{console, error, text};
 
+const REPOSITORY: &str = "asdlc-sandbox";
 const MAX_LOG: usize = 3000;
 /// What is shown of a build, as Podman and both of Docker's builders print it.
 const OWN_NOTES: &str = r"^(?:#\d+ [\d.]+ )?asdlc: (.*)";
 const STEPS: &str = r"^(?i:step |#\d+ \[\D*)\d+/\d+\W+((?:FROM|RUN) .{0,70})";
 
+/// The tag of the image that is built from `inputs` alone.
+pub fn tag_for(inputs: &str) -> String {
+    format!("{REPOSITORY}:{}", &sha256_hex(inputs.as_bytes())[..16])
+}
+
 /// Builds asdlc's own Dockerfile with these build arguments.
-pub fn embedded(tag: &str, dockerfile: &str, arguments: &[String]) -> Result<()> {
+pub fn embedded(tag: &str, text: &str, arguments: &[String]) -> Result<()> {
     let mut files = host_files();
-    files.push(HomeFile::new("Dockerfile", dockerfile));
+    files.push(HomeFile::new("Dockerfile", text));
+    files.push(HomeFile::new("host/install_toolchain.py", dockerfile::INSTALLER));
     let options = arguments.iter().map(|it| format!("--build-arg={it}")).collect();
-    let next_step = "Check the network, or set `sandbox.image` to an image that has git and the \
-                     agent. asdlc can add them only to an image with apt.";
+    let next_step = "Check the network. Toolchains come from conda-forge, or from the mirror in your \
+                     .condarc; `sandbox.toolchains` chooses other versions, and `[]` the \
+                     distribution's. Or set `sandbox.image` to an image that has git and the agent: \
+                     asdlc can add them only to an image with apt.";
     run(tag, &seed::private_files(&files)?, options, OWN_NOTES, next_step)
 }
 
-/// Builds the Dockerfile of that name in `context`, a tar archive.
-pub fn of_repository(tag: &str, context: &[u8], dockerfile: &str) -> Result<()> {
-    let options = vec![format!("--file={dockerfile}")];
-    run(tag, context, options, STEPS, "Fix the file that `sandbox.dockerfile` names.")
+/// Builds a Dockerfile in `context`, a tar archive. The `options` name it.
+pub fn of_repository(tag: &str, context: &[u8], options: Vec<String>) -> Result<()> {
+    run(tag, context, options, STEPS, "Fix the repository's Dockerfile.")
 }
 
 /// Runs the build, and shows the lines that match the pattern `shown`.

@@ -47,8 +47,8 @@ impl SetupFiles for ProjectTree<'_> {
     }
 
     fn text(&self, path: &str) -> Result<String> {
-        let id = self.files.get(Utf8Path::new(path)).map(|blob| &blob.id);
-        let content = self.repo.read_all(id)?.pop().flatten().unwrap_or_default();
+        let Some(blob) = self.files.get(Utf8Path::new(path)) else { return Ok(String::new()) };
+        let content = self.repo.read_all([&blob.id])?.pop().flatten().unwrap_or_default();
         Ok(crate::support::text::decode(&content).into_owned())
     }
 }

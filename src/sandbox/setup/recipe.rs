@@ -6,12 +6,13 @@ use std::time::Duration;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Builds, Command, ProjectTree};
+use super::needed_tools::NeededTools;
+use super::{Builds, Command, ProjectTree, Toolchains};
 use crate::config::Settings;
-use crate::ecosystems::{self, BuildTool, SetupBuilds};
+use crate::ecosystems::{self, BuildTool, Ci, SetupBuilds, SetupRequest};
 use crate::git::{Blob, FileChange, Mode, Oid, Repo};
 use crate::projects::{Projects, in_project_of};
-use crate::sandbox::{Isolation, Tool};
+use crate::sandbox::Isolation;
 use crate::support::patterns::Patterns;
 
 /// The rules of a repository's setup. They are decided on the base branch, and applied to any tree.
@@ -24,36 +25,49 @@ pub struct Recipe {
     has_own_commands: bool,
     /// The tools whose dependencies this kind of sandbox has to install.
     tools: Vec<&'static BuildTool>,
-    pub toolchains: Vec<Tool>,
+    pub toolchains: Toolchains,
     manifests: Patterns,
     named_inputs: Option<Patterns>,
     pub timeout: Duration,
 }
 
 impl Recipe {
-    pub fn new(settings: &Settings, isolation: Isolation, base: &ProjectTree) -> Recipe {
+    pub fn new(settings: &Settings, isolation: Isolation, base: &ProjectTree) -> Result<Recipe> {
         let given = settings.sandbox.setup.clone();
+        let own = settings.projects.iter().flatten().map(|project| &project.setup);
+        let has_own_commands = own.chain([&given]).flatten().any(|commands| !commands.is_empty());
         let projects = Projects::of(base.repo, settings, &base.tree).ok();
+
+        let needed = NeededTools { projects: projects.as_ref(), wanted: None, has_own_commands };
         let mut used = Vec::new();
-        let mut toolchains = Vec::new();
-        for folder in folders(projects.as_ref()) {
+        let mut toolchains = Toolchains::default();
+        // A root that is only there for its checks must not choose the version, so it comes last.
+        let mut folders = Vec::from_iter(needed.folders());
+        folders.sort_by_key(|folder| needed.projects().all(|it| it.installed_from != *folder));
+        for folder in folders {
             let files = base.within(&folder);
-            for tool in tools_of(&files) {
-                let programs = (tool.setup.toolchain)(&files);
-                toolchains.extend(programs.iter().map(|it| Tool::apt(it.program, it.packages)));
+            let ci = ci_in(projects.as_ref(), &folder);
+            let request = SetupRequest { project: &files, root: base, ci: &ci, checks: Vec::new() };
+            for tool in needed.in_folder(&folder, &files) {
                 used.push(tool);
+                if isolation == Isolation::Container {
+                    toolchains.add(tool.toolchain, (tool.toolchain.version)(&request)?);
+                    toolchains.add_system(&(tool.setup.system_programs)(&files)?);
+                }
             }
         }
+        if let Some(policy) = &settings.sandbox.toolchains {
+            toolchains.overrule(policy);
+        }
+
         let is_needed = |tool: &&BuildTool| {
             used.contains(tool)
                 && (isolation == Isolation::Container || !tool.setup.fetches_by_itself)
         };
         let tools: Vec<_> = ecosystems::build_tools().filter(is_needed).collect();
-        let own = settings.projects.iter().flatten().map(|project| &project.setup);
-        let has_own_commands = own.chain([&given]).flatten().any(|commands| !commands.is_empty());
         let watched = ecosystems::build_tools().filter(|it| has_own_commands || tools.contains(it));
         let manifests = ecosystems::patterns(watched.flat_map(|it| it.setup.inputs).copied());
-        Recipe {
+        Ok(Recipe {
             given,
             projects,
             has_own_commands,
@@ -62,7 +76,7 @@ impl Recipe {
             manifests,
             named_inputs: settings.sandbox.setup_inputs.clone(),
             timeout: settings.test.timeout.into(),
-        }
+        })
     }
 
     pub fn is_detected(&self) -> bool {
@@ -70,17 +84,23 @@ impl Recipe {
     }
 
     /// The commands for `tree`: first those of the whole repository, then each project's own.
-    pub fn commands(&self, tree: &ProjectTree) -> Result<Vec<Command>> {
+    /// `wanted` are the paths of the projects to set up, or `None` for all.
+    pub fn commands(
+        &self,
+        tree: &ProjectTree,
+        wanted: Option<&BTreeSet<Utf8PathBuf>>,
+    ) -> Result<Vec<Command>> {
         let projects =
             self.projects.as_ref().map(|it| it.with(tree.repo, &tree.tree)).transpose()?;
-        let own: Vec<(&Utf8PathBuf, &Vec<String>)> = (projects.iter().flat_map(Projects::iter))
-            .filter_map(|project| Some((&project.path, project.setup.as_ref()?)))
-            .collect();
+        let has_own_commands = self.has_own_commands;
+        let needed = NeededTools { projects: projects.as_ref(), wanted, has_own_commands };
+        let own: Vec<(&Utf8PathBuf, &Vec<String>)> =
+            needed.projects().filter_map(|it| Some((&it.path, it.setup.as_ref()?))).collect();
         let own_command = |text: String| self.command(text, Builds::Anything);
         let mut commands: Vec<_> = self.given.iter().flatten().cloned().map(own_command).collect();
-        for folder in folders(projects.as_ref()) {
+        for folder in needed.folders() {
             if self.given.is_none() && own.iter().all(|(path, _)| **path != folder) {
-                commands.extend(self.detected(tree, &folder)?);
+                commands.extend(self.detected(tree, &folder, &needed)?);
             }
         }
         for (folder, given) in own {
@@ -88,25 +108,37 @@ impl Recipe {
             if files.files.is_empty() {
                 continue;
             }
-            let tools: Vec<&BuildTool> = tools_of(&files).collect();
+            let tools = ecosystems::build_tools().filter(|tool| (tool.setup.is_needed)(&files));
             for command in given {
-                commands.push(own_command(in_project_of(tools.iter().copied(), folder, command)));
+                commands.push(own_command(in_project_of(tools.clone(), folder, command)));
             }
         }
         Ok(commands)
     }
 
-    fn detected(&self, tree: &ProjectTree, folder: &Utf8Path) -> Result<Vec<Command>> {
+    fn detected(
+        &self,
+        tree: &ProjectTree,
+        folder: &Utf8Path,
+        needed: &NeededTools,
+    ) -> Result<Vec<Command>> {
         let files = tree.within(folder);
+        let ci = ci_in(self.projects.as_ref(), folder);
         let mut commands = Vec::new();
-        for tool in self.tools.iter().filter(|tool| (tool.setup.is_needed)(&files)) {
+        // The policy's commands are for their own projects, and call for no tool in this folder.
+        let needed = NeededTools { has_own_commands: false, ..*needed };
+        for tool in
+            needed.in_folder(folder, &files).into_iter().filter(|it| self.tools.contains(it))
+        {
             let builds = match (tool.setup.builds)(&files)? {
                 SetupBuilds::Nothing => Builds::Nothing,
                 SetupBuilds::Extensions => Builds::Extensions,
                 SetupBuilds::Anything => Builds::Anything,
             };
-            for text in (tool.setup.install)(&files, tree)? {
-                commands.push(self.command(in_project_of([*tool], folder, &text), builds));
+            let checks = needed.checkers(tool, folder);
+            let request = SetupRequest { project: &files, root: tree, ci: &ci, checks };
+            for text in (tool.setup.install)(&request)? {
+                commands.push(self.command(in_project_of([tool], folder, &text), builds));
             }
         }
         Ok(commands)
@@ -170,12 +202,11 @@ impl Recipe {
     }
 }
 
-/// Where dependencies are installed: the root, and each project that no workspace installs.
+/// All folders in which dependencies may be installed.
 fn folders(projects: Option<&Projects>) -> BTreeSet<Utf8PathBuf> {
-    let own = projects.into_iter().flat_map(Projects::iter).map(|it| it.installed_from.clone());
-    own.chain([Utf8PathBuf::new()]).collect()
+    NeededTools { projects, wanted: None, has_own_commands: false }.folders()
 }
 
-fn tools_of(project: &ProjectTree) -> impl Iterator<Item = &'static BuildTool> {
-    ecosystems::build_tools().filter(|tool| (tool.setup.is_needed)(project))
+fn ci_in(projects: Option<&Projects>, folder: &Utf8Path) -> Ci {
+    projects.map(|projects| projects.ci.in_folder(folder)).unwrap_or_default()
 }

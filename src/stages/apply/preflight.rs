@@ -49,7 +49,8 @@ pub fn start_sandbox(change: &Change, runtime: &Runtime) -> Result<TestSandbox> 
 }
 
 /// Fails if no runner is installed, which is quick to see.
-pub fn check_runner(change: &Change, test_sandbox: &mut TestSandbox) -> Result<()> {
+pub fn check_runner(change: &Change, test_sandbox: &mut TestSandbox, tree: &Oid) -> Result<()> {
+    focus_on_named_projects(change, test_sandbox, tree)?;
     let probe =
         test_sandbox.run_script(&test_sandbox.fork.clone(), &test_sandbox.projects.probe())?;
     if probe.end == End::Code(0) {
@@ -70,6 +71,25 @@ pub fn check_runner(change: &Change, test_sandbox: &mut TestSandbox) -> Result<(
 /// In a monorepo that is asked of the projects whose paths the change's files in `tree` name.
 /// While they name none, one sound project is enough.
 pub fn check_baseline(change: &Change, test_sandbox: &mut TestSandbox, tree: &Oid) -> Result<()> {
+    let is_known = focus_on_named_projects(change, test_sandbox, tree)?;
+    let baseline = test_sandbox.baseline()?;
+    if !is_known && baseline.sound_parts > 0 {
+        return Ok(());
+    }
+    let report = Report::of(test_sandbox, &baseline)?;
+    if test_sandbox.scope.is_whole() {
+        seen::keep_baseline(change.repo, &test_sandbox.fork, &change.settings, &report)?;
+    }
+    report.verdict.require_sound()
+}
+
+/// Takes the projects into scope whose paths the change's files in `tree` name, or else all. Says
+/// whether they name any.
+fn focus_on_named_projects(
+    change: &Change,
+    test_sandbox: &mut TestSandbox,
+    tree: &Oid,
+) -> Result<bool> {
     test_sandbox.scope = Scope::new(test_sandbox.projects.clone());
     if !test_sandbox.scope.is_whole() {
         let listing = Listing::of_tree(change.repo, tree)?;
@@ -86,15 +106,7 @@ pub fn check_baseline(change: &Change, test_sandbox: &mut TestSandbox, tree: &Oi
     if !is_known {
         test_sandbox.scope.widen("the change names no project");
     }
-    let baseline = test_sandbox.baseline()?;
-    if !is_known && baseline.sound_parts > 0 {
-        return Ok(());
-    }
-    let report = Report::of(&change.settings, test_sandbox, &baseline)?;
-    if test_sandbox.scope.is_whole() {
-        seen::keep_baseline(change.repo, &test_sandbox.fork, &change.settings, &report)?;
-    }
-    report.verdict.require_sound()
+    Ok(is_known)
 }
 
 /// The words that are paths, each in the form of a test's name.

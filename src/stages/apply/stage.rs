@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::task_tests::TaskTests;
 use super::tdd::{Cycle, Finish};
 use super::{plan, preflight};
 use crate::agent::Prompt;
@@ -46,7 +47,7 @@ pub fn run(
     if !must_merge {
         test_sandbox.fork = change.repo.merge_base(&change.base.tip.id, &start.id)?.tree;
     }
-    preflight::check_runner(change, &mut test_sandbox)?;
+    preflight::check_runner(change, &mut test_sandbox, &start.tree)?;
     preflight::check_baseline(change, &mut test_sandbox, &start.tree)?;
 
     let author = Author::new(change, runtime, delivery, Stage::Apply, Track::Impl);
@@ -91,15 +92,14 @@ fn work_through_tasks(
         };
 
         let later_tests = open.flat_map(|task| task.tests.clone()).collect();
-        let mut cycle = Cycle {
-            change,
-            author: author.afresh(),
-            branch,
-            test_sandbox,
+        let tests = TaskTests {
+            sandbox: test_sandbox,
             task,
             later_tests,
+            quick: change.settings.test.quick.as_ref(),
             is_suite_slow: &mut is_suite_slow,
         };
+        let mut cycle = Cycle { change, author: author.afresh(), branch, tests };
         let finish = cycle.run();
         let commit = match &finish {
             Ok(Finish::Done(commit)) => Some(commit.clone()),

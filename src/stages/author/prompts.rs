@@ -24,7 +24,7 @@ pub fn of_role(change: &Change, role: Role) -> Result<Prompt> {
 }
 
 /// Tells the author how tests are named and run, and what else has to pass.
-pub fn with_commands(prompt: Prompt, change: &Change, projects: &Projects) -> Prompt {
-    let checks = projects.check_commands(&change.settings);
+pub fn with_commands(prompt: Prompt, projects: &Projects) -> Prompt {
+    let checks = projects.check_commands();
     prompt.with("test-runner", &projects.naming_guide()).with("project-checks", &checks)
 }

@@ -383,7 +383,7 @@ impl<'a> RoundBuilder<'a> {
             }
             Track::Impl => {
                 let projects = change.projects()?;
-                prompts::with_commands(prompt, change, &projects)
+                prompts::with_commands(prompt, &projects)
             }
         };
         Ok(prompt.with("threads", briefs))

@@ -38,11 +38,8 @@ pub fn run(
     let mut test_sandbox = runtime.start_for_gates(change, &head)?;
     let mut fixer = Fixer::new(Author::new(change, runtime, delivery, Stage::Verify, Track::Impl));
     let rounds = change.settings.limits.repair_rounds;
-    let mut prompt = prompts::with_commands(
-        prompts::of_role(change, Role::Fix)?,
-        change,
-        &test_sandbox.projects,
-    );
+    let mut prompt =
+        prompts::with_commands(prompts::of_role(change, Role::Fix)?, &test_sandbox.projects);
 
     let mut round = 0;
     let (report, review) = 'rounds: loop {

@@ -1,0 +1,35 @@
+//! Go's checkers.
+
+use crate::ecosystems::interface::{Checker, CiAction, CiTools, Words};
+
+pub static TOOLS: CiTools =
+    CiTools { script_of, started_by: |_, _| None, checkers: CHECKERS, migrators: &[] };
+
+/// A formatter that lists the files which it would change, and succeeds all the same.
+const fn formatter(command: Words) -> Checker {
+    Checker {
+        checking_flags: &["-l", "-d"],
+        writing_flags: &["-w"],
+        fails_by_output: true,
+        hook_files: &["*.go"],
+        ..Checker::new(command)
+    }
+}
+
+const CHECKERS: &[Checker] = &[
+    Checker { hook_ids: &["go-fmt"], ..formatter(&["gofmt"]) },
+    formatter(&["gofumpt"]),
+    formatter(&["goimports"]),
+    Checker { hook_ids: &["go-vet"], hook_arguments: &["./..."], ..Checker::new(&["go", "vet"]) },
+    Checker {
+        writing_flags: &["--fix"],
+        hook_ids: &["golangci-lint", "golangci-lint-full"],
+        ..Checker::new(&["golangci-lint", "run"])
+    },
+    Checker::new(&["staticcheck"]),
+];
+
+fn script_of(action: &CiAction) -> Option<String> {
+    let is_linter = action.name == "golangci/golangci-lint-action";
+    is_linter.then(|| format!("golangci-lint run {}", action.input("args")))
+}

@@ -1,0 +1,86 @@
+//! How CI starts a package's scripts, and Node's checkers and migration tools.
+
+use serde_json::Value;
+
+use crate::ecosystems::interface::{
+    Checker, CiCommand, CiTools, Migrator, SetupFiles, Words, after_options,
+};
+
+pub static TOOLS: CiTools = CiTools {
+    script_of: |_| None,
+    started_by,
+    checkers: CHECKERS,
+    migrators: &[Migrator {
+        file: "prisma/schema.prisma",
+        command: "npx --no -- prisma migrate deploy",
+    }],
+};
+
+/// A tool among the project's dependencies. `--no` keeps npx from downloading one that is missing.
+const fn checker(command: Words) -> Checker {
+    Checker {
+        writing_flags: &["--fix", "--write", "--apply", "--watch", "-w"],
+        idle_flags: &["--version", "--init"],
+        launcher: &["npx", "--no", "--"],
+        ..Checker::new(command)
+    }
+}
+
+const CHECKERS: &[Checker] = &[
+    Checker {
+        checking_flags: &["--check", "-c", "--list-different", "-l"],
+        ..checker(&["prettier"])
+    },
+    Checker { checking_flags: &["--noEmit", "--build", "-b"], ..checker(&["tsc"]) },
+    Checker { checking_flags: &["--noEmit", "--build", "-b"], ..checker(&["vue-tsc"]) },
+    checker(&["biome", "check"]),
+    checker(&["biome", "ci"]),
+    checker(&["biome", "format"]),
+    checker(&["biome", "lint"]),
+    checker(&["eslint"]),
+    checker(&["oxlint"]),
+    checker(&["standard"]),
+    checker(&["stylelint"]),
+    checker(&["xo"]),
+];
+
+fn started_by(command: &CiCommand, files: &dyn SetupFiles) -> Option<Vec<CiCommand>> {
+    let arguments = after_options(command.arguments(), &[]);
+    let scripts = || {
+        let manifest = files.text_in(&command.folder, "package.json");
+        serde_json::from_str::<Value>(&manifest).unwrap_or_default()["scripts"].take()
+    };
+    match command.program() {
+        "npx" | "bunx" => Some(vec![command.with_words(arguments)]),
+        "run-s" | "run-p" | "npm-run-all" => {
+            let scripts = scripts();
+            let names = scripts.as_object()?.keys();
+            let is_named = |name: &&String| {
+                let fits = |word: &String| {
+                    word.strip_suffix('*').map_or(word == *name, |it| name.starts_with(it))
+                };
+                arguments.iter().any(fits)
+            };
+            Some(
+                names
+                    .filter(is_named)
+                    .map(|name| command.with_words(["npm", "run", name]))
+                    .collect(),
+            )
+        }
+        "npm" | "pnpm" | "yarn" | "bun" => {
+            let has_verb = ["run", "run-script", "exec"].contains(&arguments.first()?.as_str());
+            let words = after_options(&arguments[usize::from(has_verb)..], &[]);
+            let (name, rest) = words.split_first()?;
+            let scripts = scripts();
+            let Some(script) = scripts[name].as_str() else {
+                let is_checker = CHECKERS.iter().any(|checker| checker.command[0] == name);
+                return is_checker.then(|| vec![command.with_words(words)]);
+            };
+            let before = scripts[format!("pre{name}")].as_str().unwrap_or_default();
+            let passed = command.shell_text(rest.strip_prefix(&["--".to_owned()]).unwrap_or(rest));
+            Some(command.script(&format!("{before}\n{script} {passed}")))
+        }
+        _ => None,
+    }
+}

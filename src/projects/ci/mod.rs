@@ -1,0 +1,13 @@
+//! Reads what a repository's CI does, from its workflows and from the Makefiles, scripts and hooks
+//! that they start. It knows no language: the ecosystems say what their own launchers start.
+
+mod github;
+mod make;
+mod other_services;
+mod pre_commit;
+mod reader;
+
+pub use reader::{is_read, read};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,215 @@
+//! What is read from CI: its checks, and the options of the test runner.
+
+use proptest::prelude::*;
+
+use crate::config::Layers;
+use crate::projects::{Listing, Projects};
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+const WORKFLOW: &str = ".github/workflows/ci.yml";
+const PYTHON: (&str, &str) = ("pyproject.toml", "[project]\nname = 'shop'");
+const RUST: (&str, &str) = ("Cargo.toml", "[package]\nname = 'shop'");
+
+fn saved_as(files: Files, policy: &str, save: fn(&str) -> Vec<u8>) -> Projects {
+    let paths = files.iter().map(|(path, _)| path.into()).collect();
+    let contents = files.iter().map(|(path, text)| (path.into(), save(text))).collect();
+    let settings = Layers::default().with_policy(Some(policy.as_bytes())).unwrap().settings();
+    Projects::new(&settings, Listing::new(paths, contents)).unwrap()
+}
+
+/// What `look` sees, which must not depend on how the files were saved.
+#[track_caller]
+fn seen(files: Files, look: fn(&Projects) -> String) -> String {
+    let savers: [fn(&str) -> Vec<u8>; 3] = [
+        |text| text.into(),
+        |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ];
+    let all = savers.map(|save| look(&saved_as(files, "", save)));
+    assert!(all.iter().all(|it| *it == all[0]), "{all:#?}");
+    all[0].clone()
+}
+
+#[track_caller]
+fn checks(files: Files) -> String {
+    seen(files, |it| format!("{}\nnot run: {:?}", it.check_commands(), it.checks.unknown))
+}
+
+/// The runner, and the command that an agent is told.
+#[track_caller]
+fn tests(files: Files) -> String {
+    seen(files, |projects| {
+        let guide = projects.naming_guide();
+        format!("{projects}: {}", guide.split_once("run with:\n").unwrap_or_default().1)
+    })
+}
+
+fn running(script: &str) -> String {
+    let step = serde_json::json!({ "run": script });
+    format!("on: push\njobs:\n  all:\n    runs-on: ubuntu-latest\n    steps:\n      - {step}\n")
+}
+
+#[test]
+fn a_check_is_found_behind_each_launcher_and_changes_no_file() {
+    let workflow = "on: [pull_request]\nenv: {SOURCES: src tests}\njobs:\n  lint:\n    \
+        strategy: {matrix: {os: [ubuntu-latest, windows-latest], tool: [pylint]}}\n    \
+        runs-on: ${{ matrix.os }}\n    steps:\n      \
+        - run: uv run --group lint python -m black $SOURCES\n      \
+        - run: ${{ matrix.tool }} $(git ls-files '*.py')\n      \
+        - {run: pyflakes ., if: \"matrix.os == 'windows-latest'\"}\n      \
+        - {run: bandit -r ., continue-on-error: true}\n      \
+        - run: flake8 --exit-zero; make types; tox -e style; ./scripts/lint.sh\n      \
+        - {uses: ./.github/actions/spell, with: {folder: docs}}\n      \
+        - {uses: astral-sh/ruff-action@v3, with: {args: check --fix}}\n      \
+        - {name: Lint the links, run: pip install linkcheck && linkcheck docs}\n      \
+        - run: pydocstyle ${{ steps.changed.outputs.files }}\n";
+    let files = [
+        PYTHON,
+        (WORKFLOW, workflow),
+        (".github/workflows/nightly.yml", &running("yapf .").replace("push", "schedule")),
+        (
+            ".github/actions/spell/action.yml",
+            "runs: {steps: [run: 'codespell -w ${{ inputs.folder }}']}",
+        ),
+        (
+            "Makefile",
+            "PACKAGE := shop\ntypes: tools\n\t@mypy \\\n  $(PACKAGE)\ntools:\n\t-pyright\n",
+        ),
+        ("tox.ini", "[testenv:style]\ncommands = isort {posargs:shop}\n"),
+        ("scripts/lint.sh", "cd \"$(dirname \"$0\")/..\"\ncd web\n${PREFIX:-}ruff format .\n"),
+    ];
+    insta::assert_snapshot!(checks(&files), @r#"
+    black --check src tests
+    git ls-files -z -cod --exclude-standard -- '*.py' ':!openspec' | sort -z | uniq -zu | xargs -0 pylint
+    mypy shop
+    isort --check-only shop
+    (cd './web' || exit 127; ruff format --check .)
+    codespell docs
+    ruff check --no-fix .
+    not run: ["linkcheck docs", "pydocstyle"]
+    "#);
+}
+
+#[test]
+fn a_hook_gets_the_files_that_pre_commit_would_give_it() {
+    let config = "exclude: |\n  (?x)^(\n    old/  # retired\n    |vendor/\n  )\nrepos:\n\
+        - {repo: a, rev: v0.6.1, hooks: [{id: ruff, args: [--fix], files: ^src/}, {id: end-of-file-fixer}]}\n\
+        - {repo: b, rev: v1.0, hooks: [{id: mypy, stages: [manual]}]}\n\
+        - {repo: local, hooks: [{id: t, entry: poetry run mypy shop, pass_filenames: false}]}\n";
+    insta::assert_snapshot!(checks(&[PYTHON, (".pre-commit-config.yaml", config)]), @r#"
+    git ls-files -z -cod --exclude-standard -- '*.py' ':!openspec' | sort -z | uniq -zu | grep -zP -e '^src/' | grep -zvP -e '(?x)^(old/|vendor/)' | xargs -0 ruff check --no-fix --force-exclude
+    mypy shop
+    not run: ["end-of-file-fixer"]
+    "#);
+}
+
+#[test]
+fn each_ecosystem_knows_its_own_checkers() {
+    let gitlab = "variables: {RUSTFLAGS: -D warnings}\nlint:\n  before_script: [!reference [.a, b]]\n  \
+        script: [cargo +nightly fmt --all, cargo lint, just node go, ./mvnw -B spotless:check verify]\n";
+    let files = [
+        RUST,
+        (".gitlab-ci.yml", gitlab),
+        (".cargo/config.toml", "[alias]\nlint = 'clippy --all-targets --fix'"),
+        ("justfile", "node:\n    npm run lint -- --quiet\ngo:\n    test -z \"$(gofmt -l .)\"\n"),
+        (
+            "package.json",
+            r#"{"scripts": {"lint": "prettier --write . && tsc && eslint 'src/**'"}}"#,
+        ),
+    ];
+    insta::assert_snapshot!(checks(&files), @r#"
+    cargo fmt --check --all
+    cargo clippy --all-targets -- -Dwarnings
+    npx --no -- prettier --check .
+    npx --no -- tsc --noEmit
+    npx --no -- eslint 'src/**' --quiet
+    found=$(gofmt -l .) && echo "$found" && [ -z "$found" ]
+    mvn spotless:check
+    not run: []
+    "#);
+}
+
+#[test]
+fn the_policys_checks_replace_those_of_ci() {
+    let files = [PYTHON, (WORKFLOW, &running("ruff check ."))];
+    let with = |policy| saved_as(&files, policy, |text| text.into()).check_commands();
+    assert_eq!(with("[test]\nrunner = 'pytest'"), "ruff check --no-fix .");
+    assert_eq!(with("checks = []"), "");
+    assert_eq!(with("[[checks]]\nname = 'a'\ncommand = 'make lint'"), "make lint");
+}
+
+#[test]
+fn python_tests_run_as_in_ci() {
+    let with = |script: &str| {
+        let tests = [("tests/test_a.py", ""), ("shop/cart.py", ""), ("requirements.txt", "django")];
+        tests_of(script, &[&[PYTHON, ("README.md", "")], &tests[..]].concat())
+    };
+    assert_eq!(with("pytest tests/unit; pytest -m 'not slow'"), "pytest: ");
+    assert_eq!(with("pytest -m 'not network'"), "pytest: python3 -m pytest '-m=not network'");
+    assert_eq!(
+        with("pytest --doctest-modules shop; python -m doctest README.md"),
+        "pytest: python3 -m pytest --doctest-modules --doctest-glob=README.md ./README.md ./shop ./tests"
+    );
+    assert_eq!(
+        with("coverage run --source shop -m unittest discover -f -s tests"),
+        "unittest: python3 -m unittest discover -s tests"
+    );
+    assert_eq!(
+        with(
+            "DJANGO_SETTINGS_MODULE=shop.ci SECRET=1 python site/manage.py test --parallel 4 shop"
+        ),
+        "django: DJANGO_SETTINGS_MODULE=shop.ci python3 site/manage.py test shop"
+    );
+}
+
+fn tests_of(script: &str, files: Files) -> String {
+    tests(&[files, &[(WORKFLOW, &running(script))]].concat())
+}
+
+#[test]
+fn cargo_gets_the_widest_features_of_a_stable_job() {
+    let workflow = "on: push\njobs:\n  test:\n    strategy:\n      matrix:\n        include:\n          \
+        - {rust: stable, features: serde rayon}\n          - {rust: stable, features: std}\n          \
+        - {rust: nightly, features: a b unstable}\n    steps:\n      \
+        - {uses: dtolnay/rust-toolchain@master, with: {toolchain: '${{ matrix.rust }}'}}\n      \
+        - run: cargo test --features \"${{ matrix.features }}\"\n      \
+        - run: cargo +nightly test --all-features\n";
+    let expected = "cargo: cargo test --workspace --features=serde,rayon";
+    assert_eq!(tests(&[RUST, (WORKFLOW, workflow)]), expected);
+    let expected = "cargo: cargo test --workspace --all-features";
+    assert_eq!(tests_of("cargo nextest run --all-features", &[RUST]), expected);
+}
+
+#[test]
+fn go_gets_the_tags_that_only_add_tests() {
+    let files = [
+        ("go.mod", "module shop"),
+        ("store_test.go", "//go:build integration && !lite\n"),
+        ("lite_test.go", "//go:build lite\n"),
+    ];
+    let script = "go test -tags lite ./...; go test -tags=integration,unused ./...";
+    assert_eq!(tests_of(script, &files), "go: go test -tags=integration ./...");
+}
+
+#[test]
+fn launchers_that_call_themselves_come_to_an_end() {
+    let files = [
+        PYTHON,
+        (WORKFLOW, &running("make a")),
+        ("Makefile", "A = $(A) $(A)\na: a\n\tmake a; make a; sh test.sh $(A)\n\truff check\n"),
+        ("test.sh", "sh test.sh; sh test.sh"),
+    ];
+    assert_eq!(checks(&files), "ruff check --no-fix\nnot run: []");
+}
+
+proptest! {
+    #![proptest_config(crate::seeded_cases())]
+
+    #[test]
+    fn any_script_is_read(
+        script in r#"(make |tox |hatch |run |uvx |python |-m |npm |cargo |ruff |@|-e |\$\{\{|\}\}|==|é|[ :;'=(]){0,10}"#
+    ) {
+        checks(&[PYTHON, (WORKFLOW, &running(&script)), ("Makefile", &format!("a:\n\t{script}"))]);
+    }
+}
