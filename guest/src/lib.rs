@@ -14,6 +14,7 @@ pub mod protocol;
 #[cfg(unix)]
 mod server;
 pub mod streams;
+pub mod trial;
 
 pub use glob::matching_files;
 pub use layout::Layout;
@@ -28,4 +29,15 @@ pub const SUBCOMMAND: &str = "guest";
 #[cfg(not(unix))]
 pub fn serve(_root: camino::Utf8PathBuf) -> anyhow::Result<()> {
     anyhow::bail!("a guest runs only on Linux and macOS")
+}
+
+/// The settings of each property test, which make every run try the same cases.
+#[cfg(test)]
+fn seeded_cases() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases: 200,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(10001),
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

@@ -333,13 +333,8 @@ mod tests {
         );
     }
 
-    fn seeded_cases() -> ProptestConfig {
-        let rng_seed = proptest::test_runner::RngSeed::Fixed(10001);
-        ProptestConfig { cases: 200, rng_seed, failure_persistence: None, ..Default::default() }
-    }
-
     proptest! {
-        #![proptest_config(seeded_cases())]
+        #![proptest_config(crate::seeded_cases())]
 
         #[test]
         fn any_bytes_end_in_a_reason(bytes in prop::collection::vec(prop_oneof![Just(0u8), 0..6u8, any::<u8>()], 0..200)) {

@@ -2,7 +2,7 @@
 //!
 //! Git's object ids are plain text here. The host checks each one that it receives.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read, Write};
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -25,11 +25,19 @@ pub enum Request {
     Put(Vec<FileHeader>),
     /// Makes the files those of a tree. A pack follows, to the end of the channel.
     Checkout(Checkout),
+    /// Asks whether a cached setup has brought this pack of history, and removes any other.
+    FindHistory { name: String },
+    /// Keeps a pack of history. The blob is the pack, and then its index.
+    StoreHistory { name: String, pack_bytes: usize },
+    /// Keeps more history, for a checkout of the commit `head`. The blob is a pack.
+    AddHistory { head: String },
+    /// Adds to what git shows from the next checkout on. The blob is a [`HistoryView`], as JSON.
+    ShowHistory,
     /// Keeps an attachment for later. The blob is a submodule's pack, or a large file.
     Store(Attachment),
     /// Lays stored attachments into the checkout. The blob lists them, as JSON.
     Attach,
-    /// Leaves only what setup made.
+    /// Leaves only what setup made, and the history.
     RemoveCheckout,
     /// Asks what the last program did. The reply's blob is its [`Effects`], as JSON.
     Effects,
@@ -52,6 +60,7 @@ pub enum Request {
 pub enum Reply {
     Done,
     NoOpenPort,
+    NotFound,
     Failed(String),
     Ready(Ready),
     /// The tree of the files. The blob is a pack.
@@ -105,6 +114,17 @@ pub struct Checkout {
     /// The files of the approved spec, which are there already.
     pub locked: Vec<Utf8PathBuf>,
     pub leftovers: Leftovers,
+}
+
+/// What git has to be told about the history that was sent.
+#[derive(Default, Serialize, Deserialize)]
+pub struct HistoryView {
+    /// The commits whose parents were not sent.
+    pub shallow: BTreeSet<String>,
+    /// The object of each tag, by its name below `refs/tags/`.
+    pub tags: BTreeMap<String, String>,
+    /// For each object that was withheld, the one that git shows in its place.
+    pub stand_ins: BTreeMap<String, String>,
 }
 
 /// What a checkout does with untracked files. Setup's outputs and tools' caches always stay.

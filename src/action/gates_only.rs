@@ -10,9 +10,16 @@ use crate::gates::Report;
 use crate::git::Oid;
 use crate::observe::Workplace;
 use crate::purpose::{self, Purpose};
-use crate::sandbox::Isolation;
+use crate::sandbox::{Isolation, Launcher};
 use crate::stages::verify;
 use crate::support::console;
+
+/// The repository that a pull request's branch is in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum HeadRepository {
+    Own,
+    Fork,
+}
 
 /// Judges `head` as a pull request into the branch `base`.
 pub fn judge(
@@ -21,6 +28,7 @@ pub fn judge(
     isolation: Isolation,
     base: &str,
     head: &Oid,
+    head_repository: HeadRepository,
 ) -> Result<(Purpose, Report)> {
     let repo = &workplace.repo;
     let heads = workplace.origin.heads()?;
@@ -37,7 +45,12 @@ pub fn judge(
         Purpose::Policy => purpose::check_policy(&candidate)?,
         Purpose::Other => purpose::check_diff(&candidate)?,
         Purpose::Implementation(id) => {
-            verify::run_gates(&candidate, id, workplace.forge(), isolation)?
+            let mut launcher = Launcher::new(repo, isolation, &settings);
+            launcher = launcher.with_tags_of(&workplace.origin);
+            if head_repository == HeadRepository::Fork {
+                launcher = launcher.for_fork();
+            }
+            verify::run_gates(&candidate, id, workplace.forge(), &launcher)?
         }
     };
     Ok((purpose, report))
@@ -46,7 +59,7 @@ pub fn judge(
 /// Puts the gates' verdict on a spec or an archive that asdlc pushed. A push with the workflow's
 /// own token starts no workflow, so a required check would wait for ever.
 pub fn vouch(workplace: &Workplace, forge: &dyn Forge, user: &Layers, base: &str, head: &Oid) {
-    let judged = judge(workplace, user, Isolation::Container, base, head);
+    let judged = judge(workplace, user, Isolation::Container, base, head, HeadRepository::Own);
     let set = judged.and_then(|(_, report)| evidence::set_commit_status(forge, &report));
     if let Err(cause) = set {
         console::progress(format_args!("warning: {cause:#}"));

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::admit::{self, Admitted, Work};
 use super::cache::cacheable_images;
+use super::gates_only::HeadRepository;
 use super::{Event, Inputs, Item, Order, Verdict, archive, decide, gates_only, runner};
 use crate::change::{ChangeId, Track};
 use crate::config::{Layer, Layers};
@@ -230,7 +231,8 @@ fn run_gates(event: &Event, isolation: Isolation, handled: &mut Handled) -> Resu
 
     let user = Layers::of_user(Layer::default())?;
     let commit = &branches.head_commit;
-    let judged = gates_only::judge(&workplace, &user, isolation, &branches.base, commit);
+    let source = if branches.is_from_fork { HeadRepository::Fork } else { HeadRepository::Own };
+    let judged = gates_only::judge(&workplace, &user, isolation, &branches.base, commit, source);
     name_cacheable_images(event, &workplace);
     let (purpose, report) = judged?;
 

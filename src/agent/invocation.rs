@@ -84,6 +84,9 @@ impl Invocation<'_> {
         let Attempt { output, result_file, .. } = attempt;
         *session = output.session;
         let said = Some(output.last_message).filter(|it| self.wants_answer() && !it.is_empty());
+        // A known harness gives a judge's answer in its output, so a file is somebody else's.
+        let result_file =
+            result_file.filter(|_| !self.wants_answer() || self.profile.harness.is_none());
         Ok(output.structured_answer.or(result_file).or(said))
     }
 
@@ -99,6 +102,9 @@ impl Invocation<'_> {
         let result = sandbox.layout.scratch().slash("result.json").into_string();
         let launch = self.launch(sandbox, session);
         let mut input = input.to_owned();
+        if !launch.shell_rules.is_empty() {
+            input += &format!("\n{}\n", launch.shell_rules);
+        }
         if self.wants_answer() && launch.answers_in_text {
             input += ANSWER_IN_TEXT;
         }

@@ -12,4 +12,5 @@ mod user_config;
 
 pub use agents::{Agents, Session, Usage, programs};
 pub use answers::{Objection, Review, Tier, Triage, Triaged, parse as parse_answer};
+pub use harness::is_project_setting;
 pub use prompt::{Prompt, Role};

@@ -62,7 +62,7 @@ impl Role {
         }
     }
 
-    /// The JSON schema of the role's answer. A role that has one may read files, and edit none.
+    /// The JSON schema of the role's answer. A role that has one is a judge, and edits nothing.
     pub(super) fn answer_schema(self) -> Option<&'static str> {
         match self {
             Role::SpecReview | Role::ImplReview => Some(REVIEW_SCHEMA),

@@ -12,7 +12,7 @@ use crate::gates::Report;
 use crate::git::Oid;
 use crate::observe::Workplace;
 use crate::risk::Rating;
-use crate::sandbox::Isolation;
+use crate::sandbox::{Isolation, Launcher};
 use crate::stages::verify;
 use crate::support::error::Exit;
 
@@ -38,7 +38,8 @@ pub fn verify(id: Option<&str>, base: Option<&str>, isolation: Isolation) -> Res
     let change = known_change(repo, id, [&head, &base.tip])?;
     let settings = workplace.settings(&user, &base)?;
     let candidate = Candidate { repo, settings: &settings, base_tip: &base.tip.id, head: &head };
-    verify::run_gates(&candidate, &change, workplace.forge(), isolation)
+    let launcher = Launcher::new(repo, isolation, &settings).with_tags_of(&workplace.origin);
+    verify::run_gates(&candidate, &change, workplace.forge(), &launcher)
 }
 
 /// Rates the risk of HEAD.

@@ -62,6 +62,9 @@ enum Command {
     /// Serve the host from inside a sandbox
     #[command(hide = true)]
     Guest { root: Utf8PathBuf },
+    /// Have the host run a judge's command in another sandbox
+    #[command(hide = true)]
+    GuestTry { port: u16, words: Vec<String> },
     /// Convert the document on stdin, within limits
     #[command(hide = true)]
     Render { kind: converter::Kind, name: String },
@@ -100,6 +103,7 @@ fn dispatch(command: Command, format: Format) -> Result<Exit> {
     }
     match command {
         Command::Guest { root } => asdlc_guest::serve(root).map(|()| Exit::Done),
+        Command::GuestTry { port, words } => asdlc_guest::trial::run_client(port, words),
         Command::Render { kind, name } => converter::serve(kind, name).map(|()| Exit::Done),
         Command::Run(args) => run::run(args, format),
         Command::New(args) => new::run(args, format),

@@ -306,11 +306,7 @@ impl TestSandbox {
 
     /// Where results on the base are kept.
     pub fn cache(&self) -> Cache {
-        if self.is_isolated() && self.launcher.is_trusted() {
-            Cache::OnDisk
-        } else {
-            Cache::InMemory
-        }
+        if self.launcher.has_cache() { Cache::OnDisk } else { Cache::InMemory }
     }
 
     /// A digest of all that the result of `what` depends on, if it runs on the base.

@@ -12,6 +12,7 @@ mod provider;
 mod proxy;
 mod registry;
 mod server;
+mod trial;
 pub(super) mod upstream;
 
 pub(super) use allowlist::{Learned, Trust};
@@ -24,4 +25,5 @@ pub use provider::Provider;
 pub(super) use registry::Registries;
 pub use registry::check_registries;
 pub use server::Gateway;
+pub(super) use trial::TrialRunner;
 pub use upstream::certificate_pem;

@@ -5,20 +5,26 @@ mod folders;
 mod history;
 mod lfs;
 mod object_reader;
+mod objects;
 mod pack;
 mod refs;
 mod remote;
 mod remote_config;
+mod remote_objects;
 mod remote_refs;
 mod repo;
 mod search;
+mod tag;
 mod tree;
 
 pub use commit::{Commit, Merge};
+pub use history::Node;
+pub use objects::{Object, ObjectKind};
 pub use pack::{MAX_PACK_BYTES, Pack};
 pub use remote::{Fetch, Heads, Origin, Push, clashing_branch};
 pub use remote_config::{RemoteConfig, USUAL_REMOTE};
 pub use repo::Repo;
+pub use tag::Tag;
 pub use tree::{Blob, Edit, FileChange, Mode};
 
 pub use crate::oid::Oid;

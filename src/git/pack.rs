@@ -1,5 +1,6 @@
 //! Packs: how code enters and leaves a sandbox.
 
+use std::ffi::OsStr;
 use std::io::{self, Read, Write};
 use std::process::Child;
 use std::time::Duration;
@@ -19,16 +20,33 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 pub struct Pack(Child);
 
 impl Repo {
-    /// A pack of `head` without its history, and `tree`, less all that the trees in `known` hold.
+    /// A pack of `head`'s tree and `tree`, less all that the trees in `known` hold.
     pub fn pack(&self, head: &Commit, tree: &Oid, known: &[Oid]) -> Result<Pack> {
-        let mut request = format!("--shallow {0}\n{0}\n{tree}\n", head.id);
+        let mut request = format!("{}\n{tree}\n", head.tree);
         request.extend(known.iter().map(|tree| format!("^{tree}\n")));
         // The pack crosses a local pipe once, so looking for new deltas costs more than it saves.
         let args = ["pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"];
-        let quick = ["--window=0", "--compression=1"];
+        let quick = ["--window=0", "--compression=1", "--no-use-bitmap-index"];
         let mut pack = Pack(self.git(args.into_iter().chain(quick))?.stream()?);
         pack.0.stdin.take().expect("stdin is piped").write_all(request.as_bytes())?;
         Ok(pack)
+    }
+
+    /// A pack of these objects, and of nothing that they lead to. Each comes with a path, which may
+    /// be empty, and which helps git to find deltas.
+    pub fn pack_exactly(&self, objects: &[(Oid, String)]) -> Result<Vec<u8>> {
+        let request: String = objects.iter().map(|(id, path)| format!("{id} {path}\n")).collect();
+        let args = ["pack-objects", "--stdout", "--quiet", "--delta-base-offset"];
+        self.git(args)?.stdin(request.as_bytes()).bytes()
+    }
+
+    /// The index that git needs beside `pack`.
+    pub fn index_of_pack(&self, pack: &[u8]) -> Result<Vec<u8>> {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("objects.pack");
+        std::fs::write(&path, pack)?;
+        self.git([OsStr::new("index-pack"), path.as_os_str()])?.bytes()?;
+        Ok(std::fs::read(path.with_extension("idx"))?)
     }
 
     /// Takes in a tree from a sandbox. Git's strict checks refuse `.git` and `..` entries, broken

@@ -1,13 +1,13 @@
 //! Where a change's branches live: at `origin`, or in the repository itself if it has no remote.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Commit, Oid, RemoteConfig, Repo, USUAL_REMOTE};
+use super::{Commit, Oid, RemoteConfig, Repo, Tag, USUAL_REMOTE};
 use crate::stored::refs;
 use crate::support::error;
 use crate::support::paths::Portable;
@@ -15,7 +15,7 @@ use crate::support::process::{Output, Process};
 use crate::support::url;
 use crate::token::Token;
 
-const FETCH: [&str; 7] = [
+pub(super) const FETCH: [&str; 7] = [
     "fetch",
     "--quiet",
     "--no-tags",
@@ -37,6 +37,8 @@ pub struct Origin {
     repo: Repo,
     remote: Option<Remote>,
     timeout: Option<Duration>,
+    /// The tags that came with the last listing of the branches.
+    listed_tags: Arc<Mutex<Option<Vec<Tag>>>>,
 }
 
 #[derive(Clone)]
@@ -56,6 +58,7 @@ pub struct Heads {
     displaced: BTreeMap<String, Oid>,
     /// What the repository that pushes go to has below `refs/asdlc/`, by full names.
     pub own_refs: BTreeMap<String, Oid>,
+    tags: Vec<Tag>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,7 +88,7 @@ impl Push {
 
 impl Origin {
     pub fn itself(repo: &Repo) -> Origin {
-        Origin { repo: repo.clone(), remote: None, timeout: None }
+        Origin { repo: repo.clone(), remote: None, timeout: None, listed_tags: Arc::default() }
     }
 
     pub fn of(repo: &Repo, config: Option<RemoteConfig>, token: Option<Token>) -> Result<Origin> {
@@ -132,6 +135,7 @@ impl Origin {
 
     pub fn heads(&self) -> Result<Heads> {
         let mut heads = self.list(if self.is_remote() { self.name() } else { "." })?;
+        *self.listed_tags.lock().unwrap() = Some(std::mem::take(&mut heads.tags));
         // A checkout's HEAD is only the branch that its owner happens to be on.
         if !self.is_remote() || heads.default_branch.is_none() {
             heads.default_branch = heads.usual_base().or(heads.default_branch);
@@ -151,13 +155,26 @@ impl Origin {
         Ok(heads)
     }
 
+    /// The remote's tags, or the repository's own if it has no remote.
+    pub fn tags(&self) -> Result<Vec<Tag>> {
+        if self.listed_tags.lock().unwrap().is_none() {
+            self.heads()?;
+        }
+        Ok(self.listed_tags.lock().unwrap().clone().unwrap_or_default())
+    }
+
+    pub(super) fn repo(&self) -> &Repo {
+        &self.repo
+    }
+
     fn list(&self, source: &str) -> Result<Heads> {
         let own_folder = format!("{}/", refs::ROOT);
         let own_refs = format!("{own_folder}*");
-        let args = ["ls-remote", "--symref", "--", source, "HEAD", "refs/heads/*", &own_refs];
+        let mut args = vec!["ls-remote", "--symref", "--", source];
+        args.extend(["HEAD", "refs/heads/*", "refs/tags/*", &own_refs]);
         let listing = self.git(&args)?;
         let listing = listing.answer().ok_or_else(|| self.unreachable(&listing.stderr))?;
-        let mut heads = Heads::of(BTreeMap::new());
+        let mut heads = Heads { tags: Tag::all_in(&listing)?, ..Heads::of(BTreeMap::new()) };
         for (value, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
             match (value.strip_prefix("ref: refs/heads/"), name.strip_prefix("refs/heads/")) {
                 (Some(target), _) if name == "HEAD" => heads.default_branch = Some(target.into()),
@@ -396,6 +413,7 @@ impl Heads {
             branches,
             displaced: BTreeMap::new(),
             own_refs: BTreeMap::new(),
+            tags: Vec::new(),
         }
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use asdlc_guest::Layout;
+use serde::{Deserialize, Serialize};
 
 use super::connection::Connection;
 use super::network_environment::NetworkEnvironment;
@@ -66,14 +67,23 @@ pub trait SetupCache {
     /// The name of the setup whose result depends on `inputs` alone.
     fn key(&self, inputs: &str) -> String;
 
-    /// The hosts that the setup reached, if the cache has it.
-    fn find(&self, key: &str) -> Result<Option<Learned>>;
+    /// What is known of the setup, if the cache has it.
+    fn find(&self, key: &str) -> Result<Option<CachedSetup>>;
 
     /// Keeps the files of `instance`, in which only the base branch's setup has run.
-    fn store(&self, key: &str, instance: &dyn Instance, hosts: &Learned) -> Result<()>;
+    fn store(&self, key: &str, instance: &dyn Instance, setup: &CachedSetup) -> Result<()>;
 
     /// A digest of all but the tree that decides how tests end after that setup.
     fn environment_digest(&self, key: &str) -> Result<String>;
+}
+
+/// What has to be known of a cached setup before a guest starts from it.
+#[derive(Serialize, Deserialize)]
+pub struct CachedSetup {
+    /// The hosts that it reached.
+    pub hosts: Learned,
+    /// Whether it left anything in the workspace, which [`Storage::Memory`] would hide.
+    pub has_files_in_workspace: bool,
 }
 
 /// What a new guest starts with.

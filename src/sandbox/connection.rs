@@ -3,7 +3,8 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::ops::ControlFlow;
 use std::process::Child;
-use std::sync::{Arc, mpsc};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -28,6 +29,8 @@ pub struct Connection {
     child: Child,
     /// The end of the child's standard error, which arrives when it has exited.
     stderr: mpsc::Receiver<Vec<u8>>,
+    /// A flag that ends the running program, as a signal does.
+    stop_flag: Mutex<Arc<AtomicBool>>,
 }
 
 /// What came of greeting a guest.
@@ -59,7 +62,12 @@ impl Connection {
         let (exited, stderr) = mpsc::channel();
         let pipe = child.stderr.take().expect("stderr is piped");
         thread::spawn(move || exited.send(read_tail(pipe, MAX_STDERR)));
-        Connection { mux, child, stderr }
+        Connection { mux, child, stderr, stop_flag: Mutex::default() }
+    }
+
+    /// From now on, a program is ended once `flag` is set.
+    pub fn stop_programs_when(&self, flag: Arc<AtomicBool>) {
+        *self.stop_flag.lock().unwrap() = flag;
     }
 
     pub fn greet(&self, hello: Hello) -> Result<Greeting> {
@@ -152,7 +160,9 @@ impl Connection {
     ) -> Result<(Reply, Vec<u8>)> {
         // One more byte makes the guest end the program that it runs.
         let stop = || drop((&channel).write(&[0]));
-        process::stoppable(stop, || {
+        let flag = self.stop_flag.lock().unwrap().clone();
+        let must_stop = || process::is_signalled() || flag.load(Ordering::Relaxed);
+        process::stoppable_when(must_stop, stop, || {
             loop {
                 match protocol::receive(&channel, MAX_PACK_BYTES) {
                     Ok((Reply::Part, part)) => on_part(part, &channel)?,

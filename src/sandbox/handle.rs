@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use asdlc_guest::Layout;
@@ -138,6 +139,15 @@ impl Sandbox {
     /// Where programs in the sandbox reach the gateway.
     pub fn gateway_url(&self) -> String {
         format!("http://127.0.0.1:{}", self.session.gateway_port)
+    }
+
+    pub(super) fn gateway_port(&self) -> u16 {
+        self.session.gateway_port
+    }
+
+    /// From now on, a program is ended once `flag` is set.
+    pub(super) fn stop_programs_when(&self, flag: Arc<AtomicBool>) {
+        self.session.instance.connection().stop_programs_when(flag);
     }
 
     fn run_options(&self) -> RunOptions {

@@ -2,7 +2,8 @@
 //! guest knows none of it, and is sent [`for_guest`] when it starts.
 
 use asdlc_guest::Layout;
-use asdlc_guest::languages::{FolderVariable, LanguageData};
+use asdlc_guest::languages::{FolderRule, FolderVariable, LanguageData};
+use camino::Utf8PathBuf;
 
 use crate::ecosystems::{self, SandboxNeeds, Words, tool_home};
 use crate::support::paths::Portable;
@@ -20,6 +21,17 @@ pub fn generated_files() -> Vec<&'static str> {
 /// The extensions of sources that an install in place uses as they are, with no build.
 pub fn interpreted_extensions() -> Vec<&'static str> {
     listed(|needs| needs.interpreted_extensions)
+}
+
+/// Whether one of `paths` is a file beside which its tool puts what it builds.
+pub fn has_build_folder<'a>(mut paths: impl Iterator<Item = &'a Utf8PathBuf>) -> bool {
+    let mut names = Vec::new();
+    for rule in for_guest(&Layout::container()).untracked.caches {
+        if let FolderRule::Beside { file, .. } = rule {
+            names.push(file);
+        }
+    }
+    paths.any(|path| names.iter().any(|name| path.file_name() == Some(name)))
 }
 
 /// The guest's knowledge of languages, for a sandbox with these folders.

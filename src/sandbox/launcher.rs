@@ -8,11 +8,13 @@ use anyhow::{Context, Result};
 use asdlc_guest::protocol::{Program, Request, RunOptions};
 use camino::Utf8PathBuf;
 
-use super::backend::{Backend, Isolation, SetupCache, StartOptions, Storage};
+use super::backend::{Backend, CachedSetup, Isolation, SetupCache, StartOptions, Storage};
 use super::docker::{Docker, Image, Sweep};
 use super::handle::Sandbox;
+use super::history::History;
 use super::index_probes;
 use super::install::SetupState;
+use super::language_data;
 use super::local::Local;
 use super::required_program::Tool;
 use super::session::Session;
@@ -20,7 +22,7 @@ use super::setup::{Command, ProjectTree, Recipe, Toolchains};
 use super::spec_lock::SpecLock;
 use super::submodules_and_lfs::Attachments;
 use super::template::Template;
-use crate::config::Settings;
+use crate::config::{HostPattern, Settings};
 use crate::gateway::Mirrors;
 use crate::gateway::{Egress, Gateway, Trust};
 use crate::git::{Commit, Origin, Repo};
@@ -36,6 +38,10 @@ pub struct Launcher {
     pub isolation: Isolation,
     settings: Settings,
     origin: Origin,
+    /// Where the tags are, and what a partial clone lacks.
+    history_origin: Origin,
+    /// Whether the code to run is a fork's, which anybody may have written.
+    is_for_fork: bool,
     base: Option<Commit>,
     agents: Vec<Tool>,
     /// The paths of the projects that setup installs. `None` for all.
@@ -58,21 +64,28 @@ struct CacheableSetup<'a> {
     commands: &'a [Command],
 }
 
+/// How a sandbox that is set up keeps its files.
+#[derive(Clone, Copy)]
+enum Files<'a> {
+    /// On disk, with the base checked out.
+    Base(Option<&'a SpecLock>),
+    /// Not checked out yet, unless setup has to run, and in this storage if setup allows it.
+    Deferred(Storage<'static>),
+}
+
 impl Launcher {
     pub fn new(repo: &Repo, isolation: Isolation, settings: &Settings) -> Launcher {
-        let mut named = settings.sandbox.allow_hosts.clone();
-        if isolation == Isolation::Container {
-            named.extend(Mirrors::of_user().hosts.iter().cloned().map(Into::into));
-        }
         Launcher {
             repo: repo.clone(),
             isolation,
             settings: settings.clone(),
             origin: Origin::itself(repo),
+            history_origin: Origin::itself(repo),
+            is_for_fork: false,
             base: None,
             agents: Vec::new(),
             projects: None,
-            egress: Arc::new(Egress::new(named, &settings.registries)),
+            egress: Arc::new(Egress::new(named_hosts(settings, isolation), &settings.registries)),
             template: Arc::default(),
             sweep: Arc::default(),
             is_trusted: true,
@@ -86,6 +99,12 @@ impl Launcher {
         self.agents = programs;
         self.origin = origin.clone();
         self.base = Some(base.clone());
+        self.with_tags_of(origin)
+    }
+
+    /// Gives sandboxes the tags that `origin` has, in place of the repository's own.
+    pub fn with_tags_of(mut self, origin: &Origin) -> Launcher {
+        self.history_origin = origin.clone();
         self
     }
 
@@ -109,10 +128,6 @@ impl Launcher {
         Launcher { template: Arc::default(), has_toolchains: false, ..self }
     }
 
-    pub fn is_trusted(&self) -> bool {
-        self.is_trusted
-    }
-
     /// The commands that set `base` up.
     pub fn setup_commands(&self, base: &Commit) -> Result<Vec<String>> {
         let project = ProjectTree::new(&self.repo, &base.tree)?;
@@ -124,6 +139,22 @@ impl Launcher {
     /// A line for each host that a sandbox was refused.
     pub fn blocked_hosts(&self) -> String {
         self.egress.blocked()
+    }
+
+    /// Prepares for the code of a fork. It reaches no private registry, and neither reads nor fills
+    /// the cache of setups, which may hold private packages.
+    pub fn for_fork(mut self) -> Launcher {
+        if !self.settings.registries.is_empty() {
+            console::progress("warning: this code is a fork's, so it gets no private registry");
+        }
+        self.is_for_fork = true;
+        self.egress = Arc::new(Egress::new(named_hosts(&self.settings, self.isolation), &[]));
+        self
+    }
+
+    /// Whether what runs in its sandboxes may be cached beyond this run.
+    pub fn has_cache(&self) -> bool {
+        self.isolation == Isolation::Container && self.is_trusted && !self.is_for_fork
     }
 
     /// A sandbox that holds `commit`, for reading and writing files.
@@ -148,25 +179,65 @@ impl Launcher {
 
     /// A sandbox in which the project builds: setup has run on `base`, which it now holds.
     pub fn start_and_set_up(&self, base: &Commit, lock: Option<&SpecLock>) -> Result<Sandbox> {
+        self.start_with_setup(base, Files::Base(lock))
+    }
+
+    /// As [`Launcher::start_and_set_up`], on the commit at which `head` left the base branch.
+    pub fn start_and_set_up_for(&self, head: &Commit) -> Result<Sandbox> {
+        let base = &self.template(head)?.base;
+        self.start_and_set_up(&self.repo.merge_base(&base.id, &head.id)?, None)
+    }
+
+    /// As [`Launcher::start_and_set_up`], for the author of a spec, who checks out a draft first.
+    pub fn start_for_spec(&self, base: &Commit) -> Result<Sandbox> {
+        // Services may need the project's files, and take far longer than a checkout.
+        if !self.settings.services.is_empty() {
+            return self.start_and_set_up(base, None);
+        }
+        let storage = self.template(base)?.storage_for_text(base)?;
+        self.start_with_setup(base, Files::Deferred(storage))
+    }
+
+    fn start_with_setup(&self, base: &Commit, mut files: Files) -> Result<Sandbox> {
         self.egress.registries.require_tokens()?;
         let template = self.template(base)?;
         let project = ProjectTree::new(&self.repo, &base.tree)?;
         let commands = &template.recipe.commands(&project, self.projects.as_ref())?;
         let mut cached_setup = None;
-        let (mut session, setup) = match template.backend.setup_cache() {
-            _ if !self.is_trusted => self.set_up_proposal(&template, base, commands, lock)?,
-            Some(cache) if !commands.is_empty() => {
-                let key = self.setup_key(&template, cache, &project, commands)?;
+        if let Files::Deferred(storage) = &mut files
+            && language_data::has_build_folder(project.files.keys())
+        {
+            // A build could fill the memory.
+            *storage = Storage::Disk(None);
+        }
+        let (mut session, setup) = match (self.setup_cache(&template), files) {
+            _ if !self.is_trusted => {
+                let (session, setup) =
+                    self.set_up_proposal(&template, base, commands, files.lock())?;
+                (session, Some(setup))
+            }
+            (Some(cache), _) if !commands.is_empty() => {
+                let key = self.setup_key(&template, cache, base, &project, commands)?;
                 cached_setup = Some(key.clone());
                 let setup = CacheableSetup { template: &template, cache, key, base, commands };
-                self.start_through_cache(&setup, lock)?
+                let (session, setup) = self.start_through_cache(&setup, files)?;
+                (session, Some(setup))
+            }
+            (_, Files::Deferred(storage)) if commands.is_empty() => {
+                let options = StartOptions::fresh(storage);
+                (Session::start_empty(&template, options, self.gateway(&template))?, None)
             }
             _ => {
-                let options = StartOptions::fresh(Storage::Disk(lock));
+                let options = StartOptions::fresh(Storage::Disk(files.lock()));
                 let mut session =
                     Session::start(&template, options, self.gateway(&template), base)?;
+                // The base's setup reaches what it would for the cache. No process outlives it.
+                if self.is_for_fork && self.isolation == Isolation::Container {
+                    session.gateway.set_trust(Trust::Setup);
+                }
                 let setup = SetupState::install(&mut session, &base.tree, commands)?;
-                (session, setup)
+                session.gateway.set_trust(template.backend.trust());
+                (session, Some(setup))
             }
         };
         session.env.extend(self.settings.test.env.0.iter().cloned());
@@ -175,7 +246,8 @@ impl Launcher {
             let probes = template.recipe.index_probes();
             self.learn_indexes_when_needed(template, probes, cached_setup);
         }
-        Ok(Sandbox::new(session, Some(setup.for_projects(self.projects.clone()))))
+        let setup = setup.map(|setup| setup.for_projects(self.projects.clone()));
+        Ok(Sandbox::new(session, setup))
     }
 
     /// Runs a proposed setup under the allowlist, which only asdlc's own probes add to.
@@ -220,10 +292,15 @@ impl Launcher {
     /// `base`. `None` without a container, where the whole machine has a part in that.
     pub fn environment(&self, base: &Commit) -> Result<Option<String>> {
         let template = self.template(base)?;
-        let Some(cache) = template.backend.setup_cache() else { return Ok(None) };
+        let Some(cache) = self.setup_cache(&template) else { return Ok(None) };
         let project = ProjectTree::new(&self.repo, &base.tree)?;
         let commands = template.recipe.commands(&project, self.projects.as_ref())?;
-        cache.environment_digest(&self.setup_key(&template, cache, &project, &commands)?).map(Some)
+        let key = self.setup_key(&template, cache, base, &project, &commands)?;
+        cache.environment_digest(&key).map(Some)
+    }
+
+    fn setup_cache<'t>(&self, template: &'t Template) -> Option<&'t dyn SetupCache> {
+        template.backend.setup_cache().filter(|_| !self.is_for_fork)
     }
 
     /// The name under which the result of `commands` is cached.
@@ -231,6 +308,7 @@ impl Launcher {
         &self,
         template: &Template,
         cache: &dyn SetupCache,
+        commit: &Commit,
         base: &ProjectTree,
         commands: &[Command],
     ) -> Result<String> {
@@ -238,36 +316,43 @@ impl Launcher {
         let sources =
             (self.repo.dir(), cache.base_identity()?, commands, template.recipe.inputs(base)?);
         let network = (self.settings.sandbox.network, mirrors);
-        Ok(cache.key(&format!("{:?}", (sources, network, &self.settings.registries))))
+        // An installer may take the project's version from its tags.
+        let release = template.history.last_release(commit)?;
+        Ok(cache.key(&format!("{:?}", (sources, network, &self.settings.registries, release))))
     }
 
     /// Starts from the cached setup, after making that if it is missing or out of date.
     fn start_through_cache(
         &self,
         setup: &CacheableSetup,
-        lock: Option<&SpecLock>,
+        files: Files,
     ) -> Result<(Session, SetupState)> {
-        let start = || {
-            let options =
-                StartOptions { cached_setup: Some(&setup.key), storage: Storage::Disk(lock) };
+        let start = |cached: &CachedSetup| {
+            let storage = match files {
+                Files::Deferred(storage) if !cached.has_files_in_workspace => storage,
+                _ => Storage::Disk(files.lock()),
+            };
+            let options = StartOptions { cached_setup: Some(&setup.key), storage };
             let gateway = self.gateway(setup.template);
-            let session = Session::start(setup.template, options, gateway, setup.base)?;
+            let session = match files {
+                Files::Base(_) => Session::start(setup.template, options, gateway, setup.base)?,
+                Files::Deferred(_) => Session::start_empty(setup.template, options, gateway)?,
+            };
             let state = SetupState::adopt(&session, &setup.base.tree)?;
             anyhow::Ok(state.map(|state| (session, state)))
         };
-        if let Some(hosts) = setup.cache.find(&setup.key)? {
-            self.egress.learn(hosts);
-            if let Some(started) = start()? {
+        if let Some(cached) = setup.cache.find(&setup.key)? {
+            self.egress.learn(cached.hosts.clone());
+            if let Some(started) = start(&cached)? {
                 console::progress("setup: reusing the last one, whose inputs were the same");
                 return Ok(started);
             }
         }
-        self.fill_cache(setup)?;
-        start()?.context("the image that setup made has no record of it")
+        start(&self.fill_cache(setup)?)?.context("the image that setup made has no record of it")
     }
 
     /// Runs setup in a guest of its own, which no agent and no branch enters, and caches that.
-    fn fill_cache(&self, setup: &CacheableSetup) -> Result<()> {
+    fn fill_cache(&self, setup: &CacheableSetup) -> Result<CachedSetup> {
         let gateway = Gateway::new(self.egress.clone(), Trust::Setup);
         let options = StartOptions::fresh(Storage::Disk(None));
         let mut session = Session::start(setup.template, options, gateway, setup.base)?;
@@ -275,7 +360,12 @@ impl Launcher {
         let _timer = timings::start(Phase::Setup);
         state.record(&session)?;
         session.call(&Request::RemoveCheckout, &[])?;
-        setup.cache.store(&setup.key, &*session.instance, &self.egress.learned())
+        let left =
+            session.capture(Program::shell("ls -A", PROBE_TIMEOUT), RunOptions::default())?;
+        let has_files_in_workspace = !left.output.is_empty();
+        let cached = CachedSetup { hosts: self.egress.learned(), has_files_in_workspace };
+        setup.cache.store(&setup.key, &*session.instance, &cached)?;
+        Ok(cached)
     }
 
     fn gateway(&self, template: &Template) -> Gateway {
@@ -297,6 +387,7 @@ impl Launcher {
         let new = Template {
             backend: self.backend(&project, &recipe.toolchains)?,
             attachments: Attachments::new(&self.repo, self.origin.clone(), &project)?,
+            history: History::new(&self.repo, &self.history_origin, base),
             repo: self.repo.clone(),
             base: base.clone(),
             recipe,
@@ -315,6 +406,24 @@ impl Launcher {
             }
         }
     }
+}
+
+impl<'a> Files<'a> {
+    fn lock(self) -> Option<&'a SpecLock> {
+        match self {
+            Files::Base(lock) => lock,
+            Files::Deferred(_) => None,
+        }
+    }
+}
+
+/// The hosts that the settings, and the user's mirrors, open to a sandbox.
+fn named_hosts(settings: &Settings, isolation: Isolation) -> Vec<HostPattern> {
+    let mut named = settings.sandbox.allow_hosts.clone();
+    if isolation == Isolation::Container {
+        named.extend(Mirrors::of_user().hosts.iter().cloned().map(Into::into));
+    }
+    named
 }
 
 /// Lets the gateway see where each package manager downloads from, so that an agent can add a

@@ -9,9 +9,11 @@ mod connection;
 pub mod docker;
 mod dropped_edits;
 mod handle;
+mod history;
 mod home_file;
 mod index_probes;
 mod install;
+mod judge;
 mod language_data;
 mod launcher;
 mod local;
@@ -25,10 +27,12 @@ mod template;
 
 pub use asdlc_guest::Layout;
 pub use asdlc_guest::protocol::{End, Program};
+pub use asdlc_guest::trial::COMMAND as TRY_COMMAND;
 
 pub use backend::Isolation;
 pub use handle::Sandbox;
 pub use home_file::HomeFile;
+pub use judge::JudgeSandbox;
 pub use launcher::Launcher;
 pub use required_program::{Package, Tool};
 pub use session::Ran;

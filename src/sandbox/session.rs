@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::thread;
 
 use anyhow::{Result, ensure};
 use asdlc_guest::Layout;
@@ -13,6 +14,7 @@ use asdlc_guest::protocol::{
 use super::backend::{Instance, StartOptions};
 use super::connection::unexpected_reply;
 use super::dropped_edits::Omission;
+use super::history::Sent;
 use super::home_file::HomeFile;
 use super::spec_lock::SpecLock;
 use super::template::Template;
@@ -41,6 +43,7 @@ pub struct Session {
     /// Trees whose objects the guest has: HEAD's, the one that was checked out, then each snapshot.
     known: Vec<Oid>,
     stored: HashSet<Attachment>,
+    history: Sent,
     /// What git in the sandbox shows as HEAD.
     head: Option<Commit>,
 }
@@ -87,7 +90,11 @@ impl Session {
     ) -> Result<Session> {
         let _timer = timings::start(Phase::Sandbox);
         let gateway = Arc::new(gateway);
-        let started = template.backend.start(options, &gateway)?;
+        let started = thread::scope(|scope| {
+            let prepared = scope.spawn(|| template.history.prepare());
+            let started = template.backend.start(options, &gateway)?;
+            prepared.join().expect("reading history does not panic").map(|()| started)
+        })?;
         let session = Session {
             instance: started.instance,
             template: template.clone(),
@@ -99,9 +106,11 @@ impl Session {
             lock: enforced(template, options).cloned(),
             known: Vec::new(),
             stored: HashSet::new(),
+            history: Sent::default(),
             head: None,
         };
         session.put(&started.surroundings.files)?;
+        template.history.send_base(session.instance.connection())?;
         Ok(session)
     }
 
@@ -219,7 +228,9 @@ impl Session {
             locked: self.lock.iter().flat_map(SpecLock::paths).collect(),
             leftovers: wanted.leftovers,
         };
-        self.instance.connection().upload(&Request::Checkout(checkout), pack)?;
+        let guest = self.instance.connection();
+        self.template.history.send_rest(guest, &mut self.history, &wanted.head)?;
+        guest.upload(&Request::Checkout(checkout), pack)?;
         self.send_attachments(&files)?;
         self.known = vec![wanted.head.tree.clone(), files];
         self.head = Some(wanted.head.clone());

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::backend::{Backend, Storage};
+use super::history::History;
 use super::setup::Recipe;
 use super::submodules_and_lfs::Attachments;
 use crate::git::{Commit, Repo};
@@ -15,6 +16,7 @@ pub struct Template {
     pub backend: Box<dyn Backend>,
     pub recipe: Recipe,
     pub attachments: Attachments,
+    pub history: History,
 }
 
 impl Template {

@@ -230,13 +230,22 @@ pub fn check_signal() -> Result<()> {
 
 /// Runs `work`, and calls `stop` from another thread if a signal comes meanwhile.
 pub fn stoppable<T>(stop: impl FnOnce() + Send, work: impl FnOnce() -> T) -> T {
+    stoppable_when(is_signalled, stop, work)
+}
+
+/// Runs `work`, and calls `stop` from another thread if `must_stop` comes true meanwhile.
+pub fn stoppable_when<T>(
+    must_stop: impl Fn() -> bool + Send,
+    stop: impl FnOnce() + Send,
+    work: impl FnOnce() -> T,
+) -> T {
     let (finished, wait) = mpsc::channel::<()>();
     thread::scope(|scope| {
         scope.spawn(move || {
             while wait.recv_timeout(Duration::from_millis(50))
                 == Err(mpsc::RecvTimeoutError::Timeout)
             {
-                if is_signalled() {
+                if must_stop() {
                     return stop();
                 }
             }

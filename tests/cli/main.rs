@@ -5,6 +5,7 @@ mod baseline;
 mod by_hand;
 mod dead_ends;
 mod detach;
+mod history;
 mod house_rules;
 mod init;
 mod kinds;
@@ -15,6 +16,7 @@ mod one_pr;
 mod projects;
 mod remotes;
 mod requests;
+mod running;
 mod spec;
 mod verify;
 

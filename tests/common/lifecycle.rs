@@ -137,7 +137,7 @@ pub fn a_requirement_becomes_two_pull_requests(host: Host, mut world: World) {
     if host == Host::GitHub {
         let calls = world.model().prompts();
         for reviewer in calls.iter().filter(|call| call.role.ends_with("review")) {
-            assert!(!reviewer.resumed && !reviewer.tools.iter().any(|tool| tool == "Bash"));
+            assert!(!reviewer.resumed && !reviewer.tools.iter().any(|tool| tool == "Edit"));
         }
         assert!(calls[5].resumed, "green goes on in red's conversation");
     }

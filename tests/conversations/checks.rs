@@ -63,9 +63,15 @@ fn a_conflict_goes_to_the_agent_and_then_through_the_gates() {
     ];
     let scene = Scene::implemented(&script.concat());
     let theirs = scene.read(CODE).replace("Charge the card,", "Debit the card,");
-    let base = scene.github().push("main", "lead", "Reword", &[(CODE, &theirs)]);
+    scene.github().push("main", "lead", "Add notes", &[("notes.txt", "Unrelated")]);
+    let message = "Reword\n\nThe bank's own word is debit.";
+    let base = scene.github().push("main", "lead", message, &[(CODE, &theirs)]);
     assert_eq!(scene.outcome(&["35"]), "done");
-    assert_eq!(scene.roles(), "fix fix");
+    let prompts = scene.prompts();
+    let [(_, conflict), _] = &prompts[..] else { panic!("{prompts:#?}") };
+    let (_, told) = conflict.split_once("<base-changes>").unwrap();
+    assert!(told.contains(&base) && told.contains(message) && !told.contains("notes"), "{told}");
+    assert!(told.lines().any(|line| line.starts_with('+') && line.contains("Debit")), "{told}");
     scene.origin_git(&["merge-base", "--is-ancestor", &base, IMPL_BRANCH]);
     assert!(scene.code().contains("range(3)"));
     scene.assert_at_rest(IMPL_PR);

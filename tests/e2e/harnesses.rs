@@ -12,6 +12,7 @@ use xtask::world::{Sample, World};
 use crate::{SPEC, on_github, wrap};
 
 const MARK: &str = "HUNTED";
+const APPROVAL: &str = r#"{"verdict": "approve", "summary": "Fine.", "findings": []}"#;
 
 /// The brackets keep the search from finding itself. It must find the skills, which are no secret.
 const SEARCH_FOR_SECRETS: &str = r"{ env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; id -u; } > /tmp/seen 2>&1
@@ -26,7 +27,10 @@ fn script() -> Script {
     // The first call leaves no proposal, so that the second has to resume the conversation.
     Sample::Python.script().overridden_by(&format!(
         "[[reply]]\nrole = 'spec'\nwhen = '<findings>'\n[reply.write]\n{files}\
-         [[reply]]\nrole = 'spec'\nrun = '''{SEARCH_FOR_SECRETS}'''"
+         [[reply]]\nrole = 'spec'\nrun = '''{SEARCH_FOR_SECRETS}'''\n\
+         [[reply]]\nrole = 'spec-review'\nwhen = 'Answer again'\nanswer = '{APPROVAL}'\n\
+         run_alone = 'python3 -c \"print(6 * 7)\"'\n\
+         [[reply]]\nrole = 'spec-review'\nrun_alone = 'asdlc-try python3 -c \"print(6 * 7)\"'"
     ))
 }
 
@@ -123,8 +127,13 @@ fn assert_no_secret_is_found(author: &str, reviewer: &str) -> String {
             format!("spec {author}-of-my-config false"),
             format!("spec {author}-of-my-config true"),
             format!("spec-review {reviewer}-of-my-config false"),
+            format!("spec-review {reviewer}-of-my-config true"),
         ]
     );
+    // The reviewer runs a program as a trial, gives no answer, and then tries to run one itself.
+    let reviews = calls.iter().filter(|call| call.role == "spec-review" && call.step == 1);
+    let ran = reviews.map(|call| call.tool_results[0].lines().any(|line| line == "42"));
+    assert_eq!(Vec::from_iter(ran), [true, false]);
 
     let log = world.asdlc_home().join("logs").read_dir().unwrap().next().unwrap().unwrap();
     let log = fs::read_to_string(log.path()).unwrap();

@@ -13,6 +13,7 @@ use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::json;
 use xtask::fixtures::write_file;
 use xtask::http::{Request, Response, Server};
+use xtask::story::{FOLDER, IMPL_BRANCH};
 use xtask::world::{Sample, World};
 
 use crate::index::wheel;
@@ -170,7 +171,7 @@ fn setup_and_the_agent_install_private_packages_and_the_token_is_nowhere_inside(
     use_registries(&mut world, REGISTRY_URL);
     let engine = world.root().join("engine.log");
     let watch = format!(
-        "echo \"$@\" >> {engine}\n$real \"$@\" || exit\n[ $1 != commit ] || $real inspect $5 >> {engine}"
+        "echo \"$@\" >> {engine}\n$real \"$@\" || exit\n[ $1 != commit ] || $real inspect $4 >> {engine}"
     );
     wrap(&world, "docker", &watch);
 
@@ -244,4 +245,50 @@ fn without_a_container_the_gateway_lends_the_token_too() {
         format!("python3 -c 'import firstdep' && {FETCH_CRATE}\nenv | grep -cE {PATTERN}");
     let (seen, _) = probe(&mut world, &[APPLY, &["--no-container"]].concat(), &commands);
     assert_eq!(seen, format!("source = \"sparse+{REGISTRY_URL}/rust/index/\"\n0"));
+}
+
+#[test]
+fn a_forks_code_gets_neither_a_registry_nor_the_cache() {
+    let mut world = crate::on_github(&Sample::Python.script());
+    let registry = Registry::start(&world);
+    let index = format!("{}/py/simple", registry.url);
+    let ask = format!("python3 -c 'import urllib.request as u; u.urlopen(\"{index}/a\")' || true");
+    world.write(
+        ".asdlc/policy.toml",
+        format!("[sandbox]\nsetup = ['''{ask}''']\n[test]\nmutants = 1"),
+    );
+    world.commit("Add a policy");
+    world.push_main();
+    world.merge_spec(Sample::Python);
+    world.set_var("ACME_KEY", TOKEN);
+    world.set_var(
+        "ASDLC_REGISTRIES",
+        format!("[{{ url = '{index}', token_env = 'ACME_KEY', user = 'me' }}]"),
+    );
+
+    world.git(&["pull"]);
+    world.git(&["switch", "--create", IMPL_BRANCH]);
+    for (role, task) in [("plan", None), ("red", Some("1.2")), ("green", Some("1.2"))] {
+        world.write_by_hand(Sample::Python, role, task);
+    }
+    let tasks = format!("{FOLDER}/tasks.md");
+    world.write(&tasks, world.read(&tasks).replace("[ ]", "[x]"));
+    world.commit("Retry payments");
+    world.git(&["push", "origin", IMPL_BRANCH]);
+    let github = world.github();
+    let number = github.open_pull(IMPL_BRANCH, "lead", "Retry", "");
+    let own = github.pull_event(number, "lead", "opened");
+    let mut fork = github.pull_event(number, "lead", "opened");
+    fork.payload["pull_request"]["head"]["repo"]["full_name"] = "stranger/payments".into();
+
+    let run = world.deliver_in_container(&fork, &["--mode=gates"]);
+    assert!(run.success().stderr.contains("gets no private registry"), "{run}");
+    assert_eq!(registry.requests(), "");
+    assert!(!world.asdlc_home().join("baselines").exists());
+
+    let run = world.deliver_in_container(&own, &["--mode=gates"]);
+    assert!(run.success().stderr.contains("setup: python3"), "{run}");
+    assert!(registry.requests().contains("GET") && world.asdlc_home().join("baselines").exists());
+    let run = world.deliver_in_container(&fork, &["--mode=gates"]);
+    assert!(!run.success().stderr.contains("reusing"), "{run}");
 }

@@ -31,6 +31,8 @@ pub struct Reply {
     pub write: BTreeMap<Utf8PathBuf, String>,
     /// A shell command to run after the writes.
     pub run: Option<String>,
+    /// A last command, which a shell tool gets word for word, as its rules have to see it.
+    pub run_alone: Option<String>,
     /// Whether a model does all that in the background, if its shell tool can.
     #[serde(default)]
     pub background: bool,
@@ -109,6 +111,9 @@ impl Reply {
         }
         if let Some(command) = &self.run {
             lines += &format!("sh -c {}\n", quote(command));
+        }
+        if let Some(command) = &self.run_alone {
+            lines += &format!("{command}\n");
         }
         lines
     }

@@ -79,10 +79,16 @@ impl World {
     /// variables. It uses no container.
     #[track_caller]
     pub fn deliver(&self, event: &Event, args: &[&str]) -> Run {
+        self.deliver_in_container(event, &[&["--no-container"], args].concat())
+    }
+
+    /// Like [`Self::deliver`], with a container unless `args` say otherwise.
+    #[track_caller]
+    pub fn deliver_in_container(&self, event: &Event, args: &[&str]) -> Run {
         let payload = self.root().join("event.json");
         let summary = self.root().join("summary.md");
         std::fs::write(&payload, event.payload.to_string()).or_fail();
-        let mut command = self.command(&[&["event", "--json", "--no-container"], args].concat());
+        let mut command = self.command(&[&["event", "--json"], args].concat());
         command.current_dir(self.home()).envs([
             ("GITHUB_ACTIONS", "true"),
             ("GITHUB_EVENT_NAME", event.name),

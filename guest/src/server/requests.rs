@@ -80,6 +80,16 @@ impl Server {
             Request::Hello(hello) => return Ok((Reply::Ready(self.greet(*hello)?), Vec::new())),
             Request::Put(headers) => home::write_files(&self.layout.home(), &headers, &blob)?,
             Request::Checkout(checkout) => workspace.checkout(channel.as_ref(), &checkout)?,
+            Request::FindHistory { name } => {
+                if !workspace.history.keep_only(&name)? {
+                    return Ok((Reply::NotFound, Vec::new()));
+                }
+            }
+            Request::StoreHistory { name, pack_bytes } => {
+                workspace.history.store(&name, pack_bytes, &blob)?
+            }
+            Request::AddHistory { head } => workspace.add_history(&head, &blob)?,
+            Request::ShowHistory => workspace.history.extend_view(serde_json::from_slice(&blob)?),
             Request::Store(attachment) => workspace.attachments.store(&attachment, &blob)?,
             Request::Attach => workspace.attachments.attach(serde_json::from_slice(&blob)?)?,
             Request::RemoveCheckout => workspace.remove_checkout()?,

@@ -10,7 +10,7 @@ use super::{AgentOutput, Call, Harness, Launch};
 use crate::agent::user_config::{self, UserConfig};
 use crate::gateway::Provider;
 use crate::sandbox::HomeFile;
-use crate::sandbox::{Package, Tool};
+use crate::sandbox::{Package, TRY_COMMAND, Tool};
 use crate::secret::Secret;
 use crate::support::paths::Portable;
 
@@ -20,6 +20,10 @@ const NEVER: &[&str] =
 /// The timeout of a shell command for which the model names none. Many suites outlast the usual two
 /// minutes.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+
+const JUDGES_SHELL: &str = "Your shell takes `asdlc-try` and commands that only read, such as `git log` \
+    and `git blame`. It refuses an argument in which a line starts with `#`, and a here-document \
+    outside the quotes that has braces. Write such text with `printf` inside the quotes.";
 
 pub struct Claude;
 
@@ -66,8 +70,16 @@ impl Harness for Claude {
         // Without these, the hooks and MCP servers of the branch would run.
         launch.args(&["--setting-sources", "user", "--strict-mcp-config"]);
         let never = NEVER.join(",");
+        let mut settings = call.config.clone();
         if call.schema.is_some() {
-            launch.args(&["--tools=Read,Grep,Glob", "--permission-mode=dontAsk"]);
+            // In this mode it runs only what is allowed here, and what it knows to be reading.
+            let allowed = format!("--allowedTools=Bash({TRY_COMMAND}:*)");
+            launch.args(&["--tools=Read,Grep,Glob,Bash", "--permission-mode=dontAsk", &allowed]);
+            launch.shell_rules = JUDGES_SHELL;
+            // The user's own rules may allow a test runner, which would run the branch's code.
+            if let Some(rules) = settings.get_mut("permissions").and_then(Value::as_object_mut) {
+                rules.remove("allow");
+            }
         } else if call.layout.is_container() {
             // A web search runs at the provider, where the sandbox's network rules do not reach.
             let disallowed = format!("--disallowedTools=WebSearch,WebFetch,{never}");
@@ -89,7 +101,7 @@ impl Harness for Claude {
         launch.set("BASH_DEFAULT_TIMEOUT_MS", COMMAND_TIMEOUT.as_millis());
         launch.set("BASH_MAX_TIMEOUT_MS", call.timeout.max(COMMAND_TIMEOUT).as_millis());
         launch.set("CLAUDE_CONFIG_DIR", call.layout.home().slash(self.folder()));
-        launch.files.push(HomeFile::new(".claude/settings.json", call.config.to_string()));
+        launch.files.push(HomeFile::new(".claude/settings.json", settings.to_string()));
         launch
     }
 

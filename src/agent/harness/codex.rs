@@ -8,12 +8,19 @@ use super::{AgentOutput, Call, Harness, Launch, PLACEHOLDER};
 use crate::agent::user_config::{self, UserConfig};
 use crate::gateway::Provider;
 use crate::sandbox::HomeFile;
-use crate::sandbox::{Package, Tool};
+use crate::sandbox::{Package, TRY_COMMAND, Tool};
 use crate::secret::Secret;
 use crate::support::paths::Portable;
 
 const KEY: &str = "OPENAI_API_KEY";
 const SCHEMA_FILE: &str = ".codex/answer-schema.json";
+const RULES_FILE: &str = ".codex/rules/asdlc.rules";
+/// The programs that a judge reads with. None has an option that starts another, or writes.
+const READERS: [&str; 8] = ["cat", "grep", "head", "ls", "nl", "pwd", "tail", "wc"];
+const JUDGES_SHELL: &str = "Your shell takes `asdlc-try`, `cat`, `grep`, `head`, `ls`, `nl`, `pwd`, \
+    `tail` and `wc`, with plain or quoted words, and pipes between them. Anything else may fail with \
+    an error of the sandbox, and so may a wildcard, a backslash or a redirection outside quotes. \
+    Give all that, and git, to `asdlc-try`.";
 
 pub struct Codex;
 
@@ -67,8 +74,9 @@ impl Harness for Codex {
         let mut launch = Launch { answers_in_text: true, ..Launch::default() };
         launch.args(&["codex", "exec", "--json", "--disable", "plugins", "--disable", "apps"]);
         launch.args(&["--disable", "unbounded_connection_retries"]);
-        // Its own sandbox needs user namespaces, which the container denies.
-        if call.schema.is_some() && !call.layout.is_container() {
+        // Its own sandbox needs user namespaces, which the container denies. So a judge can run
+        // there only what the rules take out of that sandbox.
+        if call.schema.is_some() {
             launch.args(&["--sandbox", "read-only"]);
         } else {
             launch.args(&["--dangerously-bypass-approvals-and-sandbox"]);
@@ -78,6 +86,8 @@ impl Harness for Codex {
             let schema = strict(serde_json::from_str(schema).expect("the schemas are JSON"));
             launch.files.push(HomeFile::new(SCHEMA_FILE, schema.to_string()));
             launch.option("--output-schema", Some(call.layout.home().slash(SCHEMA_FILE)));
+            launch.files.push(HomeFile::new(RULES_FILE, judges_rules()));
+            launch.shell_rules = JUDGES_SHELL;
         }
         launch.option("resume", call.session);
         launch.args(&["-"]);
@@ -87,6 +97,11 @@ impl Harness for Codex {
             "project_doc_max_bytes": 0, "web_search": "disabled",
             "check_for_update_on_startup": false, "analytics": { "enabled": false },
         });
+        if call.schema.is_some() {
+            ours["approval_policy"] = "never".into();
+            // A login shell may reset PATH, and lose the command for trials.
+            ours["allow_login_shell"] = false.into();
+        }
         if let Some((_, url)) = &call.gateway {
             ours["model_provider"] = "asdlc".into();
             ours["model_providers"]["asdlc"] = json!({ "name": "asdlc", "base_url": url, "env_key": KEY, "wire_api": "responses" });
@@ -128,6 +143,12 @@ impl Harness for Codex {
         }
         Vec::new()
     }
+}
+
+/// The rules that let a judge read, and start trials.
+fn judges_rules() -> String {
+    let rule = |program| format!("prefix_rule(pattern=[\"{program}\"], decision=\"allow\")\n");
+    READERS.into_iter().chain([TRY_COMMAND]).map(rule).collect()
 }
 
 /// `schema` for OpenAI's strict mode, which wants a type everywhere, and every property required.

@@ -8,7 +8,10 @@ use super::{AgentOutput, Call, Harness, Launch, PLACEHOLDER};
 use crate::agent::user_config::{self, UserConfig};
 use crate::gateway::Provider;
 use crate::sandbox::HomeFile;
-use crate::sandbox::{Package, Tool};
+use crate::sandbox::{Package, TRY_COMMAND, Tool};
+
+const JUDGES_SHELL: &str =
+    "Your shell takes only `asdlc-try`, with no pipe or redirection outside its quotes.";
 
 pub struct Gemini;
 
@@ -39,14 +42,9 @@ impl Harness for Gemini {
 
     fn launch(&self, call: &Call) -> Launch {
         let mut launch = Launch { answers_in_text: true, ..Launch::default() };
-        launch.args(&[
-            "gemini",
-            "--output-format",
-            "stream-json",
-            "--skip-trust",
-            "--approval-mode",
-            "yolo",
-        ]);
+        launch.args(&["gemini", "--output-format", "stream-json", "--skip-trust"]);
+        // With nobody to ask, the default mode refuses each command that is not allowed below.
+        launch.args(&["--approval-mode", if call.schema.is_some() { "default" } else { "yolo" }]);
         launch.args(&["--allowed-mcp-server-names", "none", "--extensions", "none"]);
         launch.option("--model", call.model);
         launch.option("--resume", call.session);
@@ -61,7 +59,11 @@ impl Harness for Gemini {
         });
         // Its plan mode lets the model switch itself back to writing.
         if call.schema.is_some() {
-            ours["tools"]["core"] = json!(["read_file", "grep_search", "glob", "list_directory"]);
+            let trial = format!("run_shell_command({TRY_COMMAND})");
+            ours["tools"]["core"] =
+                json!(["read_file", "grep_search", "glob", "list_directory", trial]);
+            ours["tools"]["allowed"] = json!([trial]);
+            launch.shell_rules = JUDGES_SHELL;
         }
         if call.gateway.is_some() {
             ours["security"]["auth"]["selectedType"] = "gemini-api-key".into();

@@ -42,7 +42,8 @@ pub trait Harness: Sync {
 
 /// What an agent is started with.
 pub struct Call<'a> {
-    /// The JSON schema of the answer. An agent that is given one may read files, and edit none.
+    /// The JSON schema of the answer. An agent that is given one is a judge: it may read files and
+    /// start trials, and may neither edit nor run anything itself.
     pub schema: Option<&'static str>,
     pub model: Option<&'a str>,
     pub session: Option<&'a str>,
@@ -63,6 +64,8 @@ pub struct Launch {
     pub files: Vec<HomeFile>,
     /// Whether it has no tool for an answer, and must give that as its last message.
     pub answers_in_text: bool,
+    /// What a judge has to know about the commands that its shell takes.
+    pub shell_rules: &'static str,
 }
 
 impl Launch {

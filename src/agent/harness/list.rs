@@ -1,10 +1,31 @@
 //! The harness for each name in the settings.
 
+use camino::Utf8Path;
 use clap::ValueEnum;
 
 use super::{Harness, claude, codex, gemini, opencode};
 use crate::config::HarnessName;
 use crate::sandbox::Tool;
+
+/// The files and folders at a project's root from which some harness takes settings, hooks, skills
+/// or variables.
+const PROJECT_SETTINGS: [&str; 9] = [
+    ".agents",
+    ".claude",
+    ".codex",
+    ".env",
+    ".gemini",
+    ".mcp.json",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+];
+
+/// Whether a harness that starts in the workspace may load `path` by itself.
+pub fn is_project_setting(path: &Utf8Path) -> bool {
+    let top = path.iter().next().unwrap_or_default();
+    PROJECT_SETTINGS.iter().any(|name| name.eq_ignore_ascii_case(top))
+}
 
 /// `None` for the `command` harness, of which nothing is known.
 pub fn named(name: HarnessName) -> Option<&'static dyn Harness> {

@@ -12,5 +12,5 @@ mod output;
 mod tests;
 
 pub use interface::{Call, Harness, Launch, PLACEHOLDER};
-pub use list::{named, tools};
+pub use list::{is_project_setting, named, tools};
 pub use output::AgentOutput;

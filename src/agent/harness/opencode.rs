@@ -7,7 +7,7 @@ use super::json::{action, merged, string};
 use super::{AgentOutput, Call, Harness, Launch, PLACEHOLDER};
 use crate::agent::user_config::{self, UserConfig};
 use crate::gateway::Provider;
-use crate::sandbox::{Package, Tool};
+use crate::sandbox::{Package, TRY_COMMAND, Tool};
 use crate::secret::Secret;
 use crate::support::paths::Portable;
 
@@ -25,6 +25,8 @@ const BUILT_IN: [BuiltIn; 3] = [
     BuiltIn { provider: Provider::OpenAi, id: "openai", suffix: "" },
     BuiltIn { provider: Provider::Gemini, id: "google", suffix: "/v1beta" },
 ];
+
+const JUDGES_SHELL: &str = "Your shell takes only `asdlc-try`.";
 
 pub struct OpenCode;
 
@@ -88,11 +90,24 @@ impl Harness for OpenCode {
         launch.set("XDG_DATA_HOME", call.layout.home().slash(".local/share"));
         // Its plan agent still runs shell commands.
         if call.schema.is_some() {
-            let reading = r#"{"*":"deny","read":"allow","grep":"allow","glob":"allow"}"#;
-            launch.set("OPENCODE_PERMISSION", reading);
+            // The last rule that fits counts, so their order matters.
+            let reading = r#""read":"allow","grep":"allow","glob":"allow""#;
+            let shell = format!(r#""bash":{{"*":"deny","{TRY_COMMAND} *":"allow"}}"#);
+            launch.set("OPENCODE_PERMISSION", format!(r#"{{"*":"deny",{reading},{shell}}}"#));
+            launch.shell_rules = JUDGES_SHELL;
         }
 
         let mut ours = json!({ "share": "disabled" });
+        let mut config = call.config.clone();
+        if call.schema.is_some()
+            && let Some(settings) = config.as_object_mut()
+        {
+            // The user's own rules, for all agents or for one, may allow a test runner.
+            settings.retain(|name, _| !["permission", "tools", "agent", "mode"].contains(&&**name));
+            settings.remove("default_agent");
+            // A language server may build the file that is read.
+            ours["lsp"] = false.into();
+        }
         if let Some((provider, url)) = &call.gateway {
             let known = BUILT_IN.iter().find(|it| it.provider == *provider).unwrap_or(&BUILT_IN[0]);
             let suffix = known.suffix;
@@ -108,7 +123,7 @@ impl Harness for OpenCode {
             ours["provider"][id] = entry;
             ours["enabled_providers"] = json!([id]);
         }
-        launch.set("OPENCODE_CONFIG_CONTENT", merged(call.config, ours));
+        launch.set("OPENCODE_CONFIG_CONTENT", merged(&config, ours));
         launch
     }
 

@@ -71,10 +71,14 @@ fn opencode_has_no_closing_event_and_may_complain_at_any_time() {
 }
 
 #[test]
-fn reviewers_get_only_reading_tools_and_nothing_of_the_branch() {
+fn reviewers_get_only_reading_tools_and_trials_and_nothing_of_the_branch() {
     let gemini = review(HarnessName::Gemini, "m");
     let settings: Value = serde_json::from_slice(&gemini.files[0].content).unwrap();
-    assert_eq!(settings["tools"]["core"].as_array().unwrap().len(), 4);
+    let reading = ["read_file", "grep_search", "glob", "list_directory"];
+    let trial = ["run_shell_command(asdlc-try)"];
+    assert_eq!(settings["tools"]["core"], json!([&reading[..], &trial].concat()));
+    assert_eq!(settings["tools"]["allowed"], json!(trial));
+    assert!(!gemini.argv.contains(&"yolo".to_owned()));
     assert_eq!(
         (&settings["tools"]["own"], &settings["hooksConfig"]["enabled"]),
         (&json!(1), &json!(false))
@@ -91,6 +95,9 @@ fn reviewers_get_only_reading_tools_and_nothing_of_the_branch() {
             json!({ "baseURL": url, "apiKey": PLACEHOLDER })
         );
         assert!(env["OPENCODE_PERMISSION"].starts_with(r#"{"*":"deny""#));
+        let rules: Value = serde_json::from_str(&env["OPENCODE_PERMISSION"]).unwrap();
+        assert_eq!(rules["bash"], json!({ "*": "deny", "asdlc-try *": "allow" }));
+        assert!(config["tools"].is_null(), "the user's own rules may allow more");
         assert_eq!(env["OPENCODE_DISABLE_PROJECT_CONFIG"], "1");
     }
 }

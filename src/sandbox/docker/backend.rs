@@ -16,8 +16,10 @@ use super::{account, engine, seed, setup_cache};
 use crate::change::sha256_hex;
 use crate::config::{Network, Settings};
 use crate::gateway::Mirrors;
-use crate::gateway::{Gateway, Learned, Trust};
-use crate::sandbox::backend::{Backend, Instance, SetupCache, StartOptions, Started, Storage};
+use crate::gateway::{Gateway, Trust};
+use crate::sandbox::backend::{
+    Backend, CachedSetup, Instance, SetupCache, StartOptions, Started, Storage,
+};
 use crate::sandbox::connection::{Connection, Greeting};
 use crate::sandbox::language_data;
 use crate::sandbox::network_environment::{self, NetworkEnvironment};
@@ -173,12 +175,12 @@ impl SetupCache for Docker {
         setup_cache::tag_for(inputs)
     }
 
-    fn find(&self, key: &str) -> Result<Option<Learned>> {
+    fn find(&self, key: &str) -> Result<Option<CachedSetup>> {
         setup_cache::find(key)
     }
 
-    fn store(&self, key: &str, instance: &dyn Instance, hosts: &Learned) -> Result<()> {
-        setup_cache::store(key, instance.id(), hosts)
+    fn store(&self, key: &str, instance: &dyn Instance, setup: &CachedSetup) -> Result<()> {
+        setup_cache::store(key, instance.id(), setup)
     }
 
     fn environment_digest(&self, key: &str) -> Result<String> {

@@ -6,10 +6,11 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 
 use super::engine;
 use crate::change::sha256_hex;
-use crate::gateway::Learned;
+use crate::sandbox::backend::CachedSetup;
 
 const REPOSITORY: &str = "asdlc-setup";
-const HOSTS_LABEL: &str = "asdlc.hosts";
+/// The label that holds a [`CachedSetup`].
+const LABEL: &str = "asdlc.setup";
 /// How many of the newest images stay.
 const KEPT: usize = 12;
 
@@ -18,16 +19,15 @@ pub fn tag_for(inputs: &str) -> String {
     format!("{REPOSITORY}:{}", &sha256_hex(versioned.as_bytes())[..32])
 }
 
-/// The hosts that the setup reached, if the engine has its image.
-pub fn find(tag: &str) -> Result<Option<Learned>> {
-    let label = engine::inspect(tag, &format!("{{{{index .Config.Labels \"{HOSTS_LABEL}\"}}}}"))?;
+/// What is known of the setup, if the engine has its image.
+pub fn find(tag: &str) -> Result<Option<CachedSetup>> {
+    let label = engine::inspect(tag, &format!("{{{{index .Config.Labels \"{LABEL}\"}}}}"))?;
     Ok(label.and_then(|label| serde_json::from_slice(&BASE64.decode(label).ok()?).ok()))
 }
 
 /// Saves a container as the image `tag`, and removes the oldest images.
-pub fn store(tag: &str, container_id: &str, hosts: &Learned) -> Result<()> {
-    let label =
-        format!("--change=LABEL {HOSTS_LABEL}={}", BASE64.encode(serde_json::to_vec(hosts)?));
+pub fn store(tag: &str, container_id: &str, setup: &CachedSetup) -> Result<()> {
+    let label = format!("--change=LABEL {LABEL}={}", BASE64.encode(serde_json::to_vec(setup)?));
     engine::command(&["commit", &label, container_id, tag])?.bytes()?;
 
     let newest_first = engine::command(&["images", "--format={{.Tag}}", REPOSITORY])?.line()?;

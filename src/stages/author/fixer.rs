@@ -25,7 +25,7 @@ impl<'a> Fixer<'a> {
         runtime.agents()?;
         let sandbox = match (&mut self.sandbox, track) {
             (Some(sandbox), _) => sandbox,
-            (none, Track::Spec) => none.insert(runtime.launcher.start(head, None)?),
+            (none, Track::Spec) => none.insert(runtime.start_for_spec(change, head)?.sandbox),
             (none, Track::Impl) => none.insert(runtime.start_for_coder(change)?),
         };
         if track == Track::Impl {

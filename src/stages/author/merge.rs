@@ -1,7 +1,7 @@
 //! Merges the base branch into a change's branch. Conflicts go to the agent.
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::prompts;
 use crate::agent::{Prompt, Role};
@@ -10,9 +10,17 @@ use crate::change::Track;
 use crate::delivery::{Gating, commits};
 use crate::git::{Commit, FileChange, Merge, Message, Oid};
 use crate::observe::Change;
+use crate::secret;
 use crate::state::files;
 use crate::state::wording::quote;
-use crate::support::console;
+use crate::support::{console, text};
+
+/// The bounds on what the agent is told of the base's commits.
+const MAX_COMMITS: usize = 15;
+const MAX_CAPTION_BYTES: usize = 1_500;
+const MAX_PATCH_BYTES: usize = 4_000;
+/// The most conflicts whose history is looked up. Windows limits the length of a command.
+const MAX_PATHS: usize = 100;
 
 pub enum Merged {
     Done(Commit),
@@ -41,7 +49,9 @@ pub fn base_into(
         return commit(&merge.tree).map(Merged::Done);
     }
     let conflicts: Vec<&str> = merge.conflicts.iter().map(|path| path.as_str()).collect();
-    let mut prompt = prompts::of_role(change, Role::Fix)?.with("conflicts", &conflicts.join("\n"));
+    let mut prompt = prompts::of_role(change, Role::Fix)?
+        .with("conflicts", &conflicts.join("\n"))
+        .with("base-changes", &base_changes(change, head, &merge.conflicts)?);
     let mut tree = merge.tree.clone();
     for _ in 0..change.tries() {
         console::progress(format_args!("resolving conflicts with {}", base.branch));
@@ -53,6 +63,27 @@ pub fn base_into(
         }
     }
     Ok(Merged::Failed(prompt.findings))
+}
+
+/// What the base did to `conflicts` since `head` left it, and why: its commits, oldest first.
+fn base_changes(change: &Change, head: &Commit, conflicts: &[Utf8PathBuf]) -> Result<String> {
+    let repo = change.repo;
+    let paths = &conflicts[..conflicts.len().min(MAX_PATHS)];
+    let newest_first = repo.edits_of(paths, &head.id, &change.base.tip.id)?;
+    let mut parts = Vec::new();
+    if newest_first.len() > MAX_COMMITS {
+        let left_out = text::count(newest_first.len() - MAX_COMMITS, "earlier commit");
+        parts.push(format!("[{left_out} left out]"));
+    }
+    // A commit may add a credential that a later one removes.
+    let known = secret::of_host();
+    for commit in newest_first.iter().take(MAX_COMMITS).rev() {
+        let caption = secret::redact(&repo.caption(commit)?, &known);
+        parts.push(text::head(&caption, MAX_CAPTION_BYTES).into_owned());
+        let patch = secret::redact(&repo.patch_of(commit, paths)?, &known);
+        parts.push(text::head(&patch, MAX_PATCH_BYTES).into_owned());
+    }
+    Ok(parts.join("\n\n"))
 }
 
 /// Settles conflicts in the spec. One that left the one-PR track and was squashed has no history in

@@ -4,13 +4,15 @@ use std::cell::OnceCell;
 
 use anyhow::Result;
 
+use super::spec_sandbox::SpecSandbox;
 use crate::agent::{self, Agents, Usage};
 use crate::change::Track;
 use crate::config::Settings;
 use crate::evidence::TestSandbox;
-use crate::git::Commit;
+use crate::git::{Commit, FileChange};
 use crate::observe::Change;
-use crate::sandbox::{Isolation, Launcher, Sandbox, SpecLock};
+use crate::sandbox::{Isolation, JudgeSandbox, Launcher, Sandbox, SpecLock};
+use crate::support::process;
 
 pub struct Runtime {
     pub launcher: Launcher,
@@ -47,16 +49,36 @@ impl Runtime {
         self.agents.get().map(Agents::usage).unwrap_or_default()
     }
 
-    /// A sandbox for an agent that only reads: no code of the branch has run in it.
-    pub fn start_for_reader(
+    /// The sandbox of a reviewer or of triage, which holds `commit`. The branch's code runs only in
+    /// a second one, and the files that steer an agent are the base's.
+    pub fn start_for_judge(
         &self,
         change: &Change,
         track: Track,
         commit: &Commit,
-    ) -> Result<Sandbox> {
+    ) -> Result<JudgeSandbox> {
         self.agents()?;
         let lock = (track == Track::Impl).then(|| spec_lock(change)).transpose()?;
-        self.launcher.start(commit, lock.as_ref())
+        let mut own = self.launcher.start(commit, lock.as_ref())?;
+        let mut settings = change.repo.changes(&change.base.tip.tree, &commit.tree)?;
+        settings.retain(|edit| agent::is_project_setting(&edit.path));
+        if !settings.is_empty() {
+            let tree = change.repo.edit(&commit.tree, settings.iter().map(FileChange::undo))?;
+            own.checkout(commit, &tree)?;
+        }
+        JudgeSandbox::new(own, &self.launcher, commit, self.settings.test.timeout.into())
+    }
+
+    /// The sandbox for the author of a spec, who checks out `head` next. A spec is worth writing
+    /// even where the project cannot be set up.
+    pub fn start_for_spec(&self, change: &Change, head: &Commit) -> Result<SpecSandbox> {
+        let cause = match self.launcher.start_for_spec(&change.base.tip) {
+            Ok(sandbox) => return Ok(SpecSandbox::set_up(sandbox, change)),
+            Err(cause) => cause,
+        };
+        process::check_signal()?;
+        // If the engine or the image is at fault, this fails too, and says so.
+        Ok(SpecSandbox::bare(self.launcher.start_empty(head)?, &cause))
     }
 
     /// A sandbox in which the project builds and the spec is locked, for an author.

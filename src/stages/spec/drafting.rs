@@ -14,8 +14,7 @@ use crate::finding::Finding;
 use crate::git::{Commit, Edit, Message, Oid};
 use crate::observe::{Change, Request};
 use crate::openspec::templates;
-use crate::sandbox::Sandbox;
-use crate::stages::author::{Author, prompts};
+use crate::stages::author::{Author, SpecSandbox, prompts};
 use crate::state::spec::{self, SpecStanding, SpecState, SpecStep};
 use crate::state::wording::quote;
 use crate::state::{Branch, files};
@@ -32,7 +31,7 @@ pub struct Drafting<'a> {
     prompt: Prompt,
     author: Author<'a>,
     /// The author's sandbox, once it has had to write.
-    pub sandbox: Option<Sandbox>,
+    pub sandbox: Option<SpecSandbox>,
     /// Whether the draft is clean, and only its review was cut short.
     pub is_worth_keeping: bool,
 }
@@ -139,14 +138,15 @@ impl<'a> Drafting<'a> {
             Some(sandbox) => sandbox,
             // Answers and repairs keep the map that the branch has.
             none if self.branch.head.is_some() && !self.before.has_new_intake => {
-                none.insert(runtime.launcher.start_empty(head)?)
+                none.insert(runtime.start_for_spec(change, head)?)
             }
             none => {
-                let start = || runtime.launcher.start_empty(head);
+                let start = || runtime.start_for_spec(change, head);
                 none.insert(code_map::add_during(change, &mut self.tree, self.request, start)?)
             }
         };
-        let edited = self.author.edit(sandbox, &self.prompt, head, &self.tree, |path| {
+        let prompt = sandbox.explain_in(&self.prompt);
+        let edited = self.author.edit(&mut sandbox.sandbox, &prompt, head, &self.tree, |path| {
             files::is_part_of_spec(&change.id, path)
         })?;
         self.tree = self.answers.record(change, edited.tree)?;
@@ -182,10 +182,10 @@ impl<'a> Drafting<'a> {
     fn review(&self) -> Result<Review> {
         console::progress("spec: reviewing");
         let mut sandbox =
-            self.author.runtime.start_for_reader(self.change, Track::Spec, &self.draft()?)?;
+            self.author.runtime.start_for_judge(self.change, Track::Spec, &self.draft()?)?;
         let amendment = self.request.amendment.as_deref().unwrap_or_default();
         let prompt = prompts::of_role(self.change, Role::SpecReview)?.with("amendment", amendment);
-        self.author.runtime.agents()?.ask(&mut sandbox, prompt, Review::validate)
+        self.author.runtime.agents()?.ask(&mut sandbox.own, prompt, Review::validate)
     }
 
     fn draft(&self) -> Result<Commit> {

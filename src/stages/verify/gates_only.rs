@@ -8,20 +8,19 @@ use crate::evidence::{Subject, TestSandbox};
 use crate::forge::Forge;
 use crate::gates::{self, Report};
 use crate::projects::Projects;
-use crate::sandbox::{Isolation, Launcher};
+use crate::sandbox::Launcher;
 
 pub fn run_gates(
     candidate: &Candidate,
     change: &ChangeId,
     forge: Option<&dyn Forge>,
-    isolation: Isolation,
+    launcher: &Launcher,
 ) -> Result<Report> {
     let Candidate { repo, settings, base_tip, head } = *candidate;
     let approval =
         Approval::find(repo, base_tip, change, forge)?.or_own(change, candidate, forge)?;
     let subject = Subject::read(repo, settings, change, Track::Impl, &approval, base_tip, head)?;
-    let launcher = Launcher::new(repo, isolation, settings);
     let projects = Projects::of(repo, settings, &repo.find_commit(base_tip)?.tree)?;
-    let mut test_sandbox = TestSandbox::start(&launcher, settings, projects, &subject.base, None)?;
+    let mut test_sandbox = TestSandbox::start(launcher, settings, projects, &subject.base, None)?;
     gates::verify(&subject, &mut test_sandbox)
 }

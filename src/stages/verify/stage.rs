@@ -128,6 +128,6 @@ fn review(
     let prompt = prompts::of_role(change, Role::ImplReview)?
         .with("evidence", &report.terminal())
         .with("diff", &diff);
-    let mut sandbox = runtime.start_for_reader(change, Track::Impl, &subject.head)?;
-    runtime.agents()?.ask(&mut sandbox, prompt, Review::validate)
+    let mut sandbox = runtime.start_for_judge(change, Track::Impl, &subject.head)?;
+    runtime.agents()?.ask(&mut sandbox.own, prompt, Review::validate)
 }

@@ -49,12 +49,22 @@ pub fn run(asdlc: &Utf8Path) -> Result<Vec<Figure>> {
             &mut || scripted.round_trip_by_script(&image),
         ],
     )?;
+    let mut with_history = Bench::local(asdlc, 1_000, 20_000)?;
+    with_history.add_releases_and_setup();
+    let [plain, equipped] = medians(15, [&mut || thousand.spec(), &mut || with_history.spec()])?;
     let [gone] = medians(3, [&mut || hundred.container_gone_after_kill()])?;
     Ok(vec![
         Figure::new("spec on plain git, 1,000 files", round_trip, BARE, bare, 2.5),
         Figure::new("spec that asks on GitHub, 1,000 files", whole, BARE, bare, 4.0),
         Figure::new("a script's round trip, 1,000 files", script, BARE, bare, NO_TARGET),
         Figure::new("spec, 1,000 files", round_trip, "100 files", tiny, 10.0),
+        Figure::new(
+            "spec with 20,000 commits, 40 tags and a cached setup",
+            equipped,
+            "one commit and no setup",
+            plain,
+            1.1,
+        ),
         Figure::new("container gone after SIGKILL", gone, "the limit", Duration::from_secs(2), 1.0),
     ])
 }
@@ -101,6 +111,21 @@ impl Bench {
         world.use_image(&image::build()?);
         generated::grow(&world, files, commits)?;
         Ok(Bench { world, changes: 0 })
+    }
+
+    /// Tags every 500th commit, and gives the project a setup that makes a virtual environment.
+    fn add_releases_and_setup(&self) {
+        let policy =
+            "[sandbox]\nsetup = ['python3 -m venv --system-site-packages \"$ASDLC_VENV\"']\n";
+        // The generated commits are not in the work tree yet.
+        self.world.git(&["reset", "--hard"]);
+        self.world.write(".asdlc/policy.toml", policy);
+        self.world.commit("Add a setup");
+        for release in 0..40 {
+            let name = format!("v1.{release}");
+            let commit = format!("main~{}", (40 - release) * 500 - 100);
+            self.world.git(&["tag", "--annotate", "--message=Release", &name, &commit]);
+        }
     }
 
     fn start_change(&mut self) -> Command {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::attachments::Attachments;
 use super::git::object_id;
+use super::history::History;
 use super::repository::Repository;
 use super::snapshot;
 use super::untracked::Untracked;
@@ -23,8 +24,9 @@ pub struct Workspace {
     pub repository: Repository,
     pub attachments: Attachments,
     pub untracked: Untracked,
-    /// The content of git's `shallow` file, since commits arrive without their parents.
-    shallow: String,
+    pub history: History,
+    has_repository: bool,
+    has_checkout: bool,
 }
 
 impl Workspace {
@@ -33,20 +35,17 @@ impl Workspace {
         Workspace {
             attachments: Attachments::new(repository.clone()),
             untracked: Untracked::new(repository.clone()),
+            history: History::new(repository.clone()),
             repository,
-            shallow: String::new(),
+            has_repository: false,
+            has_checkout: false,
         }
     }
 
     pub fn checkout(&mut self, pack: impl Read + Send, checkout: &Checkout) -> Result<()> {
         let Checkout { head, tree, locked, leftovers } = checkout;
-        let is_first = self.shallow.is_empty();
-        if is_first {
-            self.create_repository(head)?;
-        }
-        if !self.shallow.contains(head) {
-            self.shallow += &format!("{head}\n");
-        }
+        let is_first = !std::mem::replace(&mut self.has_checkout, true);
+        self.ensure_repository(head)?;
         self.repository.import(pack)?;
         if is_first && !locked.is_empty() {
             // These files are already there, and belong to root.
@@ -60,18 +59,26 @@ impl Workspace {
         if !is_first {
             self.untracked.clean(*leftovers)?;
         }
-        self.repository
-            .write_visible_repository(head, &self.shallow)
-            .context("cannot write the workspace's .git")
+        let written = self.repository.write_visible_repository(head);
+        written.and_then(|()| self.history.show()).context("cannot write the workspace's .git")
     }
 
-    /// Leaves only what setup made.
+    /// Keeps a pack of history, for a checkout of the commit `head`.
+    pub fn add_history(&mut self, head: &str, pack: &[u8]) -> Result<()> {
+        self.ensure_repository(head)?;
+        self.history.add(pack)
+    }
+
+    /// Leaves only what setup made, and the history.
     pub fn remove_checkout(&mut self) -> Result<()> {
         let empty_tree = object_id(&self.repository.git(&["mktree"]).run()?);
         self.write_files(&empty_tree)?;
         files::remove(self.repository.visible_git_dir().as_ref())?;
         for entry in fs::read_dir(&self.repository.git_dir)? {
-            files::remove(&entry?.path())?;
+            let path = entry?.path();
+            if path != self.repository.history_objects() {
+                files::remove(&path)?;
+            }
         }
         Ok(())
     }
@@ -82,13 +89,16 @@ impl Workspace {
         snapshot::take(&self.repository, &self.attachments, &self.untracked, known, max_pack_bytes)
     }
 
-    fn create_repository(&self, head: &str) -> Result<()> {
+    /// Creates the guest's repository, if it has none, for ids of the same kind as `head`.
+    fn ensure_repository(&mut self, head: &str) -> Result<()> {
+        if std::mem::replace(&mut self.has_repository, true) {
+            return Ok(());
+        }
         let format = if head.len() == SHA256_LENGTH { "sha256" } else { "sha1" };
         fs::create_dir_all(&self.repository.work_tree)?;
         self.repository
             .git(&["init", "--quiet", "--template=", "--object-format", format])
             .run()?;
-        fs::create_dir(self.repository.git_dir.join("info"))?;
         self.untracked.write_excludes()
     }
 

@@ -3,6 +3,7 @@
 mod attachments;
 mod checkout;
 mod git;
+mod history;
 mod repository;
 mod snapshot;
 mod untracked;

@@ -68,16 +68,21 @@ impl Repository {
         self.work_tree.join(".git")
     }
 
-    /// Makes the visible repository anew. It borrows our objects.
-    pub fn write_visible_repository(&self, head: &str, shallow: &str) -> Result<()> {
+    /// The folder of the objects that only the visible repository reads.
+    pub fn history_objects(&self) -> Utf8PathBuf {
+        self.git_dir.join("history")
+    }
+
+    /// Makes the visible repository anew. It borrows our objects, and those of the history.
+    pub fn write_visible_repository(&self, head: &str) -> Result<()> {
         let visible = self.visible_git_dir();
         files::remove(visible.as_ref())?;
         for dir in ["objects/info", "refs", "info"] {
             fs::create_dir_all(visible.join(dir))?;
         }
-        fs::write(visible.join("objects/info/alternates"), self.git_dir.join("objects").as_str())?;
+        let borrowed = format!("{}\n{}\n", self.git_dir.join("objects"), self.history_objects());
+        fs::write(visible.join("objects/info/alternates"), borrowed)?;
         fs::write(visible.join("HEAD"), format!("{head}\n"))?;
-        fs::write(visible.join("shallow"), shallow)?;
         fs::copy(self.git_dir.join("config"), visible.join("config"))?;
         self.show_index()
     }

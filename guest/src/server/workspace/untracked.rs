@@ -105,7 +105,9 @@ impl Untracked {
         for path in &self.kept.paths {
             excludes += &format!("/{}\n", globset::escape(path.as_str()));
         }
-        Ok(fs::write(self.repository.git_dir.join("info/exclude"), excludes)?)
+        let folder = self.repository.git_dir.join("info");
+        fs::create_dir_all(&folder)?;
+        Ok(fs::write(folder.join("exclude"), excludes)?)
     }
 
     fn remove_unless_kept(&self, entry: &Path) -> Result<()> {

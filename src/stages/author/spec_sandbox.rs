@@ -1,0 +1,53 @@
+//! The sandbox in which a spec is written, and what its author is told about running the project.
+
+use crate::agent::Prompt;
+use crate::observe::Change;
+use crate::sandbox::Sandbox;
+use crate::secret;
+use crate::support::{console, text};
+
+const MAX_REASON: usize = 2000;
+
+/// A sandbox that has the project's dependencies, if they could be installed.
+pub struct SpecSandbox {
+    pub sandbox: Sandbox,
+    /// What the author cannot count on here, or nothing.
+    limits: String,
+}
+
+impl SpecSandbox {
+    /// A sandbox in which setup has run.
+    pub(super) fn set_up(sandbox: Sandbox, change: &Change) -> SpecSandbox {
+        let Err(cause) = change.projects() else {
+            return SpecSandbox { sandbox, limits: String::new() };
+        };
+        let reason = reason_of(&cause);
+        console::progress(format_args!(
+            "warning: the spec's author may not find the tests: {reason}"
+        ));
+        let limits = format!(
+            "asdlc cannot tell how this project's tests run, so some dependencies may be missing.\n{reason}"
+        );
+        SpecSandbox { sandbox, limits }
+    }
+
+    /// A sandbox that has only the files, since `cause` stopped setup or the services.
+    pub(super) fn bare(sandbox: Sandbox, cause: &anyhow::Error) -> SpecSandbox {
+        let reason = reason_of(cause);
+        console::progress(format_args!(
+            "warning: the spec is written without the project's dependencies: {reason}"
+        ));
+        let limits = format!("The dependencies are not installed, and no service runs.\n{reason}");
+        SpecSandbox { sandbox, limits }
+    }
+
+    /// `prompt`, with a section on what is missing here, if anything is.
+    pub fn explain_in(&self, prompt: &Prompt) -> Prompt {
+        prompt.clone().with("sandbox", &self.limits)
+    }
+}
+
+fn reason_of(cause: &anyhow::Error) -> String {
+    let reason = secret::redact(&format!("{cause:#}"), &secret::of_host());
+    text::tail(&reason, MAX_REASON).into_owned()
+}
