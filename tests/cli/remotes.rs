@@ -90,7 +90,7 @@ fn a_remote_need_not_be_called_origin() {
 fn a_mirror_takes_the_kind_of_ids_that_its_remote_has() {
     let world = with_author(World::local(ASDLC, Sample::Rust));
     std::fs::remove_dir_all(world.checkout().join(".git")).unwrap();
-    world.git(&["init", "--no-baseline", "--object-format=sha256", "--initial-branch=main"]);
+    world.git(&["init", "--object-format=sha256", "--initial-branch=main"]);
     world.commit("Start");
     let url = format!("file://{}", world.checkout());
     world.run(&["run", "Add payment retry", "--repo", &url, "--no-container"]).success();
