@@ -3,7 +3,7 @@
 use anyhow::Result;
 use camino::Utf8Path;
 
-use super::{Automation, Issue, Merge, Overview, PullRequest};
+use super::{Attachment, Automation, Issue, Merge, Overview, PullRequest};
 use crate::change::{ChangeId, Track};
 use crate::config::MergeMethod;
 use crate::git::Oid;
@@ -56,6 +56,9 @@ pub trait Forge: Automation + Sync {
     }
     fn can_write(&self, account: &Account) -> Result<bool>;
     fn issue(&self, number: u64) -> Result<Issue>;
+    /// Where to get each of the pictures that `issue` shows, given their addresses as written.
+    /// `None` for one that is no attachment on this forge.
+    fn attachments(&self, issue: &Issue, sources: &[&str]) -> Result<Vec<Option<Attachment>>>;
     /// The URL of the issue that starts with `marker`.
     fn find_issue(&self, marker: &Marker) -> Result<Option<String>>;
     /// What a failed check printed, up to its failure. Empty if the forge does not hold its log.

@@ -4,6 +4,7 @@
 //! write that creates something is sent once, and goes through [`create_once`].
 
 mod address;
+mod attachment;
 mod automation;
 mod connect;
 mod creating;
@@ -14,6 +15,7 @@ mod interface;
 mod types;
 
 pub use address::Address;
+pub use attachment::{Attachment, Miss};
 pub use automation::{Automation, Reactable};
 pub use connect::{at, is_gitlab};
 pub use creating::{Unconfirmed, create_once};

@@ -38,6 +38,7 @@ pub enum PullState {
 }
 
 pub struct Issue {
+    pub number: u64,
     pub url: String,
     pub title: String,
     pub body: String,

@@ -190,6 +190,7 @@ mod tests {
                 warning: Some("a guess".into()),
                 place: Some("0a1b".into()),
                 is_embedded: false,
+                is_cited: false,
             };
             let inputs = Vec::from_iter(names.iter().map(input));
             let change = ChangeId::from_words("c");

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::document::{Document, Format, first_heading};
 use super::limits::MAX_FILE_BYTES;
-use super::tickets::FetchedTicket;
+use super::tickets::{FetchedTicket, linked_file};
 use crate::change::ChangeId;
 use crate::secret;
 use crate::support::{console, error};
@@ -32,6 +32,8 @@ pub struct Input {
     pub place: Option<String>,
     /// Whether it is a picture inside another input.
     pub is_embedded: bool,
+    /// Whether another input gives its name, so that it is kept even if it is a duplicate.
+    pub is_cited: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -86,7 +88,8 @@ impl Input {
         Ok(Input::of_document(document, &Origin::File(path.to_owned())))
     }
 
-    /// The ticket's page, then its attachments. The user may have no way to edit them, so a
+    /// The ticket's page, then its linked issues, pictures and attachments.
+    /// The user may have no way to edit them, so a
     /// credential there is redacted and not refused.
     pub fn of_ticket(name: &str, ticket: FetchedTicket) -> Vec<Input> {
         let origin = Origin::Ticket { name: name.to_owned(), is_private: ticket.is_private };
@@ -100,8 +103,13 @@ impl Input {
             }
             Input::of_text(file, clean, origin.clone())
         };
-        let page = redacted(format!("{}.md", ChangeId::from_words(name)), &ticket.page());
+        let stem = ChangeId::from_words(name).to_string();
+        let page = redacted(format!("{stem}.md"), &ticket.page(&stem));
         let mut inputs = vec![Input { warning: ticket.warning, ..page }];
+        let linked = (ticket.linked.iter())
+            .map(|(number, issue)| redacted(linked_file(&stem, *number), &issue.page(&stem)));
+        let pictures = ticket.pictures.into_iter().flat_map(|it| Input::of_document(it, &origin));
+        inputs.extend(linked.chain(pictures).map(|input| Input { is_cited: true, ..input }));
         for document in ticket.attachments {
             if document.all_text().all(|text| secret::find(&text, &known).is_empty()) {
                 inputs.extend(Input::of_document(document, &origin));
@@ -138,6 +146,7 @@ impl Input {
             warning: None,
             place: None,
             is_embedded: false,
+            is_cited: false,
         }
     }
 
@@ -153,6 +162,7 @@ impl Input {
             warning,
             place: None,
             is_embedded: false,
+            is_cited: false,
         };
         let pictures = pictures.into_iter().flat_map(|it| Input::of_document(it, origin));
         [own].into_iter().chain(pictures.map(|it| Input { is_embedded: true, ..it })).collect()

@@ -5,7 +5,10 @@ use anyhow::Result;
 use crate::support::error;
 
 pub const MAX_FILE_BYTES: usize = 10 << 20;
-const MAX_TOTAL_BYTES: usize = 50 << 20;
+pub const MAX_TOTAL_BYTES: usize = 50 << 20;
+/// Of one issue, and the issues that it names.
+pub const MAX_PICTURES: usize = 20;
+pub const MAX_LINKED_ISSUES: usize = 10;
 
 /// Fails if `bytes` is too much for all files and attachments together.
 pub fn check_total(bytes: usize) -> Result<()> {

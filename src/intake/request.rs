@@ -7,7 +7,7 @@ use super::destination::Destination;
 use super::identity::Identity;
 use super::index::Index;
 use super::input::{Input, Origin};
-use super::limits::check_total;
+use super::limits::{MAX_FILE_BYTES, MAX_TOTAL_BYTES, check_total};
 use super::tickets::{self, Reference};
 use crate::change::{ChangeId, Ticket, sha256_hex};
 use crate::forge::Address;
@@ -80,7 +80,7 @@ impl Intake {
                 "intake: fetching {}",
                 reference.name(destination.address)
             ));
-            let ticket = tickets::fetch(&reference, destination)?;
+            let ticket = tickets::fetch(&reference, destination, self.room_for_pictures())?;
             let inputs = Input::of_ticket(&reference.name(destination.address), ticket);
             title = title.or_else(|| Some(inputs[0].title()));
             self.add(inputs)?;
@@ -111,7 +111,10 @@ impl Intake {
 
     fn add(&mut self, inputs: Vec<Input>) -> Result<()> {
         for input in inputs {
-            if self.inputs.iter().all(|known| known.content != input.content) {
+            let is_same = |known: &Input| {
+                known.content == input.content && (known.name == input.name || !input.is_cited)
+            };
+            if !self.inputs.iter().any(is_same) {
                 if let Some(warning) = &input.warning {
                     console::progress(format_args!(
                         "warning: {}: {warning}. Check its text, or save it as UTF-8",
@@ -121,7 +124,16 @@ impl Intake {
                 self.inputs.push(input);
             }
         }
-        check_total(self.inputs.iter().map(|input| input.content.len()).sum())
+        check_total(self.bytes())
+    }
+
+    fn bytes(&self) -> usize {
+        self.inputs.iter().map(|input| input.content.len()).sum()
+    }
+
+    /// A picture that is too much is left out, so the tickets' own text keeps a file's worth of room.
+    fn room_for_pictures(&self) -> usize {
+        MAX_TOTAL_BYTES.saturating_sub(self.bytes() + MAX_FILE_BYTES)
     }
 
     fn check_publishing(&self, destination: &Destination) -> Result<()> {

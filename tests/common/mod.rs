@@ -2,6 +2,7 @@
 
 pub mod jobs;
 pub mod lifecycle;
+pub mod proxy;
 
 use xtask::world::World;
 

@@ -13,6 +13,7 @@ mod event;
 mod gates_only;
 mod gitlab;
 mod house_rules;
+mod issue_context;
 mod issues;
 mod landing;
 mod lifecycle;

@@ -1,21 +1,17 @@
 //! Private registries, with the real pip and cargo.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::fs;
 use std::sync::{Arc, Mutex};
-use std::{fs, thread};
 
 use asdlc::internal::sha256_hex;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use rustls::crypto::aws_lc_rs;
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::json;
 use xtask::fixtures::write_file;
 use xtask::http::{Request, Response, Server};
 use xtask::story::{FOLDER, IMPL_BRANCH};
 use xtask::world::{Sample, World};
 
+use crate::common::proxy;
 use crate::index::wheel;
 use crate::{APPLY, ASDLC, probe, without_forge, wrap};
 
@@ -55,34 +51,8 @@ impl Registry {
 
     /// Makes it `REGISTRY_URL` and `STORAGE`, behind a company's proxy and certificate authority.
     fn put_in_company(&self, world: &mut World) {
-        let mut root = CertificateParams::default();
-        root.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        root.distinguished_name.push(DnType::CommonName, "Company");
-        let root = CertifiedIssuer::self_signed(root, KeyPair::generate().unwrap()).unwrap();
-        let key = KeyPair::generate().unwrap();
-        let leaf = CertificateParams::new(["*.example.test".to_owned()]).unwrap();
-        let tls = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![leaf.signed_by(&key, &root).unwrap().into()], key.into());
-        let tls = Arc::new(tls.unwrap());
-        let server = self.url.replace("http://", "");
-
-        let bundle = world.root().join("company.pem");
-        let body = BASE64_STANDARD.encode(root.der());
-        let pem = format!("-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n");
-        write_file(&bundle, pem).unwrap();
+        let bundle = proxy::intercept_https(world, &["*.example.test"], &self.url);
         world.set_var("NODE_EXTRA_CA_CERTS", bundle);
-        let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        world.set_var("HTTPS_PROXY", format!("http://{}", proxy.local_addr().unwrap()));
-        thread::spawn(move || {
-            for client in proxy.incoming().flatten() {
-                let tls = tls.clone();
-                let server = server.clone();
-                thread::spawn(move || tunnel(client, tls, &server));
-            }
-        });
     }
 }
 
@@ -116,21 +86,6 @@ fn answer(path: &str, host: &str, login: &str, package: &[u8]) -> Response {
         }
         _ => file(),
     }
-}
-
-/// Whatever host is asked for, the tunnel ends at `server`.
-fn tunnel(mut client: TcpStream, tls: Arc<ServerConfig>, server: &str) -> io::Result<()> {
-    fn head_of(stream: impl Read) -> String {
-        let lines = BufReader::new(stream).lines().map_while(Result::ok);
-        lines.take_while(|line| !line.is_empty()).map(|line| line + "\r\n").collect()
-    }
-    head_of(&client);
-    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
-    let mut inside = StreamOwned::new(ServerConnection::new(tls).unwrap(), client);
-    let mut server = TcpStream::connect(server)?;
-    server.write_all((head_of(&mut inside) + "\r\n").as_bytes())?;
-    io::copy(&mut server, &mut inside)?;
-    inside.flush()
 }
 
 fn packed_crate(world: &World) -> Vec<u8> {

@@ -15,10 +15,10 @@ use super::shapes::{
     self, Actor, COMMENT, Discussion, PULL, Page, Pull, RestComment, RestPull, page, published,
 };
 use super::signatures::{self, OPTIONAL_FIELDS, PROTECTION, RULESETS, SignatureRules};
-use super::{checks, issue, merging};
+use super::{attachments, checks, issue, merging};
 use crate::config::{GitHubLogin, MergeMethod};
 use crate::forge::fields::{body_of, issue_title, short_title, status_description};
-use crate::forge::{Address, Forge, Issue, Merge, Overview, PullRequest, PullState};
+use crate::forge::{Address, Attachment, Forge, Issue, Merge, Overview, PullRequest, PullState};
 use crate::git::Oid;
 use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread};
 use crate::secret::Secret;
@@ -247,6 +247,10 @@ impl Forge for GitHub {
 
     fn issue(&self, number: u64) -> Result<Issue> {
         issue::read(&self.repository, number)
+    }
+
+    fn attachments(&self, issue: &Issue, sources: &[&str]) -> Result<Vec<Option<Attachment>>> {
+        attachments::of(&self.repository, issue, sources)
     }
 
     fn find_issue(&self, marker: &Marker) -> Result<Option<String>> {

@@ -43,5 +43,5 @@ pub fn read(repository: &Repository, number: u64) -> Result<Issue> {
     };
     let Found { is_private, issue: Fields { url, title, body, author, comments } } = from(None)?;
     let comments = published(comments.whole(|after| Ok(from(Some(after))?.issue.comments))?)?;
-    Ok(Issue { url, title, body, author: author.map(Into::into), comments, is_private })
+    Ok(Issue { number, url, title, body, author: author.map(Into::into), comments, is_private })
 }

@@ -1,6 +1,7 @@
 //! GitHub and GitHub Enterprise, through `gh`. Only this module knows their JSON.
 
 mod api;
+mod attachments;
 mod automation;
 mod checks;
 mod client;

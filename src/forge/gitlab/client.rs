@@ -8,13 +8,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::WebPage;
-use super::checks;
 use super::discussions::{self, Note};
 use super::merge_request::{MergeRequest, titled};
 use super::people::{People, User};
 use super::project::Project;
+use super::{attachments, checks};
 use crate::forge::fields::{body_of, issue_title, short_title, status_description};
-use crate::forge::{Address, Forge, Issue, Merge, Overview, PullRequest, PullState};
+use crate::forge::{Address, Attachment, Forge, Issue, Merge, Overview, PullRequest, PullState};
 use crate::git::Oid;
 use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread};
 use crate::stored::label::Label;
@@ -199,6 +199,7 @@ impl Forge for GitLab {
         let notes: Vec<Note> = self.project.api.list(&route, "read the issue's comments")?;
         let said = notes.iter().filter(|note| note.is_public());
         Ok(Issue {
+            number,
             comments: said
                 .map(|it| discussions::comment_of(&self.people, it, &issue.web_url))
                 .collect::<Result<_>>()?,
@@ -210,6 +211,10 @@ impl Forge for GitLab {
             title: issue.title,
             body: issue.description.unwrap_or_default(),
         })
+    }
+
+    fn attachments(&self, _: &Issue, sources: &[&str]) -> Result<Vec<Option<Attachment>>> {
+        sources.iter().map(|source| attachments::of(&self.project, source)).collect()
     }
 
     fn find_issue(&self, marker: &Marker) -> Result<Option<String>> {

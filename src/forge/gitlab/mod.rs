@@ -1,6 +1,7 @@
 //! GitLab, hosted or self-managed, through its REST API. Only this module knows its JSON.
 
 mod api;
+mod attachments;
 mod automation;
 mod checks;
 mod client;

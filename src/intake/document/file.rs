@@ -43,8 +43,8 @@ pub enum Format {
 impl Document {
     /// `None` if it is of no kind that an agent can read.
     pub fn read(name: &str, content: Vec<u8>) -> Result<Option<Document>> {
-        if let Some(endings) = image_endings(&content) {
-            return Ok(Some(Document::of_image(name, endings, content)));
+        if image_endings(&content).is_some() {
+            return Ok(Document::of_image(name, content));
         }
         let mut warning = None;
         let format = format_of(name, &content);
@@ -88,10 +88,12 @@ impl Document {
         }))
     }
 
-    fn of_image(name: &str, endings: &[&str], content: Vec<u8>) -> Document {
+    /// `None` if it is no image that an agent can read.
+    pub fn of_image(name: &str, content: Vec<u8>) -> Option<Document> {
+        let endings = image_endings(&content)?;
         // Agents know an image by its name.
         let is_named = endings.contains(&ending(name).as_str());
-        Document {
+        Some(Document {
             name: if is_named { name.to_owned() } else { format!("{name}.{}", endings[0]) },
             content,
             format: Format::Image,
@@ -100,7 +102,7 @@ impl Document {
             warning: None,
             pictures: Vec::new(),
             packed: String::new(),
-        }
+        })
     }
 
     /// All that committing the file would give away.

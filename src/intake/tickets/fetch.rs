@@ -7,13 +7,18 @@ use crate::forge::Address;
 use crate::intake::Destination;
 use crate::support::error;
 
-pub fn fetch(reference: &Reference, destination: &Destination) -> Result<FetchedTicket> {
+/// `room` is the number of bytes that an issue's pictures may take.
+pub fn fetch(
+    reference: &Reference,
+    destination: &Destination,
+    room: usize,
+) -> Result<FetchedTicket> {
     let settings = destination.settings;
     let has_only_a_command = settings.jira.url.is_none() && !settings.intake.command.is_empty();
     let ticket = match reference {
         Reference::Issue { host, path, number } => {
             let address = repository(host.as_deref(), path.as_deref(), destination.address)?;
-            let ticket = issue::fetch(&address, *number, destination);
+            let ticket = issue::fetch(&address, *number, destination, room);
             // What is open to all on a company's own server is not open to the world.
             let is_exposed = ["github.com", "gitlab.com"].contains(&&*address.host)
                 || destination.address.is_some_and(|own| own.host == address.host);

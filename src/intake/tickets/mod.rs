@@ -7,9 +7,11 @@ mod figma;
 mod inline_html;
 mod issue;
 mod jira;
+mod mentions;
+mod pictures;
 mod reference;
 mod ticket;
 
 pub use fetch::fetch;
 pub use reference::Reference;
-pub use ticket::FetchedTicket;
+pub use ticket::{FetchedTicket, linked_file};

@@ -16,6 +16,12 @@ pub struct FetchedTicket {
     /// Headings, each with its Markdown.
     sections: Vec<(String, String)>,
     pub attachments: Vec<Document>,
+    /// The pictures that its text names, and that of `linked`.
+    pub pictures: Vec<Document>,
+    /// The issues that it names, by number.
+    pub linked: Vec<(u64, FetchedTicket)>,
+    /// What it points to and was not fetched, each with the reason.
+    left_out: Vec<String>,
     pub is_private: bool,
     /// Why its text may not be what the author wrote.
     pub warning: Option<String>,
@@ -36,6 +42,9 @@ impl FetchedTicket {
             url: url.into(),
             sections: Vec::new(),
             attachments: Vec::new(),
+            pictures: Vec::new(),
+            linked: Vec::new(),
+            left_out: Vec::new(),
             is_private: true,
             warning: None,
         }
@@ -70,7 +79,17 @@ impl FetchedTicket {
         Ok(())
     }
 
-    pub fn page(&self) -> String {
+    /// Tells the user, and later the agent, that `what` was not fetched.
+    pub fn leave_out(&mut self, what: &str, cause: &str) {
+        let entry = format!("{what}: {cause}");
+        if !self.left_out.contains(&entry) {
+            console::progress(format_args!("warning: not fetched: {entry}"));
+            self.left_out.push(entry);
+        }
+    }
+
+    /// The page of the ticket whose snapshot is called `{stem}.md`.
+    pub fn page(&self, stem: &str) -> String {
         let mut page = format!("# {}\n", literal(&self.title));
         if !self.url.is_empty() {
             page += &format!("\nFrom {}\n", self.url);
@@ -78,8 +97,27 @@ impl FetchedTicket {
         for (heading, body) in &self.sections {
             page += &format!("\n## {}\n\n{body}\n", literal(heading));
         }
+        if !self.linked.is_empty() {
+            page += "\n## Linked issues\n\nThese are background, unless the text above asks for their work too.\n\n";
+        }
+        for (number, linked) in &self.linked {
+            page += &format!(
+                "- #{number}, {}: {}\n",
+                literal(&linked.title),
+                linked_file(stem, *number)
+            );
+        }
+        if !self.left_out.is_empty() {
+            page += "\n## Not fetched\n\n";
+        }
+        page.extend(self.left_out.iter().map(|entry| format!("- {entry}\n")));
         page
     }
+}
+
+/// The name of the snapshot of an issue that the ticket `stem` names.
+pub fn linked_file(stem: &str, number: u64) -> String {
+    format!("{stem}.linked-{number}.md")
 }
 
 /// Text that its service shows as it is, on one line and without invisible characters.

@@ -30,6 +30,8 @@ pub(crate) struct Instance {
     resolvers: BTreeMap<u64, String>,
     internal_notes: BTreeSet<u64>,
     confidential_issues: BTreeSet<u64>,
+    /// For each upload's path, where it is stored.
+    uploads: BTreeMap<String, String>,
     /// Each pipeline's variables, as the job sees them.
     pipelines: Vec<BTreeMap<String, String>>,
 }
@@ -86,6 +88,16 @@ impl StandIn {
     #[track_caller]
     pub fn make_confidential(&self, issue: u64) {
         self.forge().instance_mut().confidential_issues.insert(issue);
+    }
+
+    /// Adds an upload that is stored at `url`, and gives its path as GitLab's editor writes it.
+    #[track_caller]
+    pub fn upload(&self, name: &str, url: &str) -> String {
+        let mut forge = self.forge();
+        let uploads = &mut forge.instance_mut().uploads;
+        let path = format!("/uploads/{:032x}/{name}", uploads.len());
+        uploads.insert(path.clone(), url.to_owned());
+        path
     }
 
     /// The variables of each pipeline that was started through the API.

@@ -101,6 +101,12 @@ fn read(forge: &Forge, request: &Request, route: &[&str]) -> Outcome<Response> {
                 forge.issues.iter().filter(has_it).map(|it| shapes::issue(forge, it)).collect(),
             )
         }
+        // Its uploads are in object storage, as on gitlab.com.
+        ["uploads", secret, name] => {
+            let url = forge.instance().uploads.get(&format!("/uploads/{secret}/{name}"));
+            let url = url.ok_or(Refusal::NotFound("Upload".into()))?;
+            Ok(Response::new(302, "text/plain", "").with_header("Location", url))
+        }
         ["issues", iid] => one(shapes::issue(forge, issue(forge, number(iid)?)?)),
         ["issues", iid, "notes"] => {
             let notes =

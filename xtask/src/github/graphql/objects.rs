@@ -330,12 +330,21 @@ fn issue(forge: &Forge, issue: &Issue, name: &str, arguments: &mut Arguments) ->
         "url" => leaf(forge.issue_url(issue.number)),
         "title" => leaf(issue.title.as_str()),
         "body" => leaf(issue.body.as_str()),
+        "bodyHTML" => signed_images(&issue.body),
         "author" => actor(Some(&issue.author)),
         "viewerDidAuthor" => leaf(issue.author == forge.viewer),
         "labels" => labels(&issue.labels, arguments)?,
         "comments" => comments(&issue.comments, arguments)?,
         _ => return Err(unknown_field()),
     })
+}
+
+/// Of a text's rendering, only its attachments, under the signed addresses that GitHub gives them.
+fn signed_images(markdown: &str) -> Resolved {
+    let attached = markdown.split("https://github.com/user-attachments/assets/").skip(1);
+    let folder = "https://private-user-images.githubusercontent.com/1";
+    let image = |id| format!(r#"<img src="{folder}/2-{id}.png?jwt=signed">"#);
+    leaf(String::from_iter(attached.filter_map(|rest| rest.get(..36)).map(image)))
 }
 
 fn thread(thread: &Thread, name: &str, arguments: &mut Arguments) -> Outcome<Resolved> {
@@ -384,6 +393,7 @@ fn comment(forge: &Forge, id_prefix: &str, comment: &Comment, name: &str) -> Out
         "fullDatabaseId" => leaf(comment.id.to_string()),
         "url" => leaf(comment.url.as_str()),
         "body" => leaf(comment.body.as_str()),
+        "bodyHTML" => signed_images(&comment.body),
         "createdAt" => leaf(comment.created_at.as_str()),
         "lastEditedAt" => leaf(comment.edited_at.as_deref()),
         "editor" => actor(comment.editor.as_ref()),
