@@ -23,6 +23,7 @@ mod gates;
 mod gateway;
 mod git;
 mod init;
+mod instructions;
 mod intake;
 mod observe;
 mod oid;

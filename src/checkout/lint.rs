@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::WorkTree;
 use crate::finding::Severity;
-use crate::openspec::{self, Report, RuleSet};
+use crate::instructions;
+use crate::openspec::{self, Config, Report, RuleSet};
 
 /// What to lint.
 pub enum Scope<'a> {
@@ -17,7 +18,11 @@ pub enum Scope<'a> {
 /// A finding at `limit` or above fails a report.
 pub fn run(scope: Scope, rules: RuleSet, limit: Severity) -> Result<Vec<Report>> {
     let work_tree = WorkTree::find()?;
+    openspec::links::check(&work_tree.root)?;
     let files = work_tree.files();
+    if rules == RuleSet::All {
+        instructions::warn_of(&Config::read(&files)?);
+    }
     let reports = match scope {
         Scope::All => openspec::lint_all(&files, rules),
         Scope::Change(id) => vec![openspec::lint_change(&files, &work_tree.change(id)?, rules)],

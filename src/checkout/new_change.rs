@@ -8,9 +8,11 @@ use crate::change::{CHANGES_DIR, ChangeId, Track};
 use crate::config::{Layer, Layers};
 use crate::forge;
 use crate::git::Repo;
+use crate::instructions;
 use crate::intake::{self, Destination, Identity, Intake, Progress, Record, Reference};
 use crate::observe::Workplace;
-use crate::openspec::{FileSource, archive, clarifications, templates};
+use crate::openspec::{Config, FileSource, Work, archive, clarifications, links, templates};
+use crate::state::files::METADATA;
 use crate::support::paths::Portable;
 use crate::support::{error, text};
 
@@ -33,6 +35,8 @@ pub struct Scaffolded {
     pub created: Vec<Utf8PathBuf>,
     /// The branch that the spec belongs on.
     pub branch: String,
+    /// What the team asks of a spec.
+    pub guidance: String,
 }
 
 /// `ask` is `None` if nobody is there to answer.
@@ -57,6 +61,9 @@ pub fn run(options: Options, ask: Option<Ask>) -> Result<Scaffolded> {
         Ok(work_tree) => work_tree,
         Err(not_found) => WorkTree::of(&Workplace::checkout().or(Err(not_found))?),
     };
+    links::check(&work_tree.root)?;
+    let config = Config::read(&work_tree.files())?;
+    instructions::warn_of(&config);
     let id = match given_id {
         Some(id) => id,
         None => {
@@ -98,7 +105,7 @@ pub fn run(options: Options, ask: Option<Ask>) -> Result<Scaffolded> {
     }
     if is_new {
         for (path, template) in
-            templates::scaffold(&id, intake.title.as_deref().unwrap_or_default())
+            templates::scaffold(&id, intake.title.as_deref().unwrap_or_default(), &config.schema)
         {
             let content = match ask {
                 Some(ask) if path == id.file("proposal.md") => templates::fill(&template, ask)?,
@@ -118,7 +125,9 @@ pub fn run(options: Options, ask: Option<Ask>) -> Result<Scaffolded> {
     }
 
     let branch = work_tree.naming().branch(&id, Track::Spec, intake.ticket(&id).as_ref());
-    Ok(Scaffolded { change: id, is_new, created, branch })
+    let metadata = std::fs::read(work_tree.root.slash(id.file(METADATA))).unwrap_or_default();
+    let guidance = instructions::for_a_person(&config, &text::decode(&metadata), &[Work::Spec]);
+    Ok(Scaffolded { change: id, is_new, created, branch, guidance })
 }
 
 /// The changes that may be the request's: in the work tree, and on the branches that git has here.

@@ -7,9 +7,10 @@ use crate::change::ChangeId;
 use crate::config::{Layer, Layers};
 use crate::delivery::preflight;
 use crate::git::{Oid, Origin, Repo};
+use crate::instructions::{self, TeamRules};
 use crate::observe::{Observed, Workplace};
 use crate::openspec::tasks::Task;
-use crate::openspec::{self, Scenario};
+use crate::openspec::{self, Scenario, Work};
 use crate::state::files;
 use crate::support::{console, error};
 
@@ -23,6 +24,8 @@ pub struct Started {
     pub scenarios: Vec<Scenario>,
     /// How tests are named in a plan. Read only if there are no tasks.
     pub naming_guide: Option<String>,
+    /// What the team asks of the work that is left.
+    pub guidance: String,
 }
 
 pub fn run(id: Option<&str>, base: Option<&str>) -> Result<Started> {
@@ -43,6 +46,8 @@ pub fn run(id: Option<&str>, base: Option<&str>) -> Result<Started> {
             format!("Run `asdlc archive {id}`."),
         ));
     }
+    let team = TeamRules::of(change.repo, &change.base.tip.id)?;
+    let config = team.openspec()?;
     let local = Origin::itself(&workplace.repo).heads()?;
     preflight::check_name_among(branch, &local.branches, "this checkout")?;
     preflight::check_name(change, branch)?;
@@ -74,7 +79,11 @@ pub fn run(id: Option<&str>, base: Option<&str>) -> Result<Started> {
         scenarios = openspec::scenarios(&work_tree.files(), &id);
         naming_guide = change.projects().ok().map(|projects| projects.naming_guide());
     }
+    let work: &[Work] = if tasks.is_empty() { &[Work::Tasks, Work::Code] } else { &[Work::Code] };
+    let guidance =
+        instructions::for_a_person(config, &change.text(spec_sha, files::METADATA)?, work);
     Ok(Started {
+        guidance,
         change: id,
         branch: branch.name.clone(),
         spec_sha: spec_sha.clone(),

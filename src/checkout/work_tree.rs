@@ -115,7 +115,8 @@ impl WorkTree {
 
     /// Edits `.gitignore`, if it would hide one of these `paths` in `openspec/`.
     pub fn keep_in_git(&self, paths: &[Utf8PathBuf]) -> Result<Vec<&'static str>> {
-        self.apply(|repo| Ok(Vec::from_iter(ignore::fix_in_work_tree(repo, paths)?)))
+        let paths = Vec::from_iter(paths.iter().map(|path| self.in_repo(path)));
+        self.apply(|repo| Ok(Vec::from_iter(ignore::fix_in_work_tree(repo, &paths)?)))
     }
 
     fn apply(&self, find: impl Fn(&Repo) -> Result<Vec<Fix>>) -> Result<Vec<&'static str>> {
@@ -149,7 +150,14 @@ impl WorkTree {
     pub fn in_repo(&self, path: &Utf8Path) -> Utf8PathBuf {
         let root = self.root.canonical().unwrap_or_else(|_| self.root.clone());
         let folder = self.repo().and_then(|repo| root.strip_prefix(repo.dir()).ok());
-        folder.map_or_else(|| path.to_owned(), |folder| folder.slash(path))
+        // Git does not look behind a link.
+        let followed = openspec::links::followed(&root, path);
+        let real = followed.as_ref().zip(self.repo()).map(|(it, repo)| it.strip_prefix(repo.dir()));
+        match (real, folder) {
+            (Some(Ok(real)), _) => real.to_owned(),
+            (_, Some(folder)) => folder.slash(path),
+            (_, None) => path.to_owned(),
+        }
     }
 
     fn write_new(&self, path: &Utf8Path, content: &[u8]) -> Result<()> {

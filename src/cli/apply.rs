@@ -19,18 +19,23 @@ pub struct Args {
 }
 
 pub fn run(args: Args, format: Format) -> Result<Exit> {
-    let Started { change: id, branch, spec_sha, tasks, scenarios, naming_guide } =
+    let Started { change: id, branch, spec_sha, tasks, scenarios, naming_guide, guidance } =
         start_work::run(args.id.as_deref(), args.base.as_deref())?;
     let next = tasks.iter().find(|task| !task.done);
     if format == Format::Json {
         let done = tasks.iter().filter(|task| task.done).count();
         let tasks = json!({ "done": done, "total": tasks.len() });
-        json::print(
-            json!({ "ok": true, "change": id, "branch": branch, "spec_sha": spec_sha, "tasks": tasks, "next_task": next }),
-        );
+        let mut answer = json!({ "ok": true, "change": id, "branch": branch, "spec_sha": spec_sha, "tasks": tasks, "next_task": next });
+        if !guidance.is_empty() {
+            answer["guidance"] = guidance.into();
+        }
+        json::print(answer);
         return Ok(Exit::Done);
     }
     console::data(format_args!("On {}. The spec was approved in {}.\n", branch, spec_sha.short()));
+    if !guidance.is_empty() {
+        console::data(format_args!("{guidance}\n"));
+    }
     match next {
         Some(task) => console::data(format_args!(
             "Next task:\n{}\n\nWrite its tests, and see them fail with `asdlc test`. Make them \

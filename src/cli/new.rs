@@ -38,11 +38,19 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         publish_private: args.publish_private,
     };
     let ask = format.can_ask().then_some(ask as Ask);
-    let Scaffolded { change: id, is_new, created, branch } = new_change::run(options, ask)?;
+    let Scaffolded { change: id, is_new, created, branch, guidance } =
+        new_change::run(options, ask)?;
     if format == Format::Json {
-        json::print(json!({ "ok": true, "change": id, "path": id.dir(), "created": created }));
+        let mut answer = json!({ "ok": true, "change": id, "path": id.dir(), "created": created });
+        if !guidance.is_empty() {
+            answer["guidance"] = guidance.into();
+        }
+        json::print(answer);
     } else {
         console::data(format_args!("{} {}", if is_new { "created" } else { "kept" }, id.dir()));
+        if !guidance.is_empty() {
+            console::progress(format_args!("\n{guidance}\n"));
+        }
         console::progress(format_args!(
             "Write the spec, commit it on {branch}, then run `asdlc lint {id}` and `asdlc pr {id}`."
         ));

@@ -3,13 +3,14 @@
 use anyhow::Result;
 use camino::Utf8Path;
 
+use super::symlinks::Symlinks;
 use crate::approval::{Approval, Candidate, Demand};
 use crate::change::{ChangeId, Track};
 use crate::config::Settings;
 use crate::git::{Commit, FileChange, Oid, Repo};
 use crate::openspec::archive::ARCHIVE_DIR;
 use crate::openspec::tasks::{self, Task};
-use crate::openspec::{FileSource, Memory};
+use crate::openspec::{FileSource, Memory, SCHEMAS_DIR, SPECS_DIR};
 use crate::risk::Rating;
 use crate::support::text;
 use crate::syntax::Classifier;
@@ -87,7 +88,13 @@ pub fn openspec_files(repo: &Repo, tree: &Oid, change: &ChangeId) -> Result<Memo
         );
         is_text && !path.starts_with(ARCHIVE_DIR) && !path.starts_with(change.file("intake"))
     };
-    let listed = repo.files(tree, &["openspec".as_ref()])?;
+    let mut listed = repo.files(tree, &["openspec".as_ref()])?;
+    for folder in [SPECS_DIR, SCHEMAS_DIR] {
+        if let Some(link) = listed.iter().position(|(path, _)| path == folder) {
+            listed.remove(link);
+            listed.extend(Symlinks::of(repo, tree)?.files_at(repo, tree, folder.as_ref())?);
+        }
+    }
     let (read, named): (Vec<_>, Vec<_>) = listed.into_iter().partition(|(path, _)| is_read(path));
     let named = named.into_iter().map(|(path, _)| (path, Vec::new()));
     Ok(repo.contents(read)?.into_iter().chain(named).collect())

@@ -11,9 +11,9 @@ use super::Verdict;
 use crate::approval::Approval;
 use crate::change::{ChangeId, Track};
 use crate::evidence::Subject;
-use crate::evidence::symlinks::Symlinks;
 use crate::finding::Finding;
 use crate::git::FileChange;
+use crate::instructions::TeamRules;
 use crate::protected::role;
 use crate::support::text;
 use crate::{adoption, openspec, review};
@@ -23,9 +23,11 @@ const SECTION: &str = "Protected paths";
 
 pub fn check(subject: &Subject) -> Result<Verdict> {
     let own = subject.change.dir();
-    let linked = match subject.track {
+    let by_reference = match subject.track {
         Track::Spec => Vec::new(),
-        Track::Impl => behind_protected_links(subject)?,
+        Track::Impl => {
+            TeamRules::of(subject.repo, &subject.base_tip)?.protected_places(subject.change)
+        }
     };
     let objection = |FileChange { path, new, .. }: &FileChange| {
         if path.starts_with(&own) && new.as_ref().is_some_and(|blob| !blob.is_file()) {
@@ -35,8 +37,8 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
             return Some(format!("is outside {own}, the only folder that a spec may change"));
         }
         role(path, subject.change).map(str::to_owned).or_else(|| {
-            let (_, link) = linked.iter().find(|(target, _)| path.starts_with(target))?;
-            Some(format!("is what the protected link {link} leads to"))
+            let (_, reason) = by_reference.iter().find(|(place, _)| path.starts_with(place))?;
+            Some(reason.clone())
         })
     };
     let changes = adoption::without_fixes(subject.repo, &subject.base.tree, &subject.changes)?;
@@ -63,18 +65,6 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
     let approved = findings.iter().filter(|finding| !finding.is_error()).count();
     let summary = format!("{} touched, {approved} approved", text::count(touched.len(), "path"));
     Ok(Verdict::Checked { summary, findings })
-}
-
-/// Each place that a protected link of the base leads to or through, with that link.
-fn behind_protected_links(subject: &Subject) -> Result<Vec<(Utf8PathBuf, Utf8PathBuf)>> {
-    let links = Symlinks::of(subject.repo, &subject.base.tree)?;
-    let protected = links.iter().filter(|(link, _)| role(link, subject.change).is_some());
-    let places = protected.flat_map(|(link, _)| {
-        let route = links.route(link).unwrap_or_default().into_iter();
-        // A link to the root would put every file out of reach.
-        route.filter(|place| place != "").map(|place| (place, link.clone()))
-    });
-    Ok(places.collect())
 }
 
 /// The files, folders and globs under `## Protected paths` that a person has approved.

@@ -40,6 +40,29 @@ pub enum Edit {
 impl Repo {
     /// The files at or below `paths`, or all of them if `paths` is empty.
     pub fn files(&self, tree: &Oid, paths: &[&Utf8Path]) -> Result<Vec<(Utf8PathBuf, Blob)>> {
+        self.files_where(tree, paths, |_| true)
+    }
+
+    /// Every symbolic link, and the other files whose path is `wanted`. In a large tree, this
+    /// spares the time that it takes to build an entry for each file.
+    pub fn links_and(
+        &self,
+        tree: &Oid,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(Utf8PathBuf, Blob)>> {
+        self.files_where(tree, &[], |line| {
+            line.starts_with(Mode::Symlink.octal())
+                || line.split_once('\t').is_some_and(|(_, path)| wanted(path))
+        })
+    }
+
+    /// `keep` is given each line of git's listing.
+    fn files_where(
+        &self,
+        tree: &Oid,
+        paths: &[&Utf8Path],
+        keep: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(Utf8PathBuf, Blob)>> {
         let args = ["ls-tree", "-r", "-z", "--full-tree", tree.as_str(), "--"];
         let listing =
             self.cached_output(args.into_iter().chain(paths.iter().map(|p| p.as_str())))?;
@@ -49,6 +72,7 @@ impl Repo {
             Some((path.into(), Blob::parse(fields.next()?, fields.nth(1)?)?))
         };
         (String::from_utf8_lossy(&listing).split_terminator('\0'))
+            .filter(|line| keep(line))
             .map(|line| entry(line).with_context(|| format!("git listed {line:?} as a file")))
             .collect()
     }

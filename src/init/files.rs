@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 
 use crate::agent::Role;
 use crate::config::POLICY_PATH;
-use crate::openspec::{SPECS_DIR, templates};
+use crate::openspec::{BUILT_IN_SCHEMA, SPECS_DIR, templates};
 use crate::projects::Projects;
 use crate::support::text;
 
@@ -41,7 +41,7 @@ pub fn files(projects: Option<&Projects>, ci: Ci) -> Vec<(Utf8PathBuf, String)> 
         None => "# No runner was detected.\n# runner = \"pytest\"".to_owned(),
     };
     let mut files = vec![
-        ("openspec/config.yaml".into(), templates::metadata()),
+        ("openspec/config.yaml".into(), templates::metadata(BUILT_IN_SCHEMA)),
         (format!("{SPECS_DIR}/.gitkeep").into(), String::new()),
         ("openspec/changes/archive/.gitkeep".into(), String::new()),
         (POLICY_PATH.into(), include_str!("policy.toml").replace("# {runner}", &runner)),

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use camino::Utf8Path;
 
 use super::Workplace;
 use crate::approval::{Approval, Candidate, Demand};
 use crate::change::{ChangeId, Ticket, Track};
+use crate::codemap;
 use crate::config::{About, Layers, Mode, Settings};
 use crate::evidence::{Subject, openspec_files};
 use crate::forge::{Forge, Overview, PullRequest};
 use crate::git::{Commit, Heads, Oid, Repo};
+use crate::instructions::TeamRules;
 use crate::openspec::clarifications::{self, Question};
 use crate::openspec::tasks::{self, Task};
 use crate::openspec::{Memory, archive};
@@ -150,6 +153,20 @@ impl<'a> Change<'a> {
     /// The projects of the base branch.
     pub fn projects(&self) -> Result<Projects> {
         Projects::of(self.repo, &self.settings, &self.base.tip.tree)
+    }
+
+    /// What the base branch tells agents.
+    pub fn team_rules(&self) -> Result<Arc<TeamRules>> {
+        TeamRules::of(self.repo, &self.base.tip.id)
+    }
+
+    /// Whether the spec's author may edit `path`: one of the usual files, or an artifact of the
+    /// project's own schemas that asdlc does not write itself.
+    pub fn is_part_of_spec(&self, path: &Utf8Path) -> bool {
+        let own = [files::TASKS, codemap::FILE_NAME, "intake"];
+        let is_artifact = || self.team_rules().is_ok_and(|it| it.is_spec_artifact(&self.id, path));
+        files::is_part_of_spec(&self.id, path)
+            || (!own.iter().any(|name| path.starts_with(self.id.file(name))) && is_artifact())
     }
 
     /// What `tree` has under `openspec/`.

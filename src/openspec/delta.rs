@@ -62,7 +62,7 @@ impl Operation {
             .find_map(|it| Some((it, strip_prefix_any_case(title, it.keyword())?)))
     }
 
-    fn of_section(heading: &Line) -> Option<Self> {
+    pub(super) fn of_section(heading: &Line) -> Option<Self> {
         let (operation, rest) = Self::leading(heading.title()?)?;
         rest.eq_ignore_ascii_case(" Requirements").then_some(operation)
     }

@@ -143,13 +143,17 @@ fn validate(
         if !markdown::subsections(body).any(|(_, steps)| markdown::has_text(steps)) {
             findings.push(missing_scenario(path, name, heading.number));
         }
-        if markdown::length(&requirement::statement(body)) > MAX_STATEMENT_LENGTH {
-            let message = format!("\"{name}\" takes over {MAX_STATEMENT_LENGTH} characters");
-            findings.push(rules::REQUIREMENT_LONG.at(path, heading.number, message));
-        }
+        findings.extend(too_long(path, name, heading.number, &requirement::statement(body)));
     }
     findings.extend(requirements.iter().filter_map(|it| statement_problem(path, it)));
     findings
+}
+
+pub fn too_long(path: &Utf8Path, name: &str, line: usize, statement: &str) -> Option<Finding> {
+    (markdown::length(statement) > MAX_STATEMENT_LENGTH).then(|| {
+        let message = format!("\"{name}\" takes over {MAX_STATEMENT_LENGTH} characters");
+        rules::REQUIREMENT_LONG.at(path, line, message)
+    })
 }
 
 pub fn missing_scenario(path: &Utf8Path, name: &str, line: usize) -> Finding {

@@ -64,7 +64,9 @@ fn fence_marks(line: &str) -> Option<&str> {
     let line = trim_start(line);
     let mark = line.bytes().next().filter(|mark| matches!(mark, b'`' | b'~'))?;
     let length = line.bytes().take_while(|byte| *byte == mark).count();
-    (length >= 3).then(|| &line[..length])
+    // With a later backtick, the line starts with a span of inline code.
+    let is_inline = mark == b'`' && line[length..].contains('`');
+    (length >= 3 && !is_inline).then(|| &line[..length])
 }
 
 pub fn heading_level(line: &str) -> Option<usize> {

@@ -9,6 +9,8 @@ use crate::change::ChangeId;
 pub const FILE_NAME: &str = ".openspec.yaml";
 pub const BUILT_IN_SCHEMA: &str = "spec-driven";
 pub const SCHEMAS_DIR: &str = "openspec/schemas";
+/// The project's settings are in the first of these that exists.
+pub const CONFIG_PATHS: [&str; 2] = ["openspec/config.yaml", "openspec/config.yml"];
 pub const SKIP_SPECS: &str = "skip_specs";
 pub const RETIRE_CAPABILITIES: &str = "retire_capabilities";
 
@@ -87,13 +89,9 @@ pub enum Workflow {
 
 impl Workflow {
     pub fn of(source: &impl FileSource, metadata: Option<&File>) -> Self {
-        let named_in = |fields: Value| Some(fields.get("schema")?.as_str()?.to_owned());
-        let config = || {
-            read_yaml(source, "openspec/config.yaml")
-                .or_else(|| read_yaml(source, "openspec/config.yml"))
-        };
-        let name = (metadata.and_then(|file| named_in(yaml_serde::from_str(&file.text).ok()?)))
-            .or_else(|| named_in(config()?))
+        let config = || CONFIG_PATHS.iter().find_map(|path| read_yaml(source, path));
+        let name = (metadata.and_then(|file| schema_named_in(&file.text)))
+            .or_else(|| schema_of(&config()?))
             .unwrap_or_else(|| BUILT_IN_SCHEMA.into());
         match custom_schema(source, &name) {
             None if name == BUILT_IN_SCHEMA => Workflow::BuiltIn,
@@ -109,6 +107,15 @@ impl Workflow {
             _ => "tasks.md",
         }
     }
+}
+
+/// The schema that a change's `.openspec.yaml` names.
+pub fn schema_named_in(metadata: &str) -> Option<String> {
+    schema_of(&yaml_serde::from_str(metadata).ok()?)
+}
+
+fn schema_of(fields: &Value) -> Option<String> {
+    Some(fields.get("schema")?.as_str()?.to_owned())
 }
 
 /// Whether `path` stays below the folder that it is joined to.

@@ -21,6 +21,7 @@ pub struct ScenarioBlock {
     pub name: String,
     pub line: usize,
     pub has_body: bool,
+    /// GIVEN counts too.
     pub has_when: bool,
     pub has_then: bool,
 }
@@ -115,14 +116,15 @@ impl ScenarioBlock {
     fn parse(lines: &[Line]) -> Self {
         let title = without_closing_hashes(lines[0].title().unwrap_or_default());
         let body = markdown::body(lines);
-        let has_step = |keyword| body.iter().any(|line| is_step(line.text, keyword));
-        let has_keyword = |keyword| body.iter().any(|line| has_word(line.text, keyword));
+        let has = |keyword| {
+            body.iter().any(|line| is_step(line.text, keyword) || has_word(line.text, keyword))
+        };
         ScenarioBlock {
             name: trim(strip_prefix_any_case(title, "Scenario:").unwrap_or(title)).to_owned(),
             line: lines[0].number,
             has_body: markdown::has_text(body),
-            has_when: has_step("WHEN") || has_keyword("WHEN"),
-            has_then: has_step("THEN") || has_keyword("THEN"),
+            has_when: has("WHEN") || has("GIVEN"),
+            has_then: has("THEN"),
         }
     }
 }

@@ -67,7 +67,7 @@ rules! {
         "Keep one operation for it. To rename and modify, use the new name under MODIFIED."
     REQUIREMENT_ORPHAN "requirement-orphan" Warning
         "Move it under `## ADDED Requirements` or `## MODIFIED Requirements`."
-    REQUIREMENT_LONG "requirement-long" Info
+    REQUIREMENT_LONG "requirement-long" Warning
         "Split it into several requirements."
     RENAME_UNPAIRED "rename-unpaired" Error
         "Follow each `- FROM:` line with its `- TO:` line."
@@ -111,8 +111,10 @@ rules! {
         "Rename the change, or delete what is in the way."
     PROPOSAL_SECTIONS "proposal-sections" Error
         "Write `proposal.md` with text under `## Why` and `## What Changes`."
-    SCENARIO_STEPS "scenario-steps" Error
+    SCENARIO_STEPS "scenario-steps" Warning
         "Give it a `- **WHEN**` and a `- **THEN**` bullet."
+    TEXT_DROPPED "text-dropped" Warning
+        "Move it into a requirement, or to `proposal.md` or `design.md`."
     OPEN_QUESTION "open-question" Error
         "Nest `- Answer: <answer>` under it, and change [OPEN] to [SETTLED]."
     STRAY_QUESTION "stray-question" Error

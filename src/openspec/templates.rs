@@ -1,19 +1,21 @@
 //! The files that a new change starts with.
 
+use std::collections::BTreeMap;
+
 use camino::Utf8PathBuf;
 
-use super::metadata::{BUILT_IN_SCHEMA, FILE_NAME};
+use super::metadata::FILE_NAME;
 use crate::change::ChangeId;
 
 /// Starts every piece of text that the author has to replace. Lint looks for it.
 pub(super) const PLACEHOLDER: &str = "TODO(asdlc)";
 pub(super) const REQUIRED_SECTIONS: [&str; 2] = ["Why", "What Changes"];
 
-pub fn scaffold(id: &ChangeId, title: &str) -> Vec<(Utf8PathBuf, String)> {
+pub fn scaffold(id: &ChangeId, title: &str, schema: &str) -> Vec<(Utf8PathBuf, String)> {
     let title = crate::support::text::one_line(title);
     let fill = |template: &str| template.replace("{title}", &title);
     vec![
-        (id.file(FILE_NAME), metadata()),
+        (id.file(FILE_NAME), metadata(schema)),
         (id.file("proposal.md"), fill(include_str!("templates/proposal.md"))),
         (id.file("design.md"), fill(include_str!("templates/design.md"))),
         (id.file(&format!("specs/{id}/spec.md")), fill(include_str!("templates/spec.md"))),
@@ -41,6 +43,7 @@ pub fn fill(
 }
 
 /// `.openspec.yaml`. It carries no date, so that a repeated run writes the same bytes.
-pub fn metadata() -> String {
-    format!("schema: {BUILT_IN_SCHEMA}\n")
+pub fn metadata(schema: &str) -> String {
+    let fields = BTreeMap::from([("schema", schema)]);
+    yaml_serde::to_string(&fields).expect("text has a form in YAML")
 }

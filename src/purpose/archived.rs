@@ -8,8 +8,9 @@ use crate::evidence::{Subject, openspec_files};
 use crate::finding::Finding;
 use crate::gates::Verdict;
 use crate::git::{Commit, Edit, Oid, Repo};
+use crate::instructions::TeamRules;
 use crate::openspec::archive::{self, Effect};
-use crate::openspec::tasks;
+use crate::openspec::{SPECS_DIR, tasks};
 use crate::support::paths::Portable;
 use crate::support::text;
 
@@ -57,11 +58,15 @@ pub fn archive(
         for (path, blob) in repo.files(&done.tree, &[&change.dir()])? {
             edits.push(Edit::Place(plan.target.slash(path.strip_prefix(change.dir())?), blob));
         }
-        edits.extend(plan.specs.into_iter().filter_map(|spec| match spec.effect {
-            Effect::Write(text) => Some(Edit::Write(spec.path, text.into_bytes())),
-            Effect::Delete => Some(Edit::Remove(spec.path)),
-            Effect::Nothing => None,
-        }));
+        let specs = TeamRules::of(repo, &base.id)?.specs_folder()?;
+        for spec in plan.specs {
+            let path = specs.slash(spec.path.strip_prefix(SPECS_DIR)?);
+            edits.extend(match spec.effect {
+                Effect::Write(text) => Some(Edit::Write(path, text.into_bytes())),
+                Effect::Delete => Some(Edit::Remove(path)),
+                Effect::Nothing => None,
+            });
+        }
         done.tree = repo.edit(&done.tree, edits)?;
         done.changes.push(change);
     }

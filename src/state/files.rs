@@ -11,7 +11,7 @@ pub const CLARIFICATIONS: &str = "clarifications.md";
 pub const SPECS: &str = "specs";
 pub const METADATA: &str = ".openspec.yaml";
 
-/// Whether the spec's author may edit `path`.
+/// Whether `path` is one of the files that any spec may have.
 pub fn is_part_of_spec(change: &ChangeId, path: &Utf8Path) -> bool {
     let names = [PROPOSAL, DESIGN, CLARIFICATIONS, SPECS, METADATA];
     names.iter().any(|name| path.starts_with(change.file(name)))

@@ -18,6 +18,7 @@ mod remotes;
 mod requests;
 mod running;
 mod spec;
+mod team_rules;
 mod verify;
 
 use xtask::script::Script;

@@ -86,13 +86,15 @@ fn lint_errors_go_back_to_the_author_until_the_tries_run_out() {
     let mut world = local("");
     let author = finished_spec(
         &world,
-        &format!("sed -i.old /THEN/d {FOLDER}/specs/*/spec.md; rm {FOLDER}/specs/*/*.old"),
+        &format!("sed -i.old /Scenario/d {FOLDER}/specs/*/spec.md; rm {FOLDER}/specs/*/*.old"),
     );
     world.use_command_agent(&script(&author));
     assert_eq!(start(&world).exits_with(1).json()["outcome"], "failed");
     let prompts = world.prompts();
     assert_eq!(prompts.len(), 3);
-    assert!(prompts[2].1.contains("scenario-steps") && !prompts[0].1.contains("scenario-steps"));
+    assert!(
+        prompts[2].1.contains("scenario-missing") && !prompts[0].1.contains("scenario-missing")
+    );
 }
 
 #[test]

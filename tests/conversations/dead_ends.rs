@@ -91,3 +91,22 @@ fn the_archive_takes_another_name_beside_a_branch_called_asdlc() {
     );
     world.conversation();
 }
+
+#[test]
+fn the_archive_writes_behind_a_link_to_the_living_specs() {
+    let world = world();
+    world.write("docs/specs/README.md", "The living specs.\n");
+    std::fs::create_dir_all(world.checkout().join("openspec")).unwrap();
+    std::os::unix::fs::symlink("../docs/specs", world.checkout().join("openspec/specs")).unwrap();
+    world.commit("Keep the specs with the docs");
+    world.push_main();
+    let github = world.github();
+    for change in ["zebra", "ant"] {
+        let merged = github.pull_event(finish_change(&world, change), "lead", "closed");
+        world.deliver(&merged, &[]).success();
+    }
+    let living = world.read_origin("asdlc/archive/main", "docs/specs/payments/spec.md");
+    assert!(living.contains("zebra") && living.contains("ant"), "{living}");
+    assert_eq!(world.read_origin("asdlc/archive/main", "openspec/specs"), "../docs/specs");
+    world.conversation();
+}

@@ -26,9 +26,9 @@ fn each_finding_has_a_place_a_rule_and_a_remedy() {
     assert_snapshot!(project.asdlc("lint retry").shown(), @r#"
     openspec/changes/retry/specs/pay/spec.md:3: error[merge-conflict]: cannot merge into openspec/specs/pay/spec.md: there is no "Retry" (the nearest is "Charge")
       fix: Use the living spec's exact names: ADDED for a new one, MODIFIED for one that is there.
-    openspec/changes/retry/specs/pay/spec.md:6: error[scenario-steps]: the scenario "Busy" has no THEN
+    openspec/changes/retry/specs/pay/spec.md:6: warning[scenario-steps]: the scenario "Busy" has no THEN
       fix: Give it a `- **WHEN**` and a `- **THEN**` bullet.
-    retry: failed with 2 errors and 0 warnings
+    retry: failed with 1 error and 1 warning
     exit 1
     "#);
     assert_snapshot!(project.asdlc("lint retry --rules openspec --json").shown(), @r#"

@@ -2,6 +2,8 @@
 
 mod archive;
 mod corpus;
+#[cfg(unix)]
+mod links;
 mod lint;
 mod project;
 mod saved_forms;

@@ -39,7 +39,7 @@ fn results(save: Save) -> [String; 4] {
 #[test]
 fn encodings_and_line_ends_change_nothing() {
     let clean = results(|text| text.into());
-    assert!(clean[0].contains("failed with 2 errors and 1 warning"), "{}", clean[0]);
+    assert!(clean[0].contains("failed with 1 error and 2 warnings"), "{}", clean[0]);
     for (form, save) in FORMS {
         assert_eq!(results(save), clean, "{form}");
     }

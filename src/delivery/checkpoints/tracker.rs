@@ -14,7 +14,7 @@ use crate::change::{Track, sha256_hex};
 use crate::delivery::saved_work_refs::KeptRefs;
 use crate::git::{Commit, FileChange, Oid};
 use crate::observe::Change;
-use crate::state::{Branch, Stage, files, refs};
+use crate::state::{Branch, Stage, refs};
 use crate::support::{console, text};
 
 const LEFT_OUT: &str = "These edits of an earlier try no longer fit, so the workspace lacks them. \
@@ -278,7 +278,7 @@ impl Own {
             return Ok(true);
         }
         let is_never_taken = |path: &Utf8Path| match self.step.track {
-            Track::Spec => !files::is_part_of_spec(&change.id, path),
+            Track::Spec => !change.is_part_of_spec(path),
             Track::Impl => path.starts_with(change.id.dir()),
         };
         for id in

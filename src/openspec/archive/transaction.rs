@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{ARCHIVE_DIR, Effect, Plan};
 use crate::change::{ChangeId, sha256_hex};
-use crate::openspec::SPECS_DIR;
 use crate::openspec::metadata::is_plain_path;
+use crate::openspec::{SPECS_DIR, links};
 use crate::support::paths::Portable;
 use crate::support::{error, os};
 
@@ -69,6 +69,7 @@ enum Step {
 impl Transaction {
     /// Waits for any other archive in the project to end.
     pub fn begin(root: &Utf8Path) -> Result<Self> {
+        links::check(root)?;
         let folder = root.slash("openspec");
         let lock = os::lock_folder(folder.as_ref());
         let lock = lock.with_context(|| format!("cannot lock {folder}"))?;
@@ -162,9 +163,9 @@ impl Transaction {
         }
     }
 
-    /// A link inside `openspec/` could lead the write out of the project.
+    /// A link below the folders that [`links::check`] has seen could lead out of the project.
     fn refuse_links(&self, path: &Utf8Path) -> Result<()> {
-        let mut inside = path.ancestors().take_while(|it| *it != "openspec");
+        let mut inside = path.ancestors().take_while(|it| !links::LINKABLE.contains(&it.as_str()));
         match inside.find(|it| self.root.slash(it).is_symlink()) {
             None => Ok(()),
             Some(link) => Err(error::refused(

@@ -20,7 +20,7 @@ use crate::openspec::{SPECS_DIR, markdown, rules, validation};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RuleSet {
     All,
-    /// Exactly OpenSpec's verdict.
+    /// Exactly the verdict of OpenSpec 1.13.2.
     OpenSpec,
 }
 
@@ -102,8 +102,8 @@ impl Report {
     fn new(id: &str, subject: Subject, mut findings: Vec<Finding>, set: RuleSet) -> Self {
         if set == RuleSet::OpenSpec {
             findings.retain_mut(|finding| {
-                // OpenSpec mentions a conflict, and passes the change all the same.
-                if rules::MERGE_CONFLICT.made(finding) {
+                // OpenSpec 1.13.2 mentions these, and passes all the same.
+                if rules::MERGE_CONFLICT.made(finding) || rules::REQUIREMENT_LONG.made(finding) {
                     finding.severity = Severity::Info;
                     return true;
                 }

@@ -2,12 +2,13 @@
 
 use super::placeholders;
 use crate::finding::Finding;
+use crate::openspec::delta::Operation;
 use crate::openspec::folder::{ChangeFolder, DeltaFile};
 use crate::openspec::markdown::{self, Commented, Fence, Line, trim};
-use crate::openspec::requirement::{is_normative, is_step, name_in_header};
+use crate::openspec::requirement::{header_name, is_normative, is_step, name_in_header};
 use crate::openspec::source::{File, FileSource};
 use crate::openspec::templates::REQUIRED_SECTIONS;
-use crate::openspec::{clarifications, delta, metadata, proposal, rules};
+use crate::openspec::{clarifications, delta, living, metadata, proposal, rules};
 use crate::support::paths::Portable;
 
 const PROPOSAL: &str = "proposal.md";
@@ -40,6 +41,8 @@ pub fn check(source: &impl FileSource, folder: &ChangeFolder) -> Vec<Finding> {
         findings.extend(unfinished_text(&spec.file, &lines));
         findings.extend(hidden_text(&spec.file, &lines));
         findings.extend(missing_steps(spec));
+        findings.extend(long_requirements(spec));
+        findings.extend(dropped_text(&spec.file, &lines));
     }
     findings
 }
@@ -95,6 +98,36 @@ fn missing_steps(spec: &DeltaFile) -> impl Iterator<Item = Finding> {
     })
 }
 
+/// A modified requirement is spared: it has to keep all its scenarios, so it cannot be split.
+fn long_requirements(spec: &DeltaFile) -> impl Iterator<Item = Finding> {
+    let added = spec.delta.added.iter();
+    added.filter_map(|it| living::too_long(&spec.file.path, &it.name, it.line, &it.statement))
+}
+
+/// The first line of each stretch of a delta's prose that reaches no living spec.
+fn dropped_text(file: &File, lines: &[Line]) -> Vec<Finding> {
+    let comments = markdown::comments(&file.text, lines);
+    let is_prose = |line: &&Line| {
+        line.level.is_none()
+            && line.text.contains(char::is_alphanumeric)
+            && comments.iter().all(|comment| comment.line.number != line.number)
+    };
+    let is_kept = |section: &&[Line]| {
+        let operation = Operation::of_section(&section[0]);
+        // What explains a removal or a rename is meant for the approver alone.
+        let only_explains = matches!(operation, Some(Operation::Removed | Operation::Renamed));
+        only_explains || section[0].is_titled("Purpose")
+    };
+    let (lead, sections) = markdown::split_before(lines, |line| line.level == Some(2));
+    let parts = [lead].into_iter().chain(sections.filter(|section| !is_kept(section)));
+    let first_lines = parts.filter_map(|part| {
+        let (before_requirements, _) = markdown::split_before(part, |it| header_name(it).is_some());
+        before_requirements.iter().find(is_prose)
+    });
+    let message = "this text is in no requirement, so archive drops it";
+    first_lines.map(|line| rules::TEXT_DROPPED.at(&file.path, line.number, message)).collect()
+}
+
 /// Places where a rendered spec and its meaning differ.
 pub fn hidden_text(file: &File, lines: &[Line]) -> Vec<Finding> {
     let mut hidden = markdown::comments(&file.text, lines);
@@ -117,6 +150,7 @@ fn is_spec_text(text: &str) -> bool {
         || delta::after_section_words(text).is_some()
         || markdown::heading_level(text) == Some(4)
         || is_normative(text)
+        || is_listed_step("GIVEN")
         || is_listed_step("WHEN")
         || is_listed_step("THEN")
 }

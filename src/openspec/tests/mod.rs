@@ -1,6 +1,7 @@
 //! Tests of the module's public face, on projects held in memory.
 
 mod clarifications;
+mod config;
 mod merging;
 mod openspec_rules;
 mod own_rules;

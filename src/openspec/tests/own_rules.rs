@@ -42,6 +42,42 @@ fn each_scenario_has_when_and_then() {
     assert_eq!(steps(""), "scenario-steps:8");
     assert_eq!(steps("* When a\n* _then_ b"), "");
     assert_eq!(steps("GIVEN a WHEN b THEN c"), "");
+    assert_eq!(steps("- **GIVEN** a\n- **THEN** b"), "");
+}
+
+#[test]
+fn a_spec_in_another_language_has_no_error() {
+    let delta = "### Requirement: 重试\n系统必须重试三次。\n\n#### Cenário: Ocupado\n- **QUANDO** a\n- **ENTÃO** b\n";
+    let project = project().delta(&added(delta));
+    assert_eq!(project.lint(), "requirement-keyword:2 scenario-steps:5");
+    assert!(!lint(&project.source(), &id()).iter().any(Finding::is_error));
+    assert!(project.plan().is_ok());
+    assert_eq!(scenarios(&project.source(), &id())[0].name, "Cenário: Ocupado");
+}
+
+#[test]
+fn a_span_in_three_backticks_opens_no_fence() {
+    let with = |line: &str| added(&block("Retry").replace("\n\n", &format!("\n{line}\n")));
+    assert_eq!(project().delta(&with("```make check``` stays green.")).lint(), "");
+    assert_eq!(project().delta(&with("~~~ a `b`")).lint(), "scenario-missing:2 unclosed-fence:4");
+}
+
+#[test]
+fn a_new_requirement_that_is_long_is_a_warning() {
+    let long = |name: &str| block(name).replace("once", &"a".repeat(500));
+    assert_eq!(project().delta(&modified(&long("Charge"))).lint(), "");
+    let project = project().delta(&added(&long("Retry")));
+    assert_eq!(ours(project), "requirement-long:2");
+}
+
+#[test]
+fn text_that_archive_drops_is_a_warning() {
+    let before = |text: &str| ours(project().delta(&(text.to_owned() + &added(&block("Retry")))));
+    assert_eq!(before("# Pay\n\n---\n<!-- a -->\n## Purpose\nPaying.\n"), "");
+    assert_eq!(before("# Pay\nIn euros only.\nAnd more.\n"), "text-dropped:2");
+    assert_eq!(before("## ADDED Requirements\nIn euros only.\n"), "text-dropped:2");
+    assert_eq!(ours(after_retry("## Notes\n- In euros only.\n")), "text-dropped:9");
+    assert_eq!(ours(after_retry(&(removed("Refund") + "**Reason**: unused\n"))), "");
 }
 
 #[test]
@@ -56,7 +92,7 @@ fn no_question_is_open() {
 
 #[test]
 fn a_scaffold_fails_on_its_placeholders_alone() {
-    let files = templates::scaffold(&id(), "Retry\npayments");
+    let files = templates::scaffold(&id(), "Retry\npayments", "spec-driven");
     let marks: usize = files.iter().map(|(_, text)| text.matches("TODO").count()).sum();
     let filled_with = |words: &str| -> Memory {
         let fill = |text: &String| text.replace("TODO(asdlc):", words).into_bytes();

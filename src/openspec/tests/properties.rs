@@ -62,7 +62,7 @@ proptest! {
     #[test]
     fn lint_foresees_exactly_the_archives_that_are_refused(spec in spec(), delta in delta()) {
         let project = project().living(&spec).delta(&delta);
-        let only_for_readers = [rules::SCENARIO_STEPS, rules::UNCLOSED_FENCE, rules::HIDDEN_REQUIREMENT];
+        let only_for_readers = [rules::UNCLOSED_FENCE, rules::HIDDEN_REQUIREMENT];
         let blocks = |it: &Finding| it.is_error() && !only_for_readers.iter().any(|rule| rule.made(it));
         prop_assert_eq!(lint(&project.source(), &id()).iter().any(blocks), project.plan().is_err());
     }

@@ -37,7 +37,7 @@ impl<'a> Fixer<'a> {
         let is_asking = spec::has_open(&change.questions(&head.tree)?);
         let questions = change.id.file(files::CLARIFICATIONS);
         self.author.edit(sandbox, prompt, head, tree, |path| {
-            files::is_part_of_spec(&change.id, path) && !(is_asking && path == questions)
+            change.is_part_of_spec(path) && !(is_asking && path == questions)
         })
     }
 }

@@ -1,26 +1,48 @@
 //! The parts of a prompt that come from the base branch.
 
 use anyhow::Result;
-use camino::Utf8Path;
 
 use crate::agent::{Prompt, Role};
+use crate::git::Oid;
 use crate::observe::Change;
+use crate::openspec::Work;
 use crate::projects::Projects;
+use crate::state::files;
 use crate::support::text;
 
-const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
-const MAX_INSTRUCTIONS: usize = 40_000;
-
-/// A role's prompt, with the base branch's instructions for agents.
+/// A role's prompt, with what the base branch tells agents.
 pub fn of_role(change: &Change, role: Role) -> Result<Prompt> {
-    let files = change.repo.files(&change.base.tip.tree, &INSTRUCTION_FILES.map(Utf8Path::new))?;
-    let mut texts: Vec<_> =
-        change.repo.contents(files)?.into_iter().map(|(_, bytes)| bytes).collect();
-    texts.dedup();
-    let texts: Vec<_> = texts.iter().map(|bytes| text::decode(bytes)).collect();
-    let instructions = texts.join("\n\n");
+    of_role_at(change, role, change.approval.spec_sha().unwrap_or(&change.base.tip.tree))
+}
+
+/// As [`of_role`], for a spec that is not approved, and stands in `tree`. The spec only chooses
+/// among the base branch's texts.
+pub fn of_role_at(change: &Change, role: Role, tree: &Oid) -> Result<Prompt> {
+    let team = change.team_rules()?;
+    let config = team.openspec()?;
+    let guidance = config.guidance(&change.text(tree, files::METADATA)?, work_of(role));
     Ok(Prompt::new(role, &change.id)
-        .with("project-instructions", &text::head(&instructions, MAX_INSTRUCTIONS)))
+        .with("project-context", &config.context)
+        .with("project-instructions", &team.instructions(|| markdown_of(change, tree))?)
+        .with("project-rules", &guidance))
+}
+
+/// The work that `role` does or judges.
+fn work_of(role: Role) -> &'static [Work] {
+    match role {
+        Role::Spec | Role::SpecReview => &[Work::Spec],
+        Role::Plan => &[Work::Tasks, Work::Code],
+        Role::Fix | Role::Triage => &[Work::Spec, Work::Tasks, Work::Code],
+        _ => &[Work::Code],
+    }
+}
+
+/// All the Markdown in the change's folder, which names the files that the change is about.
+fn markdown_of(change: &Change, tree: &Oid) -> Result<String> {
+    let mut files = change.repo.files(tree, &[&change.id.dir()])?;
+    files.retain(|(path, _)| path.extension() == Some("md"));
+    let contents = change.repo.contents(files)?;
+    Ok(Vec::from_iter(contents.iter().map(|(_, bytes)| text::decode(bytes))).join("\n"))
 }
 
 /// Tells the author how tests are named and run, and what else has to pass.

@@ -76,7 +76,7 @@ impl Call<'_> {
         }
         let thread = item.thread().filter(|thread| !thread.is_general());
         let may_edit = thread.is_none_or(|thread| match self.track {
-            Track::Spec => files::is_part_of_spec(&self.change.id, &thread.path),
+            Track::Spec => self.change.is_part_of_spec(&thread.path),
             Track::Impl => files::is_unlocked(&self.change.id, &thread.path),
         });
         // An edit of such a file is dropped, and what remains of the call may be only its side

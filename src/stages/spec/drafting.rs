@@ -50,10 +50,9 @@ impl<'a> Drafting<'a> {
             tree = change.repo.edit(&tree, intake.map(|(path, bytes)| Edit::Write(path, bytes)))?;
         }
         if branch.head.is_none() && change.approval == Approval::Missing {
-            tree = change.repo.edit(
-                &tree,
-                [Edit::Write(change.id.file(files::METADATA), templates::metadata().into())],
-            )?;
+            let metadata = templates::metadata(&change.team_rules()?.openspec()?.schema);
+            let path = change.id.file(files::METADATA);
+            tree = change.repo.edit(&tree, [Edit::Write(path, metadata.into())])?;
         }
         let fixes = missing_build_fixes(change, branch.start(&change.base))?;
         for fix in &fixes {
@@ -62,7 +61,7 @@ impl<'a> Drafting<'a> {
         let tree = adoption::apply(change.repo, &tree, fixes)?;
         let answers = Answers::of(change, branch, &before)?;
         let tree = answers.record(change, tree)?;
-        let prompt = (prompts::of_role(change, Role::Spec)?)
+        let prompt = (prompts::of_role_at(change, Role::Spec, &tree)?)
             .with("request", request.intake.title.as_deref().unwrap_or_default())
             .with("amendment", request.amendment.as_deref().unwrap_or_default())
             .with("answers", &answers.section(&before.comments));
@@ -147,7 +146,7 @@ impl<'a> Drafting<'a> {
         };
         let prompt = sandbox.explain_in(&self.prompt);
         let edited = self.author.edit(&mut sandbox.sandbox, &prompt, head, &self.tree, |path| {
-            files::is_part_of_spec(&change.id, path)
+            change.is_part_of_spec(path)
         })?;
         self.tree = self.answers.record(change, edited.tree)?;
         Ok(())
@@ -184,7 +183,8 @@ impl<'a> Drafting<'a> {
         let mut sandbox =
             self.author.runtime.start_for_judge(self.change, Track::Spec, &self.draft()?)?;
         let amendment = self.request.amendment.as_deref().unwrap_or_default();
-        let prompt = prompts::of_role(self.change, Role::SpecReview)?.with("amendment", amendment);
+        let prompt = prompts::of_role_at(self.change, Role::SpecReview, &self.tree)?
+            .with("amendment", amendment);
         self.author.runtime.agents()?.ask(&mut sandbox.own, prompt, Review::validate)
     }
 
