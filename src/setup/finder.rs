@@ -12,6 +12,7 @@ use crate::agent::{Agents, Prompt, Role, Session};
 use crate::change::ChangeId;
 use crate::config::{Key, Layers, POLICY_PATH, Settings};
 use crate::git::{Commit, Edit, Oid, Repo};
+use crate::instructions::TeamRules;
 use crate::sandbox::{Isolation, Launcher, Sandbox};
 use crate::secret;
 use crate::support::error::{self, Failure, Unsound};
@@ -140,7 +141,10 @@ impl Finder<'_> {
             "`test.runner` may be {}\nYou and the proof run in {place}.\nTries left after this one: {left}",
             Key::named("test.runner")?.help()
         );
+        let team = TeamRules::of(self.repo, &self.base.id)?;
         Ok(Prompt::new(Role::Setup, self.change)
+            .with("project-context", &team.openspec()?.context)
+            .with("project-instructions", &team.instructions(|| Ok(String::new()))?)
             .with("facts", &facts)
             .with("baseline", &before.in_full())
             .with("your-earlier-notes", notes)
