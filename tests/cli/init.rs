@@ -1,6 +1,7 @@
 //! The baseline that `asdlc init` takes, the `setup` role's policy, and what `doctor` then says.
 
 use serde_json::{Value, json};
+use xtask::http::{Request, Response, Server};
 use xtask::script::Script;
 use xtask::world::{Sample, World};
 
@@ -165,4 +166,29 @@ fn a_made_up_report_a_sliver_and_a_policy_that_needs_a_proposal_are_not_proven()
         world.commit("Adopt asdlc");
         assert_eq!(doctors_row(&mut world, "tests")["status"], "failed");
     }
+}
+
+#[test]
+fn doctor_does_not_call_a_registrys_404_ok() {
+    let (_server, url) = Server::on_loopback(|request: &Request| {
+        Response::new(if request.path() == "/right" { 200 } else { 404 }, "text/plain", "")
+    })
+    .unwrap();
+    let mut world = shell_project();
+    world.set_var("INDEX_TOKEN", "a-token-of-the-test");
+    for (path, status) in [("right", "ok"), ("wrong", "not-seen")] {
+        let registries = format!("[{{ url = '{url}/{path}', token_env = 'INDEX_TOKEN' }}]");
+        world.set_var("ASDLC_REGISTRIES", registries);
+        assert_eq!(doctors_row(&mut world, "registries")["status"], status);
+    }
+}
+
+#[test]
+fn on_plain_git_apply_calls_no_role_and_names_init() {
+    let mut world = shell_project();
+    play(&mut world, &[("", HONEST)]);
+    world.commit_spec(Sample::Rust);
+    let stopped = crate::stage(&world, "apply");
+    assert!(stopped.exits_with(2).stderr.contains("`asdlc init` tries a policy"), "{stopped}");
+    assert_eq!(world.roles(), "");
 }

@@ -18,6 +18,7 @@ mod issues;
 mod landing;
 mod lifecycle;
 mod lost_work;
+mod policy;
 mod record;
 mod reliability;
 mod review;

@@ -26,6 +26,7 @@ mod projects;
 mod registries;
 mod services;
 mod setup;
+mod setup_role;
 mod work_tree;
 
 use xtask::script::Script;

@@ -9,4 +9,5 @@ mod modules;
 mod projects;
 mod report;
 mod runners;
+mod setup_role;
 mod unittest;

@@ -103,6 +103,7 @@ fn fetch_runners() -> Result<()> {
     tools::fetch_java_tree()?;
     tools::fetch_jest()?;
     tools::fetch_mocha()?;
+    tools::fetch_other_runners()?;
     tools::fetch_node().map(drop)
 }
 

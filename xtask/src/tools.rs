@@ -3,7 +3,10 @@
 //! Each has an accessor, which only looks, and a `fetch_` function, which skips what is there.
 //! Nothing is installed into the system.
 
-use std::{env, fs, os::unix::fs::symlink};
+use std::{
+    env, fs,
+    os::unix::fs::{PermissionsExt, symlink},
+};
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -20,6 +23,9 @@ const WORKFLOW_TOOLS: [&str; 4] =
 pub const JAVA_PACKAGES: &str = "default-jdk-headless maven libmaven-compiler-plugin-java \
     libmaven-resources-plugin-java libsurefire-java junit4 junit5 libpostgresql-jdbc-java \
     postgresql git base-files coreutils dash findutils grep mawk sed";
+
+/// Test runners that asdlc has no code for, and that a policy brings in.
+const OTHER_RUNNERS: &str = "cmake make php-cli php-mbstring php-xml phpunit";
 
 /// The folder, outside the checkout, that holds everything fetched.
 pub fn cache() -> Result<Utf8PathBuf> {
@@ -103,6 +109,37 @@ pub fn jest_modules() -> Result<Utf8PathBuf> {
 pub fn mocha_modules() -> Result<Utf8PathBuf> {
     cached("Mocha", &["mocha/node_modules/.bin/mocha"])?;
     Ok(cache()?.join("mocha/node_modules"))
+}
+
+/// The folder that holds cmake, ctest, make and phpunit.
+pub fn other_runners() -> Result<Utf8PathBuf> {
+    Ok(cached("PHPUnit", &["other-runners/launchers/phpunit"])?.with_file_name(""))
+}
+
+pub fn fetch_other_runners() -> Result<Utf8PathBuf> {
+    fetch("CMake and PHPUnit", other_runners, |sh| {
+        let tree = Utf8PathBuf::try_from(sh.current_dir().join("other-runners"))?;
+        // The C library has to be the one that goes with this machine's loader.
+        unpack_debian_tree(sh, OTHER_RUNNERS, |name| !name.starts_with("libc6_"), &tree)?;
+        let home = cache()?.join("other-runners");
+        let extensions = ["xml", "dom", "xmlwriter", "mbstring", "tokenizer", "ctype"];
+        let extensions = extensions.map(|name| format!("-d extension={name}")).join(" ");
+        let phpunit = format!(
+            "\"$usr\"/bin/php[0-9]* -n -d extension_dir=\"$(echo \"$usr\"/lib/php/20*)\" {extensions} \
+             -d include_path=\"$usr/share/php\" \"$usr/bin/phpunit\""
+        );
+        let plain = ["cmake", "ctest", "make"].map(|name| (name, format!("\"$usr/bin/{name}\"")));
+        for (name, program) in plain.into_iter().chain([("phpunit", phpunit)]) {
+            let launcher = tree.join("launchers").join(name);
+            let script = format!(
+                "#!/bin/sh\nusr='{home}/usr'\nsystem=$(uname -m)-linux-gnu\n\
+                 export LD_LIBRARY_PATH=\"$usr/lib/$system:$usr/../lib/$system\"\nexec {program} \"$@\"\n"
+            );
+            sh.write_file(&launcher, script)?;
+            fs::set_permissions(launcher, fs::Permissions::from_mode(0o755))?;
+        }
+        Ok(fs::rename(tree, home)?)
+    })
 }
 
 pub fn fetch_java_tree() -> Result<Utf8PathBuf> {
