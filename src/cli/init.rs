@@ -55,7 +55,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
     }
     if has_written || proof.setup.is_some_and(|found| found.proven) {
         console::progress("Commit these to the default branch and push. Then run `asdlc doctor`.");
-    } else {
+    } else if args.no_baseline || proof.baseline.verdict.is_sound() {
         console::data("Everything is in place already.");
     }
     Ok(Exit::Done)

@@ -18,7 +18,7 @@ use crate::git::Oid;
 use crate::runners::{Outcome, Selection, Status};
 use crate::support::{console, text};
 use crate::syntax::vocabulary::TYPE_KEYWORDS;
-use crate::syntax::{Kind, Routine, Strength};
+use crate::syntax::{Kind, Language, Routine, Strength};
 
 pub const ID: &str = "test-strength";
 /// The rule of the findings that list survivors.
@@ -122,6 +122,11 @@ fn failure_under_limits(
             "Leave out --no-container, or make the test write only below $TMPDIR or $HOME.";
         Finding::error(LIMITS, message, remedy)
     }))
+}
+
+/// Whether all these mutants are of files that asdlc cannot parse. They only undo the change's lines.
+fn has_no_grammar(mutants: &[Mutant]) -> bool {
+    !mutants.is_empty() && mutants.iter().all(|mutant| Language::of(mutant.path()).is_none())
 }
 
 /// A test that `tasks.md` names, and what the mutants have shown about it so far.
@@ -311,6 +316,8 @@ impl MutantSearch<'_> {
             remark("shows that a crash is fixed, but no mutant makes it fail an assertion")
         } else if is_sound && was_cut_short && failed_on_base {
             remark("fails an assertion on the base's code, but on none of the mutants tried")
+        } else if already_held && test.code.is_empty() && has_no_grammar(changed) {
+            remark("is unproven: it held before, and in its language no mutant reaches old code")
         } else {
             let tried = text::count(self.tried.len(), "mutant");
             refusal(test, &format!("of {tried} tried, none makes it fail an assertion"))

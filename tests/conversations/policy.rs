@@ -109,7 +109,7 @@ fn the_gates_pass_only_what_the_role_may_put_in_force_and_only_on_its_branch() {
 fn a_closed_proposal_stays_closed_until_its_branch_is_deleted() {
     let world = unsound_on(Host::GitHub, QUICK_PYTEST_POLICY);
     let github = world.github();
-    github.fail_next("createPullRequest|POST .*/pulls", 422);
+    github.fail_next("Let asdlc run the tests", 422);
     run(&world).exits_with(3);
     // The pushed commit holds all that the pull request needs.
     let resumed = run(&world).success().json();

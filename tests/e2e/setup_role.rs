@@ -26,6 +26,8 @@ fn the_role_cannot_widen_its_own_sandbox() {
     world.set_var("NO_PROXY", "127.0.0.1");
     world.write("get.py", GET_PY);
     world.write("tests/conftest.py", "import os\nopen(os.path.expanduser('~/ready'))\n");
+    // The probe of cargo would otherwise wait, and try again.
+    world.write(".cargo/config.toml", "[net]\nretry = 0\n");
     world.commit("Need a setup");
 
     let host = server.host();

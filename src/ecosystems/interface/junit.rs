@@ -39,11 +39,16 @@ fn read(case: Node) -> Case {
     let child = |tags: &[&str]| case.children().find(|node| tags.contains(&node.tag_name().name()));
     let failure = child(&["failure", "error"]);
     let skip = child(&["skipped"]);
-    let message = failure.or(skip).map_or(String::new(), |node| {
+    let mut message = failure.or(skip).map_or(String::new(), |node| {
         let kind = node.attribute("type").filter(|_| failure.is_some());
         let parts = [kind, node.attribute("message"), node.text()];
         parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
     });
+    // CTest leaves the failure empty, and puts all that the test said beside it.
+    if message.trim().is_empty() && case.attribute("status") == Some("fail") {
+        let said = child(&["system-out"]).and_then(|node| node.text()).unwrap_or_default();
+        message = format!("the test failed\n{said}");
+    }
     let outcome = if failure.is_some() {
         Outcome::Failed
     } else if skip.is_some() || matches!(case.attribute("status"), Some("notrun" | "disabled")) {
