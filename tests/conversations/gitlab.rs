@@ -213,11 +213,11 @@ fn job(world: &World, name: &str) -> Command {
 fn the_ci_jobs_start_a_change_and_go_on_with_it() {
     let mut world = world("");
     world.write(".gitlab-ci.yml", "build:\n  script: [make]\n");
-    let init = world.run(&["init"]);
+    let init = world.run(&["init", "--no-baseline"]);
     assert!(init.success().stderr.contains("Add `- local: .gitlab/asdlc.yml`"), "{init}");
     assert_eq!(world.read(".gitlab-ci.yml"), "build:\n  script: [make]\n");
     std::fs::remove_file(world.checkout().join(".gitlab-ci.yml")).unwrap();
-    world.run(&["init"]).success();
+    world.run(&["init", "--no-baseline"]).success();
     assert_eq!(world.read(".gitlab-ci.yml"), "include:\n  - local: .gitlab/asdlc.yml\n");
     assert!(!world.checkout().join(".github").exists());
 
