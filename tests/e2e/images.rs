@@ -86,3 +86,15 @@ fn the_default_image_starts_from_the_runner_image_if_that_can_be_pulled() {
         "{online}"
     );
 }
+
+#[test]
+fn a_toolchain_that_cannot_be_installed_stops_no_spec() {
+    let mut world = without_forge();
+    world.use_command_agent(&Sample::Python.script().answered());
+    world.configure("sandbox", "toolchains", toml_edit::Array::from_iter(["python=0.1"]));
+    let refuse = "[ $1 != build ] || { cat > /dev/null; echo no such version >&2; exit 1; }";
+    wrap(&world, "docker", &format!("{refuse}\nexec $real \"$@\""));
+    let run = world.run(&[&["run", "--json"], SPEC].concat());
+    assert_eq!(run.success().json()["outcome"], "awaiting-merge");
+    assert!(run.stderr.contains("without the project's dependencies"), "{run}");
+}

@@ -9,13 +9,16 @@ use crate::agent::{self, Agents, Usage};
 use crate::change::Track;
 use crate::config::Settings;
 use crate::evidence::TestSandbox;
-use crate::git::{Commit, FileChange};
+use crate::git::Commit;
 use crate::observe::Change;
-use crate::sandbox::{Isolation, JudgeSandbox, Launcher, Sandbox, SpecLock};
+use crate::sandbox::{Isolation, Launcher, Sandbox, SpecLock};
+use crate::support::error::Unsound;
 use crate::support::process;
 
 pub struct Runtime {
     pub launcher: Launcher,
+    /// The launcher for plain sandboxes, once no image could be built with the toolchains.
+    without_toolchains: OnceCell<Launcher>,
     settings: Settings,
     agents: OnceCell<Agents>,
 }
@@ -28,7 +31,7 @@ impl Runtime {
             &change.workplace.origin,
             &change.base.tip,
         );
-        Runtime { launcher, settings, agents: OnceCell::new() }
+        Runtime { launcher, without_toolchains: OnceCell::new(), settings, agents: OnceCell::new() }
     }
 
     /// Fails if the agents lack a key or a setting, so call it before a sandbox is started for one.
@@ -49,24 +52,15 @@ impl Runtime {
         self.agents.get().map(Agents::usage).unwrap_or_default()
     }
 
-    /// The sandbox of a reviewer or of triage, which holds `commit`. The branch's code runs only in
-    /// a second one, and the files that steer an agent are the base's.
-    pub fn start_for_judge(
+    /// A sandbox for an agent that only reads: no code of the project runs in it.
+    pub(super) fn start_for_reader(
         &self,
         change: &Change,
         track: Track,
         commit: &Commit,
-    ) -> Result<JudgeSandbox> {
-        self.agents()?;
+    ) -> Result<Sandbox> {
         let lock = (track == Track::Impl).then(|| spec_lock(change)).transpose()?;
-        let mut own = self.launcher.start(commit, lock.as_ref())?;
-        let mut settings = change.repo.changes(&change.base.tip.tree, &commit.tree)?;
-        settings.retain(|edit| agent::is_project_setting(&edit.path));
-        if !settings.is_empty() {
-            let tree = change.repo.edit(&commit.tree, settings.iter().map(FileChange::undo))?;
-            own.checkout(commit, &tree)?;
-        }
-        JudgeSandbox::new(own, &self.launcher, commit, self.settings.test.timeout.into())
+        self.start_plain(|launcher| launcher.start(commit, lock.as_ref()))
     }
 
     /// The sandbox for the author of a spec, who checks out `head` next. A spec is worth writing
@@ -77,8 +71,28 @@ impl Runtime {
             Err(cause) => cause,
         };
         process::check_signal()?;
-        // If the engine or the image is at fault, this fails too, and says so.
-        Ok(SpecSandbox::bare(self.launcher.start_empty(head)?, &cause))
+        self.drop_toolchains_after(&cause);
+        // If the engine is at fault, this fails too, and says so.
+        let sandbox = self.start_plain(|launcher| launcher.start_empty(head))?;
+        Ok(SpecSandbox::bare(sandbox, &cause))
+    }
+
+    /// Starts a sandbox in which nothing is built, and which can so do without the toolchains.
+    fn start_plain(&self, start: impl Fn(&Launcher) -> Result<Sandbox>) -> Result<Sandbox> {
+        if let Some(launcher) = self.without_toolchains.get() {
+            return start(launcher);
+        }
+        start(&self.launcher).or_else(|cause| {
+            self.drop_toolchains_after(&cause);
+            self.without_toolchains.get().map_or(Err(cause), &start)
+        })
+    }
+
+    /// If `failure` is that of an image's build, has plain sandboxes try one without toolchains.
+    fn drop_toolchains_after(&self, failure: &anyhow::Error) {
+        if Unsound::of(failure) == Some(Unsound::Image) {
+            self.without_toolchains.get_or_init(|| self.launcher.clone().without_toolchains());
+        }
     }
 
     /// A sandbox in which the project builds and the spec is locked, for an author.

@@ -13,13 +13,19 @@ pub struct SpecSandbox {
     pub sandbox: Sandbox,
     /// What the author cannot count on here, or nothing.
     limits: String,
+    /// How the tests run, or nothing if they cannot.
+    test_guide: String,
 }
 
 impl SpecSandbox {
     /// A sandbox in which setup has run.
     pub(super) fn set_up(sandbox: Sandbox, change: &Change) -> SpecSandbox {
-        let Err(cause) = change.projects() else {
-            return SpecSandbox { sandbox, limits: String::new() };
+        let cause = match change.projects() {
+            Ok(projects) => {
+                let test_guide = projects.naming_guide();
+                return SpecSandbox { sandbox, limits: String::new(), test_guide };
+            }
+            Err(cause) => cause,
         };
         let reason = reason_of(&cause);
         console::progress(format_args!(
@@ -28,7 +34,7 @@ impl SpecSandbox {
         let limits = format!(
             "asdlc cannot tell how this project's tests run, so some dependencies may be missing.\n{reason}"
         );
-        SpecSandbox { sandbox, limits }
+        SpecSandbox { sandbox, limits, test_guide: String::new() }
     }
 
     /// A sandbox that has only the files, since `cause` stopped setup or the services.
@@ -38,12 +44,12 @@ impl SpecSandbox {
             "warning: the spec is written without the project's dependencies: {reason}"
         ));
         let limits = format!("The dependencies are not installed, and no service runs.\n{reason}");
-        SpecSandbox { sandbox, limits }
+        SpecSandbox { sandbox, limits, test_guide: String::new() }
     }
 
-    /// `prompt`, with a section on what is missing here, if anything is.
+    /// `prompt`, with sections on how to run the tests here, and on what is missing.
     pub fn explain_in(&self, prompt: &Prompt) -> Prompt {
-        prompt.clone().with("sandbox", &self.limits)
+        prompt.clone().with("sandbox", &self.limits).with("test-runner", &self.test_guide)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::change::Track;
 use crate::git::Commit;
 use crate::observe::Change;
 use crate::review::Check;
-use crate::stages::author::{Runtime, prompts};
+use crate::stages::author::{Judge, Runtime, prompts};
 use crate::state::wording::round;
 use crate::state::{Agenda, Branch, Handling, Item, ItemKind, MAX_ROUNDS, OpenThread, files};
 use crate::support::{console, text};
@@ -162,7 +162,7 @@ fn plan_by_agent(
     }
     console::progress(format_args!("fix: triaging {}", text::count(items.len(), "thread")));
     let head = branch.start(&change.base);
-    let mut sandbox = runtime.start_for_judge(change, branch.track, head)?;
+    let mut judge = Judge::start(runtime, change, branch.track, head)?;
     let mut plans = Vec::new();
     for batch in batches(items, |undecided| undecided.brief.len()) {
         let threads: Vec<&str> = batch.iter().map(|undecided| undecided.brief.as_str()).collect();
@@ -170,7 +170,7 @@ fn plan_by_agent(
             .with("pull-request", briefs::of_pull(branch.track))
             .with("threads", &threads.join("\n\n"));
         let validate = |triage: &Triage| check_covers_threads(triage, batch);
-        let triage = runtime.agents()?.ask(&mut sandbox.own, prompt, validate)?;
+        let triage = judge.ask(prompt, validate)?;
         for undecided in batch {
             let entry = entry_for(&triage, undecided.item.id());
             plans.push(plan_of_entry(entry, &undecided.brief));

@@ -14,7 +14,7 @@ use crate::finding::Finding;
 use crate::git::{Commit, Edit, Message, Oid};
 use crate::observe::{Change, Request};
 use crate::openspec::templates;
-use crate::stages::author::{Author, SpecSandbox, prompts};
+use crate::stages::author::{Author, Judge, SpecSandbox, prompts};
 use crate::state::spec::{self, SpecStanding, SpecState, SpecStep};
 use crate::state::wording::quote;
 use crate::state::{Branch, files};
@@ -180,12 +180,12 @@ impl<'a> Drafting<'a> {
 
     fn review(&self) -> Result<Review> {
         console::progress("spec: reviewing");
-        let mut sandbox =
-            self.author.runtime.start_for_judge(self.change, Track::Spec, &self.draft()?)?;
+        let mut judge =
+            Judge::start(self.author.runtime, self.change, Track::Spec, &self.draft()?)?;
         let amendment = self.request.amendment.as_deref().unwrap_or_default();
         let prompt = prompts::of_role_at(self.change, Role::SpecReview, &self.tree)?
             .with("amendment", amendment);
-        self.author.runtime.agents()?.ask(&mut sandbox.own, prompt, Review::validate)
+        judge.ask(prompt, Review::validate)
     }
 
     fn draft(&self) -> Result<Commit> {

@@ -11,7 +11,7 @@ use crate::evidence::Subject;
 use crate::gates::{self, Report};
 use crate::git::Message;
 use crate::observe::Change;
-use crate::stages::author::{Author, Fixer, Runtime, prompts};
+use crate::stages::author::{Author, Fixer, Judge, Runtime, prompts};
 use crate::state::wording::description::Evidence;
 use crate::state::wording::{progress, quote};
 use crate::state::{Branch, Due, Ending, Stage, StatusKey};
@@ -128,6 +128,6 @@ fn review(
     let prompt = prompts::of_role(change, Role::ImplReview)?
         .with("evidence", &report.terminal())
         .with("diff", &diff);
-    let mut sandbox = runtime.start_for_judge(change, Track::Impl, &subject.head)?;
-    runtime.agents()?.ask(&mut sandbox.own, prompt, Review::validate)
+    let mut judge = Judge::start(runtime, change, Track::Impl, &subject.head)?;
+    judge.ask(prompt, Review::validate)
 }
