@@ -16,6 +16,7 @@ use super::install::{SetupFailure, SetupState};
 use super::session::{Ran, Session};
 use crate::gateway::Gateway;
 use crate::git::{Commit, Oid, Repo};
+use crate::projects::Projects;
 use crate::support::timings::{self, Phase};
 
 /// A running sandbox, whose setup follows the files that are checked out. Dropping it ends it.
@@ -45,6 +46,12 @@ impl Sandbox {
     /// The repository, and the commit of the base branch that the sandbox trusts.
     pub fn base(&self) -> (&Repo, &Commit) {
         (&self.session.template.repo, &self.session.template.base)
+    }
+
+    /// The projects of that commit, if asdlc can tell how their tests run. To find them again would
+    /// take a search of the whole tree.
+    pub fn projects(&self) -> Option<&Projects> {
+        self.session.template.recipe.projects.as_ref()
     }
 
     /// Makes the files those of `tree`, with `head` as git's HEAD. Ignored files stay.

@@ -37,7 +37,8 @@ fn the_specs_author_has_the_setup_and_its_scratch_files_cost_nothing() {
     let world = with_author(policy, reproduce);
     let run = write_spec(&world);
     assert!(!run.success().stderr.contains("warning"), "{run}");
-    assert_eq!(world.roles(), "spec spec-review");
+    let prompts = world.prompts();
+    assert!(prompts.len() == 2 && prompts.iter().all(|(_, it)| it.contains("<test-runner>")));
     let changed = world.git(&["diff", "--name-only", "main", SPEC_BRANCH]);
     assert!(changed.lines().all(|path| path.starts_with(FOLDER)), "{changed}");
     assert_eq!(world.git(&["for-each-ref", "refs/asdlc"]), "");

@@ -29,3 +29,14 @@ fn the_specs_author_finds_what_setup_left_in_the_work_tree() {
     world.commit("Add a policy");
     assert_eq!(probe(&mut world, SPEC, "cat made; git status --short made").0, "built");
 }
+
+#[test]
+fn a_cached_setup_brings_the_history_along() {
+    let mut world = without_forge();
+    world.write(".asdlc/policy.toml", "[sandbox]\nsetup = ['true']");
+    world.commit("Add a policy");
+    let written = "stat --format=%y /asdlc/git/history/pack/*.pack && git rev-list --count HEAD";
+    let (first, _) = probe(&mut world, SPEC, written);
+    assert!(first.ends_with("\n2"), "{first}");
+    assert_eq!(probe(&mut world, SPEC, written).0, first);
+}

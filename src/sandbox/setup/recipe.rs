@@ -20,7 +20,7 @@ use crate::support::patterns::Patterns;
 pub struct Recipe {
     given: Option<Vec<String>>,
     /// `None` if asdlc cannot tell how the tests run. A spec can be written all the same.
-    projects: Option<Projects>,
+    pub projects: Option<Projects>,
     /// Whether the policy gives commands, for the repository or for a project.
     has_own_commands: bool,
     /// The tools whose dependencies this kind of sandbox has to install.

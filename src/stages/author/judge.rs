@@ -32,7 +32,7 @@ impl<'a> Judge<'a> {
             own.checkout(commit, &tree)?;
         }
 
-        let projects = change.projects().ok();
+        let projects = own.projects().cloned();
         let mut launcher = runtime.launcher.clone();
         if track == Track::Impl
             && let Some(projects) = projects.as_ref().filter(|it| it.are_installed_apart())

@@ -2,6 +2,7 @@
 
 use crate::agent::Prompt;
 use crate::observe::Change;
+use crate::projects::Projects;
 use crate::sandbox::Sandbox;
 use crate::secret;
 use crate::support::{console, text};
@@ -20,14 +21,10 @@ pub struct SpecSandbox {
 impl SpecSandbox {
     /// A sandbox in which setup has run.
     pub(super) fn set_up(sandbox: Sandbox, change: &Change) -> SpecSandbox {
-        let cause = match change.projects() {
-            Ok(projects) => {
-                let test_guide = projects.naming_guide();
-                return SpecSandbox { sandbox, limits: String::new(), test_guide };
-            }
-            Err(cause) => cause,
-        };
-        let reason = reason_of(&cause);
+        if let Some(test_guide) = sandbox.projects().map(Projects::naming_guide) {
+            return SpecSandbox { sandbox, limits: String::new(), test_guide };
+        }
+        let reason = change.projects().err().as_ref().map(reason_of).unwrap_or_default();
         console::progress(format_args!(
             "warning: the spec's author may not find the tests: {reason}"
         ));
