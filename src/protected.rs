@@ -66,6 +66,7 @@ const PROTECTED: &[(&str, &[&str])] = &[
         "says which credentials are allowed",
         &[".gitleaks.toml", "gitleaks.toml", ".gitleaksignore", "/.gitleaks"],
     ),
+    ("describes the sandbox's image", &["/.devcontainer", "/.devcontainer.json"]),
     ("sets git hooks", &["/.husky", "/.githooks", "/.pre-commit-config.yaml", "/lefthook.yml"]),
     ("is a living spec", &["/openspec/specs"]),
     ("belongs to another change", &["/openspec/changes"]),

@@ -46,6 +46,29 @@ fn the_repositorys_dockerfile_is_built_once_from_the_base_branch() {
 }
 
 #[test]
+fn a_devcontainer_gets_the_toolchain_that_it_lacks_in_the_projects_version() {
+    let mut world = World::local(ASDLC, Sample::Python);
+    let base = xtask::image::tag().unwrap();
+    world.git(&["rm", "-rq", "."]);
+    world.write("package.json", "{}");
+    world.write("a.test.js", "");
+    world.write(".nvmrc", "v18.20.4\r\n");
+    world.write(".devcontainer/Dockerfile", format!("FROM {base}\nARG SHOP\nENV SHOP=$SHOP\n"));
+    let devcontainer = r#"{ // Ours.
+        "build": { "dockerfile": "Dockerfile", "context": "..", "args": { "SHOP": "open" } },
+    }"#;
+    world.write(".devcontainer/devcontainer.json", devcontainer);
+    world.commit("Move to Node");
+    // The machine's own authorities may be the only ones that know its way to conda-forge.
+    world.set_var("SSL_CERT_FILE", std::env::var("SSL_CERT_FILE").unwrap_or_default());
+
+    let look = "echo $SHOP $(id -u) $(node -p 'parseInt(process.versions.node)')";
+    let (seen, run) = probe(&mut world, SPEC, look);
+    assert_eq!(seen, "open 10001 18", "{run}");
+    assert!(!probe(&mut world, SPEC, look).1.stderr.contains("image: building"));
+}
+
+#[test]
 fn the_default_image_starts_from_the_runner_image_if_that_can_be_pulled() {
     let mut world = World::local(ASDLC, Sample::Python);
     let root = world.root().to_owned();
@@ -85,6 +108,11 @@ fn the_default_image_starts_from_the_runner_image_if_that_can_be_pulled() {
         online.contains("AGENT_PACKAGES= ") && online.contains("SYSTEM_PACKAGES=python3"),
         "{online}"
     );
+
+    world.write(".devcontainer.json", r#"{"build": {"dockerfile": "Missing"}}"#);
+    world.commit("Describe an image that cannot be built");
+    let (_, run) = probe(&mut world, SPEC, "echo started");
+    assert!(run.stderr.contains("using the default image, since the devcontainer's"), "{run}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::index::Index;
 use crate::{APPLY, probe, without_forge};
 
 #[test]
-fn each_project_gets_its_own_dependencies_once() {
+fn each_project_that_a_change_needs_gets_its_own_dependencies_once() {
     let mirror = Index::start("");
     let mut world = without_forge();
     let settings = format!("[global]\nindex-url = {}/simple\n", mirror.url);
@@ -17,9 +17,12 @@ fn each_project_gets_its_own_dependencies_once() {
     world.write("worker/jobs.txt", "mail\n");
     world.write(
         ".asdlc/policy.toml",
-        "[sandbox]\nsetup_inputs = ['jobs.txt']\n[[projects]]\npath = '.'\n[[projects]]\npath = 'api'\n\
+        "[sandbox]\nsetup_inputs = ['jobs.txt']\n[[projects]]\npath = 'api'\n\
+         [[projects]]\npath = '.'\ndepends_on = ['api', 'worker']\n\
+         [[projects]]\npath = 'web'\nsetup = ['false']\n\
          [[projects]]\npath = 'worker'\nsetup = ['cp jobs.txt made.txt']\n",
     );
+    world.write("web/package.json", "{}");
     world.commit_spec(Sample::Python);
 
     let look = "cat worker/made.txt; api/.venv/bin/python -c 'import firstdep' && echo own\n\

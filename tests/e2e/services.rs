@@ -64,24 +64,21 @@ fn each_test_run_meets_a_fresh_service_even_in_verify_by_hand() {
 }
 
 #[test]
-fn a_migration_runs_before_each_test_run_and_one_that_fails_is_no_missing_runner() {
-    let mut world = with_service(&counter());
-    world.use_command_agent(&Sample::Python.script());
-    let preparing = |command: &str| {
-        let policy = world.read(".asdlc/policy.toml");
-        let rest = policy.lines().filter(|line| !line.starts_with("prepare")).collect::<Vec<_>>();
-        let policy = rest.join("\n").replacen("\n", &format!("\nprepare = [{command:?}]\n"), 1);
-        world.write(".asdlc/policy.toml", policy);
-        world.write("tests/test_store.py", TEST.replace("b'1'", "b'2'"));
+fn a_migration_runs_before_the_tests_and_one_that_fails_leaves_them_unbuilt() {
+    let world = with_service(&counter());
+    let policy = world.read(".asdlc/policy.toml");
+    // This test passes only as the store's second visitor.
+    world.write("tests/test_store.py", TEST.replace("b'1'", "b'2'"));
+    let baseline_with = |command: &str| {
+        let prepare = format!("[test]\nprepare = [{command:?}]");
+        world.write(".asdlc/policy.toml", policy.replace("[test]", &prepare));
         world.commit("Migrate");
-        world.run(&[&["run"], APPLY].concat())
+        world.run(&["init", "--json"]).json()["baseline"].clone()
     };
-    let failed = preparing("echo no such table; exit 1");
-    assert!(failed.exits_with(2).stderr.contains("did not build"), "{failed}");
-    assert!(failed.stderr.contains("no such table"), "{failed}");
-    // The old test passes only as the store's second visitor, and else fails the task's suite.
-    let migrated = preparing("bash -c 'cat < /dev/tcp/localhost/$STORE_PORT'");
-    assert!(!migrated.success().stderr.contains("test_the_store_is_empty"), "{migrated}");
+    let migrated = baseline_with("bash -c 'cat < /dev/tcp/localhost/$STORE_PORT'");
+    assert!(migrated["status"] == "sound" && migrated["tests"]["failed"] == 0, "{migrated}");
+    let failed = baseline_with("echo no such table; exit 1")["reason"].to_string();
+    assert!(failed.contains("did not build") && failed.contains("no such table"), "{failed}");
 }
 
 #[test]
