@@ -141,6 +141,8 @@ fn looks_like_a_check(command: &CiCommand) -> bool {
     command.is_named_as_check
         && !command.words.is_empty()
         && !NO_CHECKERS.contains(&command.program())
+        && !command.program().ends_with("test")
+        && !command.has_flag("test")
         && !PREPARING_WORDS.iter().any(|word| command.has_flag(word))
 }
 

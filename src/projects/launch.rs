@@ -46,7 +46,7 @@ impl Launch {
     /// As [`Runner::invocations`], but each starts in the repository's root.
     pub fn invocations(&self, scratch: &Utf8Path) -> Vec<Invocation> {
         let Narrowing { arguments, modules, prelude } = &self.narrowing;
-        let script = prelude.clone() + &shell::in_project(&self.folder, "");
+        let script = prelude.clone() + &shell::in_project(&self.folder, &self.options.prelude);
         let mut all =
             self.runner.invocations(&self.selection, &self.options.arguments, modules, scratch);
         for Invocation { argv, reports, env } in &mut all {

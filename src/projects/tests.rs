@@ -49,6 +49,16 @@ fn launches(files: Files, changed: &str) -> Vec<(String, String)> {
     all.iter().map(|launch| (launch.folder.to_string(), words(launch))).collect()
 }
 
+#[test]
+fn a_build_script_that_writes_beside_the_sources_runs_again() {
+    let is_touched = |script: &str| {
+        let files = [("Cargo.toml", "[package]\nname = 'a'"), ("build.rs", script)];
+        launches(&files, "src/lib.rs")[0].1.contains("touch -c ./build.rs; ")
+    };
+    assert!(is_touched(r#"fs::write("src/table.rs", table)"#));
+    assert!(!is_touched(r#"fs::write(var("OUT_DIR"), table)"#));
+}
+
 const NPM: Files = &[
     ("package.json", r#"{"workspaces": {"packages": ["./apps/*", "libs/**", "!libs/old"]}}"#),
     ("apps/shop/package.json", r#"{"name": "shop", "dependencies": {"ui": "workspace:@a/ui@*"}}"#),

@@ -152,7 +152,7 @@ fn run_commands(
 ) -> Result<Option<Ran>> {
     let _timer = timings::start(Phase::Setup);
     for command in commands {
-        console::progress(format_args!("setup: {}", command.text));
+        console::progress(format_args!("setup: {}", command.summary));
         let program = Program::shell(&command.text, session.template.recipe.timeout);
         let traces_reads = command.builds != Builds::Nothing;
         let Ran { end, output } =

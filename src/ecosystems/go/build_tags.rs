@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 
+use super::ci_tools::runs_tests;
 use crate::ecosystems::interface::{ProjectFiles, RunnerOptions, Search, TestSample, shell_word};
 
 /// Finds the tests that are built only under some condition.
@@ -22,8 +23,7 @@ pub fn options(project: &ProjectFiles) -> RunnerOptions {
         conditions.flat_map(|it| it.split([' ', '&', '|', '(', ')', '\r'])).collect();
     let only_adds = |tag: &&str| terms.contains(tag) && !terms.contains(format!("!{tag}").as_str());
 
-    let commands =
-        project.ci.commands.iter().filter(|it| it.has_flag("test") || it.program() == "gotestsum");
+    let commands = project.ci.commands.iter().filter(|it| runs_tests(it));
     let lists = commands.flat_map(|command| command.values_of(&["-tags", "--tags"]));
     let tags = lists.flat_map(|list| list.split([',', ' '])).filter(|tag| !tag.is_empty());
     let tags = Vec::from_iter(tags.filter(only_adds).collect::<BTreeSet<_>>());
@@ -31,6 +31,6 @@ pub fn options(project: &ProjectFiles) -> RunnerOptions {
     RunnerOptions {
         by_hand: argument.as_ref().map(|it| format!("go test {} ./...", shell_word(it))),
         arguments: Vec::from_iter(argument),
-        variables: Vec::new(),
+        ..RunnerOptions::default()
     }
 }

@@ -1,9 +1,9 @@
 //! Go's checkers.
 
-use crate::ecosystems::interface::{Checker, CiAction, CiTools, Words};
+use crate::ecosystems::interface::{Checker, CiAction, CiCommand, CiTools, Words};
 
 pub static TOOLS: CiTools =
-    CiTools { script_of, started_by: |_, _| None, checkers: CHECKERS, migrators: &[] };
+    CiTools { script_of, started_by: |_, _| None, runs_tests, checkers: CHECKERS, migrators: &[] };
 
 /// A formatter that lists the files which it would change, and succeeds all the same.
 const fn formatter(command: Words) -> Checker {
@@ -32,4 +32,8 @@ const CHECKERS: &[Checker] = &[
 fn script_of(action: &CiAction) -> Option<String> {
     let is_linter = action.name == "golangci/golangci-lint-action";
     is_linter.then(|| format!("golangci-lint run {}", action.input("args")))
+}
+
+pub fn runs_tests(command: &CiCommand) -> bool {
+    command.after(&["go", "test"]).is_some() || command.program() == "gotestsum"
 }

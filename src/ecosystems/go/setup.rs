@@ -1,6 +1,6 @@
 //! Go's dependencies.
 
-use crate::ecosystems::interface::{C_COMPILER, Setup, SetupBuilds, SetupFiles};
+use crate::ecosystems::interface::{C_COMPILER, Setup, SetupBuilds, SetupCommand, SetupFiles};
 
 pub const SETUP: Setup = Setup {
     is_needed: |project| project.has("go.mod"),
@@ -15,7 +15,7 @@ pub const SETUP: Setup = Setup {
     project_environment: None,
 };
 
-fn install(project: &dyn SetupFiles) -> Vec<String> {
+fn install(project: &dyn SetupFiles) -> Vec<SetupCommand> {
     let needs_downloads = project.has("go.sum") && !project.has("vendor/modules.txt");
-    Vec::from_iter(needs_downloads.then(|| "go mod download".to_owned()))
+    Vec::from_iter(needs_downloads.then(|| SetupCommand::plain("go mod download")))
 }

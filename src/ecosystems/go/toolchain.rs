@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::ci_tools::runs_tests;
 use crate::ecosystems::interface::{
     SetupRequest, SystemProgram, Toolchain, Version, WantedVersion,
 };
@@ -23,7 +24,7 @@ fn version(request: &SetupRequest) -> Result<WantedVersion> {
     let line =
         |start: &str| manifest.lines().find_map(|it| Version::parse(it.strip_prefix(start)?));
     let pinned = request.pinned_version(&[".go-version"], &["go", "golang"])?;
-    let actions = request.ci.actions_beside(|command| command.after(&["go", "test"]).is_some());
+    let actions = request.ci.actions_beside(runs_tests);
     let written = actions.into_iter().filter_map(|action| match action.name.as_str() {
         "golang" => Some(&action.version),
         _ => action.inputs.get("go-version"),

@@ -21,6 +21,8 @@ pub struct Ci {
     /// Each command, followed by those that it starts.
     pub commands: Vec<CiCommand>,
     pub actions: Vec<CiAction>,
+    /// Whether some job has servers beside it.
+    pub has_services: bool,
 }
 
 /// One job, for one entry of its matrix.
@@ -34,6 +36,8 @@ pub struct CiCommand {
     pub words: Vec<String>,
     /// The words that the shell takes for patterns of files.
     pub globs: Vec<String>,
+    /// The files whose content is passed after the words, as with `$(cat FILE)`.
+    pub argument_files: Vec<String>,
     /// The tracked files that are passed after the words.
     pub files: Option<FileFilter>,
     pub variables: BTreeMap<String, String>,
@@ -77,7 +81,7 @@ impl Ci {
     /// The commands that run in `folder` itself, and all actions.
     pub fn in_folder(&self, folder: &Utf8Path) -> Ci {
         let commands = self.commands.iter().filter(|command| command.folder == folder);
-        Ci { commands: commands.cloned().collect(), actions: self.actions.clone() }
+        Ci { commands: commands.cloned().collect(), actions: self.actions.clone(), ..*self }
     }
 
     /// The actions of the jobs that run a wanted command. If none does, those of all jobs.

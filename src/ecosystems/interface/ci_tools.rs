@@ -8,6 +8,8 @@ pub struct CiTools {
     /// The commands that a launcher or task runner starts. `None` if the command is neither.
     /// The files are the whole repository's.
     pub started_by: fn(&CiCommand, &dyn SetupFiles) -> Option<Vec<CiCommand>>,
+    /// Whether a command starts one of its test runners.
+    pub runs_tests: fn(&CiCommand) -> bool,
     pub checkers: &'static [Checker],
     pub migrators: &'static [Migrator],
 }

@@ -20,7 +20,7 @@ pub struct Setup {
     /// Whether the tool downloads while it tests, so that only a container needs a setup.
     pub fetches_by_itself: bool,
     /// The shell commands that install the dependencies.
-    pub install: fn(&SetupRequest) -> Result<Vec<String>>,
+    pub install: fn(&SetupRequest) -> Result<Vec<SetupCommand>>,
     /// Whether installing runs the project's own code, whose result any file may change.
     pub runs_project_code: fn(&dyn SetupFiles) -> Result<bool>,
     /// What installing may build that the tests then use as it is.
@@ -30,6 +30,25 @@ pub struct Setup {
     pub index_probe: Option<&'static str>,
     /// `None` if the tool keeps the dependencies of a monorepo's projects apart by itself.
     pub project_environment: Option<ProjectEnvironment>,
+}
+
+/// One step of a detected setup.
+pub struct SetupCommand {
+    /// Shell text.
+    pub text: String,
+    /// What people are shown while it runs.
+    pub summary: String,
+}
+
+impl SetupCommand {
+    pub fn new(summary: impl Into<String>, text: impl Into<String>) -> SetupCommand {
+        SetupCommand { text: text.into(), summary: summary.into() }
+    }
+
+    /// A command that is short enough to be its own summary.
+    pub fn plain(text: &str) -> SetupCommand {
+        SetupCommand::new(text, text)
+    }
 }
 
 /// What is known of a project that is to be set up.

@@ -199,7 +199,7 @@ impl Reader<'_> {
         self.text.by_ref().take_while(is_inside).collect()
     }
 
-    /// Takes in the commands of `$(script)`. Their output is unknown, unless it lists tracked files.
+    /// Takes in the commands of `$(script)`. Their output is unknown, unless it is a file or a list of them.
     fn substitute(&mut self, script: &str) -> String {
         if self.depth == MAX_DEPTH {
             return UNKNOWN.to_string();
@@ -210,6 +210,13 @@ impl Reader<'_> {
         {
             let pathspecs = after_options(arguments, &[]).to_vec();
             self.current.files = Some(FileFilter { pathspecs, ..FileFilter::default() });
+            return String::new();
+        }
+        if let [only] = &commands[..]
+            && let Some(files) = only.after(&["cat"])
+            && self.word.is_none()
+        {
+            self.current.argument_files.extend_from_slice(files);
             return String::new();
         }
         self.found.extend(commands);

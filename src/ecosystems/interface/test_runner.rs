@@ -43,6 +43,8 @@ pub struct TestRunner {
 pub struct RunnerOptions {
     pub arguments: Vec<String>,
     pub variables: Vec<(String, String)>,
+    /// Shell text, with its closing semicolon, to run first in the runner's folder.
+    pub prelude: String,
     /// Shell text by which a person runs the same tests. `None` if the runner's guide tells.
     pub by_hand: Option<String>,
 }

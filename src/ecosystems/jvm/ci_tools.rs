@@ -5,6 +5,7 @@ use crate::ecosystems::interface::{Checker, CiCommand, CiTools};
 pub static TOOLS: CiTools = CiTools {
     script_of: |_| None,
     started_by: |command, _| checking_goals(command),
+    runs_tests,
     checkers: &[
         Checker::new(&["mvn", "checkstyle:check"]),
         Checker::new(&["mvn", "fmt:check"]),
@@ -17,6 +18,11 @@ pub static TOOLS: CiTools = CiTools {
     ],
     migrators: &[],
 };
+
+/// Nearly every goal of a build takes in the tests.
+pub fn runs_tests(command: &CiCommand) -> bool {
+    ["mvn", "mvnw", "gradle", "gradlew"].contains(&command.program())
+}
 
 /// A command for each known goal of a build, without the other goals, which may run the tests.
 fn checking_goals(build: &CiCommand) -> Option<Vec<CiCommand>> {

@@ -4,7 +4,7 @@
 //! Setup also runs on a branch whose new tests do not compile yet, so a failed build is left for
 //! the test run to report.
 
-use crate::ecosystems::interface::{Setup, SetupBuilds, SetupFiles};
+use crate::ecosystems::interface::{Setup, SetupBuilds, SetupCommand, SetupFiles};
 
 pub const MAVEN: Setup = Setup {
     is_needed: |project| project.has("pom.xml"),
@@ -27,15 +27,20 @@ pub const GRADLE: Setup = Setup {
     ..MAVEN
 };
 
-fn maven_install(project: &dyn SetupFiles) -> Vec<String> {
+fn maven_install(project: &dyn SetupFiles) -> Vec<SetupCommand> {
     // Surefire fetches its provider only if some class is selected, so the filter names a method.
     const ARGUMENTS: &str = "--batch-mode --quiet --fail-never '-Dtest=*#noSuchMethod' \
         -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false test";
     let wrapper = project.has("mvnw").then(|| format!("sh mvnw {ARGUMENTS} || "));
-    vec![format!("{}mvn {ARGUMENTS}", wrapper.unwrap_or_default())]
+    let text = format!("{}mvn {ARGUMENTS}", wrapper.unwrap_or_default());
+    vec![SetupCommand::new("mvn test, with no test selected", text)]
 }
 
-fn gradle_install() -> Vec<String> {
+fn gradle_install() -> Vec<SetupCommand> {
     const START: &str = "sh gradlew --no-daemon --quiet";
-    vec![format!("{START} help"), format!("{START} --continue test --tests NoSuchClass || true")]
+    let no_tests = format!("{START} --continue test --tests NoSuchClass || true");
+    vec![
+        SetupCommand::new("gradlew help", format!("{START} help")),
+        SetupCommand::new("gradlew test, with no test selected", no_tests),
+    ]
 }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
+use super::ci_tools::runs_tests;
 use crate::ecosystems::interface::{
     SetupFiles, SetupRequest, SystemProgram, Toolchain, Version, WantedVersion, nearest_version,
 };
@@ -42,7 +43,7 @@ fn version(request: &SetupRequest) -> Result<WantedVersion> {
     let first_in = |pattern: &Regex, text: String| release(&pattern.captures(&text)?[1]);
     let scripts = project.text("build.gradle")? + &project.text("build.gradle.kts")?;
     let pinned = request.pinned_version(&[".java-version"], &["java"])?;
-    let actions = request.ci.actions_beside(|_| false);
+    let actions = request.ci.actions_beside(runs_tests);
     let tested = actions.iter().flat_map(|action| action.input("java-version").split_whitespace());
     let tested = tested.filter_map(release).map(|release| Version(vec![release]));
 

@@ -9,6 +9,7 @@ use crate::ecosystems::interface::{
 pub static TOOLS: CiTools = CiTools {
     script_of: |_| None,
     started_by,
+    runs_tests,
     checkers: CHECKERS,
     migrators: &[Migrator {
         file: "prisma/schema.prisma",
@@ -43,6 +44,12 @@ const CHECKERS: &[Checker] = &[
     checker(&["stylelint"]),
     checker(&["xo"]),
 ];
+
+pub fn runs_tests(command: &CiCommand) -> bool {
+    let is_script =
+        ["npm", "pnpm", "yarn"].contains(&command.program()) && command.has_flag("test");
+    is_script || ["jest", "vitest", "mocha"].contains(&command.program())
+}
 
 fn started_by(command: &CiCommand, files: &dyn SetupFiles) -> Option<Vec<CiCommand>> {
     let arguments = after_options(command.arguments(), &[]);

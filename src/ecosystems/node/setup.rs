@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::file_names::FILE_NAMES;
 use crate::ecosystems::interface::{
-    C_COMPILER, Setup, SetupBuilds, SetupFiles, SetupRequest, SystemProgram, Version,
+    C_COMPILER, Setup, SetupBuilds, SetupCommand, SetupFiles, SetupRequest, SystemProgram, Version,
 };
 
 pub const SETUP: Setup = Setup {
@@ -56,7 +56,7 @@ fn system_programs(project: &dyn SetupFiles) -> Result<Vec<SystemProgram>> {
     Ok(if has_native_module { vec![C_COMPILER, PYTHON] } else { Vec::new() })
 }
 
-fn install(request: &SetupRequest) -> Result<Vec<String>> {
+fn install(request: &SetupRequest) -> Result<Vec<SetupCommand>> {
     let project = request.project;
     let package = package_json(project)?;
     let lists = ["dependencies", "devDependencies", "optionalDependencies"];
@@ -66,28 +66,29 @@ fn install(request: &SetupRequest) -> Result<Vec<String>> {
     } else if project.has("pnpm-lock.yaml") {
         let major = pnpm_major(request, &package)?;
         let fetch = fetch("pnpm", &format!("^{major}\\."), &format!("pnpm@{major}"));
-        vec![fetch, "CI=1 pnpm install --frozen-lockfile".into()]
+        vec![fetch, SetupCommand::plain("CI=1 pnpm install --frozen-lockfile")]
     } else if project.text("yarn.lock")?.contains("__metadata:") {
         // Yarn 1 refuses such a project. Corepack fetches the right Yarn, and takes a proxy only
         // with that variable.
         let install = "CI=1 NODE_USE_ENV_PROXY=1 yarn install --immutable";
-        vec![fetch("yarn", "^[2-9]", "corepack"), install.into()]
+        vec![fetch("yarn", "^[2-9]", "corepack"), SetupCommand::plain(install)]
     } else if project.has("yarn.lock") {
-        vec![fetch("yarn", "^", "yarn"), "yarn install --frozen-lockfile".into()]
+        vec![fetch("yarn", "^", "yarn"), SetupCommand::plain("yarn install --frozen-lockfile")]
     } else if project.has_any(&["package-lock.json", "npm-shrinkwrap.json"]) {
-        vec!["npm ci --no-audit --no-fund".into()]
+        vec![SetupCommand::plain("npm ci --no-audit --no-fund")]
     } else {
-        vec!["npm install --no-audit --no-fund --no-package-lock".into()]
+        vec![SetupCommand::plain("npm install --no-audit --no-fund --no-package-lock")]
     })
 }
 
 /// Installs `package`, unless the version of `program` matches `pattern` already. It goes beside
 /// the sandbox's tools, into the folder that comes before the image's programs on PATH.
-fn fetch(program: &str, pattern: &str, package: &str) -> String {
-    format!(
+fn fetch(program: &str, pattern: &str, package: &str) -> SetupCommand {
+    let text = format!(
         "{program} --version 2>/dev/null | grep '{pattern}' \
          || npm install --global --prefix \"$ASDLC_TOOLS/../.local\" {package}"
-    )
+    );
+    SetupCommand::new(format!("installing {package}, unless it is there"), text)
 }
 
 /// The pnpm that the project names, or else the oldest that its files need. Later ones refuse

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use super::ci_tools::runs_tests;
 use crate::ecosystems::interface::{
     SetupRequest, SystemProgram, Toolchain, Version, WantedVersion, nearest_version,
 };
@@ -29,7 +30,7 @@ fn version(request: &SetupRequest) -> Result<WantedVersion> {
     let in_file = request.pinned_version(&[".nvmrc", ".node-version"], &["node", "nodejs"])?;
     let pinned = in_file.as_deref().or(package["volta"]["node"].as_str()).and_then(major);
 
-    let actions = request.ci.actions_beside(|command| command.has_flag("test"));
+    let actions = request.ci.actions_beside(runs_tests);
     let written = actions.into_iter().map(|action| match action.name.as_str() {
         "node" => &action.version,
         _ => action.input("node-version"),

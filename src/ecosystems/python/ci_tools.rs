@@ -1,11 +1,12 @@
 //! Python's checkers and migration tools.
 
-use super::launchers;
+use super::{detection, launchers};
 use crate::ecosystems::interface::{Checker, CiTools, Migrator, Words};
 
 pub static TOOLS: CiTools = CiTools {
     script_of: launchers::script_of,
     started_by: launchers::started_by,
+    runs_tests: detection::runs_tests,
     checkers: CHECKERS,
     migrators: &[Migrator { file: "alembic.ini", command: "alembic upgrade head" }],
 };

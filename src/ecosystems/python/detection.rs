@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use camino::{Utf8Path, Utf8PathBuf};
 use regex::Regex;
 
-use super::pytest_options::is_pytest;
+use super::pytest_options::{is_collected, is_pytest};
 use super::runner_options;
 use crate::ecosystems::interface::{
     CiCommand, ProjectFile, ProjectFiles, RunnerOptions, Search, TestSample, UNKNOWN,
@@ -61,11 +61,6 @@ fn may_escape_pytest(path: &Utf8Path) -> bool {
         && !HELPERS
             .iter()
             .any(|word| stem.trim_start_matches("test").starts_with(word) || stem == *word)
-}
-
-fn is_collected(path: &Utf8Path) -> bool {
-    let stem = path.file_stem().unwrap_or_default();
-    stem.starts_with("test_") || stem.ends_with("_test")
 }
 
 /// CI's own runner comes first. Without one, pytest stands for any suite that it collects whole.

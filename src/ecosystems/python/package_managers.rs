@@ -5,17 +5,14 @@ use camino::Utf8Path;
 use serde_json::Value;
 
 use super::requirements::{self, Requested, requirements_in};
-use crate::ecosystems::interface::{SetupFiles, json_entries, shell_word, toml_as_json};
+use crate::ecosystems::interface::{
+    SetupCommand, SetupFiles, json_entries, shell_word, toml_as_json,
+};
 use crate::support::text::shell_quoted;
 
 /// What projects call the extra, group or file that their tests need.
 const FOR_TESTS: [&str; 5] = ["test", "tests", "testing", "dev", "development"];
 pub const PIP: &str = "\"$ASDLC_VENV/bin/python\" -m pip install --no-user";
-/// The environment is made anew each time, so that a dependency that a branch drops is gone.
-/// Packages of the image stay visible, and pip can neither change nor remove them from here.
-pub const NEW_ENVIRONMENT: &str = "rm -rf \"$ASDLC_VENV\" && venv='python3 -m venv --system-site-packages' \
-    && { $venv \"$ASDLC_VENV\" || $venv --clear --without-pip \"$ASDLC_VENV\"; }";
-const IN_ENVIRONMENT: &str = "export VIRTUAL_ENV=\"$ASDLC_VENV\";";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Manager {
@@ -28,9 +25,13 @@ pub enum Manager {
 
 impl Manager {
     pub fn of(project: &dyn SetupFiles, manifest: &Value) -> Manager {
+        // Beside another build backend, Poetry's table is only there for some other tool to read.
+        let backend = manifest["build-system"]["build-backend"].as_str();
+        let is_poetrys = manifest["tool"].get("poetry").is_some()
+            && backend.is_none_or(|name| name.contains("poetry"));
         if project.has("uv.lock") || manifest["tool"]["uv"].get("workspace").is_some() {
             Manager::Uv
-        } else if project.has("poetry.lock") || manifest["tool"].get("poetry").is_some() {
+        } else if project.has("poetry.lock") || is_poetrys {
             Manager::Poetry
         } else if project.has("pdm.lock") {
             Manager::Pdm
@@ -48,20 +49,39 @@ impl Manager {
         project: &dyn SetupFiles,
         manifest: &Value,
         for_tests: &Requested,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<SetupCommand>> {
         let installs = match self {
             Manager::Uv => return uv(project, manifest, for_tests),
             Manager::Poetry => poetry(manifest, for_tests),
             Manager::Pdm => pdm(project, for_tests)?,
-            Manager::Pipenv => vec![fetch("pipenv"), format!("{IN_ENVIRONMENT} pipenv sync --dev")],
+            Manager::Pipenv => vec![fetch("pipenv"), in_environment("pipenv sync --dev")],
             Manager::Pip => {
                 let lists = requirement_files(project).chain(own_requirements(project, manifest));
-                lists.map(|arguments| format!("{PIP} {arguments}")).collect()
+                let install = |arguments: String| {
+                    SetupCommand::new(
+                        format!("pip install {arguments}"),
+                        format!("{PIP} {arguments}"),
+                    )
+                };
+                lists.map(install).collect()
             }
         };
-        let new_environment = (!installs.is_empty()).then(|| NEW_ENVIRONMENT.to_owned());
-        Ok(new_environment.into_iter().chain(installs).collect())
+        let first = (!installs.is_empty()).then(new_environment);
+        Ok(first.into_iter().chain(installs).collect())
     }
+}
+
+/// Makes the environment anew, so that a dependency that a branch drops is gone. Packages of the
+/// image stay visible, and pip can neither change nor remove them from here.
+pub fn new_environment() -> SetupCommand {
+    let text = "rm -rf \"$ASDLC_VENV\" && venv='python3 -m venv --system-site-packages' \
+        && { $venv \"$ASDLC_VENV\" || $venv --clear --without-pip \"$ASDLC_VENV\"; }";
+    SetupCommand::new("python3 -m venv", text)
+}
+
+/// A command of a package manager that installs into the environment which is active.
+fn in_environment(command: &str) -> SetupCommand {
+    SetupCommand::new(command, format!("export VIRTUAL_ENV=\"$ASDLC_VENV\"; {command}"))
 }
 
 /// Runs pip, and again on the usual index if a private one has taken its place. That may hold
@@ -72,9 +92,10 @@ pub fn from_any_index(install: &str) -> String {
     )
 }
 
-fn fetch(tool: &str) -> String {
+fn fetch(tool: &str) -> SetupCommand {
     let install = from_any_index(&format!("\"$ASDLC_TOOLS/bin/pip\" install {tool}"));
-    format!("command -v {tool} || {{ python3 -m venv \"$ASDLC_TOOLS\" && {install}; }}")
+    let text = format!("command -v {tool} || {{ python3 -m venv \"$ASDLC_TOOLS\" && {install}; }}");
+    SetupCommand::new(format!("installing {tool}, unless it is there"), text)
 }
 
 /// `flag` and each of the `declared` names that the tests need.
@@ -94,7 +115,11 @@ fn keys(table: &Value) -> impl Iterator<Item = &String> {
     json_entries(table).map(|(key, _)| key)
 }
 
-fn uv(project: &dyn SetupFiles, manifest: &Value, for_tests: &Requested) -> Result<Vec<String>> {
+fn uv(
+    project: &dyn SetupFiles,
+    manifest: &Value,
+    for_tests: &Requested,
+) -> Result<Vec<SetupCommand>> {
     let settings = &manifest["tool"]["uv"];
     let is_workspace = settings.get("workspace").is_some();
     // What different jobs ask for may exclude each other.
@@ -120,29 +145,33 @@ fn uv(project: &dyn SetupFiles, manifest: &Value, for_tests: &Requested) -> Resu
     // uv leaves pip out, which the next commands and the probe of the index need.
     let add_pip = "\"$ASDLC_VENV/bin/python\" -m ensurepip --default-pip || uv pip install \
                    --python \"$ASDLC_VENV\" pip";
-    Ok(vec![fetch("uv"), install, add_pip.to_owned()])
+    Ok(vec![
+        fetch("uv"),
+        SetupCommand::new(format!("uv sync{options}"), install),
+        SetupCommand::new("adding pip", add_pip),
+    ])
 }
 
-fn poetry(manifest: &Value, for_tests: &Requested) -> Vec<String> {
+fn poetry(manifest: &Value, for_tests: &Requested) -> Vec<SetupCommand> {
     let own = &manifest["tool"]["poetry"];
     let extras = keys(&own["extras"]).chain(keys(&manifest["project"]["optional-dependencies"]));
     let options = flags("--extras", extras, |it| for_tests.has_extra(it))
         + &flags("--with", keys(&own["group"]), |it| for_tests.groups.contains(it));
     vec![
         fetch("poetry"),
-        format!("{IN_ENVIRONMENT} poetry install --no-interaction --no-root{options}"),
+        in_environment(&format!("poetry install --no-interaction --no-root{options}")),
         // An application may have no package of its name, which Poetry 2 takes for an error.
-        format!("{IN_ENVIRONMENT} poetry install --no-interaction --only-root || true"),
+        in_environment("poetry install --no-interaction --only-root || true"),
     ]
 }
 
-fn pdm(project: &dyn SetupFiles, for_tests: &Requested) -> Result<Vec<String>> {
+fn pdm(project: &dyn SetupFiles, for_tests: &Requested) -> Result<Vec<SetupCommand>> {
     // PDM refuses a group that is not locked.
     let lock = toml_as_json(&project.text("pdm.lock")?);
     let locked = Vec::from_iter(requirements_in(&lock["metadata"]["groups"]));
     let options =
         flags("--group", &locked, |it| for_tests.has_extra(it) || for_tests.groups.contains(it));
-    Ok(vec![fetch("pdm"), format!("{IN_ENVIRONMENT} PDM_CHECK_UPDATE=0 pdm sync{options}")])
+    Ok(vec![fetch("pdm"), in_environment(&format!("PDM_CHECK_UPDATE=0 pdm sync{options}"))])
 }
 
 /// `requirements.txt`, `requirements-dev.txt`, `requirements/base.txt`, `tests/requirements.txt`

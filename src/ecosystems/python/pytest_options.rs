@@ -2,8 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use camino::Utf8Path;
+
 use super::runner_options;
-use crate::ecosystems::interface::{CiCommand, ProjectFiles, RunnerOptions, UNKNOWN, operands};
+use crate::ecosystems::interface::{
+    CiCommand, ProjectFiles, RunnerOptions, UNKNOWN, operands, shell_word,
+};
 
 /// The options that say how tests are loaded. The first command that has one decides.
 const LOADING: [&str; 4] = ["--ds", "--dc", "--import-mode", "--doctest-glob"];
@@ -33,9 +37,28 @@ pub fn options(project: &ProjectFiles) -> RunnerOptions {
     {
         arguments.push(format!("-m={marker}"));
     }
+    arguments.extend(for_unusual_files(project, &commands));
     arguments.extend(for_doctests(project, &commands));
     arguments.retain(|argument| !argument.contains(UNKNOWN));
     runner_options::of("python3 -m pytest", arguments, commands.first().copied())
+}
+
+/// The option that adds the files which CI names, and which pytest would not find by their names.
+fn for_unusual_files(project: &ProjectFiles, commands: &[&CiCommand]) -> Option<String> {
+    let has_own_patterns = project.texts.values().any(|text| text.contains("python_files"));
+    let named = commands.iter().flat_map(|command| operands(command.arguments(), WITH_VALUE));
+    let is_unusual =
+        |path: &&str| path.ends_with(".py") && project.has(path) && !is_collected(path.as_ref());
+    let files = BTreeSet::from_iter(named.filter(is_unusual).map(shell_word));
+    let files = Vec::from_iter(files).join(" ");
+    (!files.is_empty() && !has_own_patterns)
+        .then(|| format!("--override-ini=python_files=test_*.py *_test.py {files}"))
+}
+
+/// Whether pytest looks for tests in a file of this name.
+pub fn is_collected(path: &Utf8Path) -> bool {
+    let stem = path.file_stem().unwrap_or_default();
+    stem.starts_with("test_") || stem.ends_with("_test")
 }
 
 /// The arguments that add the doctests which CI runs, with pytest or with `python -m doctest`.

@@ -14,5 +14,10 @@ pub fn of(program: &str, arguments: Vec<String>, in_ci: Option<&CiCommand>) -> R
     let assignments = variables.iter().map(|(name, value)| format!("{name}={}", shell_word(value)));
     let words = arguments.iter().map(|word| shell_word(word));
     let by_hand: Vec<String> = assignments.chain([program.to_owned()]).chain(words).collect();
-    RunnerOptions { by_hand: (by_hand.len() > 1).then(|| by_hand.join(" ")), arguments, variables }
+    RunnerOptions {
+        by_hand: (by_hand.len() > 1).then(|| by_hand.join(" ")),
+        arguments,
+        variables,
+        prelude: String::new(),
+    }
 }

@@ -1,17 +1,19 @@
 //! Python's dependencies. They go into `$ASDLC_VENV`: the sandbox's own, or a subproject's `.venv`.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde_json::Value;
 
 use super::detection::runs_tests;
 use super::file_names::FILE_NAMES;
 use super::launchers;
-use super::package_managers::{Manager, NEW_ENVIRONMENT, PIP, from_any_index};
+use super::package_managers::{Manager, PIP, from_any_index, new_environment};
 use super::requirements::Requested;
 use super::task_runners::{hatch, tox};
 use crate::ecosystems::interface::{
-    C_COMPILER, CheckerUse, CiCommand, ProjectEnvironment, Setup, SetupBuilds, SetupFiles,
-    SetupRequest, Version, Words, toml_as_json, with_started,
+    C_COMPILER, CheckerUse, CiCommand, ProjectEnvironment, Setup, SetupBuilds, SetupCommand,
+    SetupFiles, SetupRequest, Version, Words, toml_as_json, with_started,
 };
 use crate::support::text::shell_quoted;
 
@@ -57,7 +59,7 @@ pub const SETUP: Setup = Setup {
 const LACKS_PYTEST: &str = "\"$ASDLC_VENV/bin/python\" -c 'import pytest' 2>/dev/null ||";
 
 /// First what the manifest declares, then what else the tests and the checks are run with.
-fn install(request: &SetupRequest) -> Result<Vec<String>> {
+fn install(request: &SetupRequest) -> Result<Vec<SetupCommand>> {
     let project = request.project;
     let manifest = toml_as_json(&project.text("pyproject.toml")?);
     let manager = Manager::of(project, &manifest);
@@ -70,17 +72,18 @@ fn install(request: &SetupRequest) -> Result<Vec<String>> {
     }
     more_for_tests.retain(|it| !is_installed_by(&commands, it));
     let for_checks = for_checks(request, &manifest)?;
-    let checkers: Vec<&str> = request.checks.iter().map(|check| check.package).collect();
+    let checkers = BTreeSet::from_iter(request.checks.iter().map(|check| check.package));
 
     if commands.is_empty() && more_for_tests.is_empty() && for_checks.is_empty() {
         return Ok(commands);
     }
     if commands.is_empty() {
-        commands.push(NEW_ENVIRONMENT.to_owned());
+        commands.push(new_environment());
     }
     commands.extend(add_if_possible(&more_for_tests, &[]));
-    commands.push(format!("{LACKS_PYTEST} {}", from_any_index(&format!("{PIP} pytest"))));
-    commands.extend(add_if_possible(&for_checks, &checkers));
+    let add_pytest = format!("{LACKS_PYTEST} {}", from_any_index(&format!("{PIP} pytest")));
+    commands.push(SetupCommand::new("installing pytest, unless it is there", add_pytest));
+    commands.extend(add_if_possible(&for_checks, &Vec::from_iter(checkers)));
     Ok(commands)
 }
 
@@ -132,14 +135,14 @@ fn locked_version(project: &dyn SetupFiles, package: &str) -> Result<Option<Stri
     Ok(None)
 }
 
-fn is_installed_by(commands: &[String], argument: &str) -> bool {
+fn is_installed_by(commands: &[SetupCommand], argument: &str) -> bool {
     let written = shell_quoted(argument.trim_start_matches("--requirement="));
-    commands.iter().any(|command| command.contains(&written))
+    commands.iter().any(|command| command.text.contains(&written))
 }
 
 /// Installs those of `arguments` that can be had, since CI may name some for another Python or
 /// another job. It changes no package that is there already, unless that is `replaceable`.
-fn add_if_possible(arguments: &[String], replaceable: &[&str]) -> Option<String> {
+fn add_if_possible(arguments: &[String], replaceable: &[&str]) -> Option<SetupCommand> {
     if arguments.is_empty() {
         return None;
     }
@@ -147,11 +150,12 @@ fn add_if_possible(arguments: &[String], replaceable: &[&str]) -> Option<String>
     quoted.sort();
     quoted.dedup();
     let kept = "\"$ASDLC_VENV/kept.txt\"";
-    Some(format!(
+    let text = format!(
         "set -- {}; \"$ASDLC_VENV/bin/python\" -m pip freeze --local --exclude-editable \
          | grep == | grep -viE '^({})==' > {kept}; add() {{ {PIP} -c {kept} \"$@\"; }}; \
          add \"$@\" || for one; do add \"$one\" || true; done",
         quoted.join(" "),
         replaceable.join("|"),
-    ))
+    );
+    Some(SetupCommand::new(format!("pip install {}, as far as possible", quoted.join(" ")), text))
 }

@@ -16,7 +16,8 @@ use crate::ecosystems::interface::{
 pub static PYTHON: Toolchain = Toolchain {
     name: "python",
     version,
-    companions: &["pip", "pytest"],
+    // Extensions take zlib's header for granted.
+    companions: &["pip", "pytest", "zlib"],
     replaced_dependencies: &["ld_impl"],
     variables: &[],
     home_variables: &[],

@@ -19,7 +19,7 @@ pub static CARGO: BuildTool = BuildTool {
         detect: |_| Detection::Supported(&cargo_test::RUNNER),
         works_without_manifest: false,
         precedence: 50,
-        is_setting: |path| path.ends_with(".cargo/config.toml"),
+        is_setting: |path| path.ends_with(".cargo/config.toml") || path.ends_with("build.rs"),
         inherited_settings: &[],
         sample_tests: |_| TestSample::default(),
     },

@@ -10,8 +10,9 @@ use serde::Deserialize;
 
 use super::features;
 use crate::ecosystems::interface::{
-    Finished, Invocation, Narrowing, NarrowingRequest, Outcome, RunRequest, Status, TestName,
-    TestNaming, TestResults, TestRunner, is_within, path_may_hold,
+    Finished, Invocation, Narrowing, NarrowingRequest, Outcome, ProjectFiles, RunRequest,
+    RunnerOptions, Status, TestName, TestNaming, TestResults, TestRunner, is_within, path_may_hold,
+    shell_word,
 };
 
 pub static RUNNER: TestRunner = TestRunner {
@@ -19,7 +20,10 @@ pub static RUNNER: TestRunner = TestRunner {
     naming_guide: NAMING_GUIDE,
     naming: &NAMING,
     probe: PROBE,
-    options: features::options,
+    options: |project| RunnerOptions {
+        prelude: rerun_generators(project),
+        ..features::options(project)
+    },
     invocations,
     parse: |finished, _| parse(finished),
     narrow,
@@ -78,6 +82,19 @@ fn invocations(request: &RunRequest) -> Vec<Invocation> {
     let likely: Option<BTreeSet<String>> = names.iter().map(likely_target).collect();
     let likely = likely.map(|targets| invocation(targets.into_iter().collect()));
     likely.into_iter().chain([invocation(vec!["--tests".into()])]).collect()
+}
+
+/// Shell text that makes Cargo run the build scripts again which write beside the sources. Each
+/// checkout deletes those files, and Cargo takes them for granted.
+fn rerun_generators(project: &ProjectFiles) -> String {
+    const WRITING: [&str; 4] = ["out_dir(", "create_dir", "File::create", "fs::write"];
+    let writes_sources =
+        |text: &str| !text.contains("OUT_DIR") && WRITING.iter().any(|it| text.contains(it));
+    let scripts = project
+        .texts
+        .iter()
+        .filter(|(path, text)| path.ends_with("build.rs") && writes_sources(text));
+    scripts.map(|(path, _)| format!("touch -c ./{}; ", shell_word(path.as_str()))).collect()
 }
 
 /// Unlike `--package`, `--exclude` still runs a member that Cargo knows and asdlc does not.

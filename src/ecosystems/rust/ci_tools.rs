@@ -1,10 +1,12 @@
 //! How CI starts Cargo, and Rust's checkers and migration tools.
 
+use super::toolchain::runs_tests;
 use crate::ecosystems::interface::{
     Checker, CiAction, CiCommand, CiTools, SetupFiles, json_strings, toml_as_json,
 };
 
-pub static TOOLS: CiTools = CiTools { script_of, started_by, checkers: CHECKERS, migrators: &[] };
+pub static TOOLS: CiTools =
+    CiTools { script_of, started_by, runs_tests, checkers: CHECKERS, migrators: &[] };
 
 /// The variable through which rustup is told what `cargo +name` says.
 pub const TOOLCHAIN_VARIABLE: &str = "RUSTUP_TOOLCHAIN";

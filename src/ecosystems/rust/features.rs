@@ -22,7 +22,7 @@ pub fn options(project: &ProjectFiles) -> RunnerOptions {
     RunnerOptions {
         by_hand: argument.as_ref().map(|it| format!("cargo test --workspace {}", shell_word(it))),
         arguments: Vec::from_iter(argument),
-        variables: Vec::new(),
+        ..RunnerOptions::default()
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::toolchain::pinned_channel;
-use crate::ecosystems::interface::{C_COMPILER, Setup, SetupBuilds, SetupRequest};
+use crate::ecosystems::interface::{C_COMPILER, Setup, SetupBuilds, SetupCommand, SetupRequest};
 
 pub const SETUP: Setup = Setup {
     is_needed: |project| project.has("Cargo.toml"),
@@ -22,11 +22,11 @@ const INDEX_PROBE: &str = "mkdir -p .probe/src && cd .probe && touch src/lib.rs 
     printf '[workspace]\\n[package]\\nname=\"probe\"\\nversion=\"0.0.0\"\\n\
     [dependencies]\\nitoa=\"1\"\\n' > Cargo.toml && cargo fetch";
 
-fn install(request: &SetupRequest) -> Result<Vec<String>> {
+fn install(request: &SetupRequest) -> Result<Vec<SetupCommand>> {
     let project = request.project;
-    let fetch = "cargo fetch".to_owned();
+    let fetch = SetupCommand::plain("cargo fetch");
     if pinned_channel(request)?.is_some() {
-        return Ok(vec!["cargo --version || rustup toolchain install".into(), fetch]);
+        return Ok(vec![SetupCommand::plain("cargo --version || rustup toolchain install"), fetch]);
     }
     let needs_nothing =
         project.has("Cargo.lock") && !project.text("Cargo.lock")?.contains("source = ");

@@ -50,6 +50,8 @@ pub fn fault(
         "the suite did not build".to_owned()
     } else if passed.is_empty() && !broken.is_empty() {
         "no test passes".to_owned()
+    } else if passed.is_empty() && skipped > 0 {
+        format!("no test ran, and {skipped} were skipped")
     } else if broken.len() > passed.len() {
         format!("{} of {} tests fail", broken.len(), broken.len() + passed.len())
     } else if are_far_fewer(ran, in_files) {

@@ -55,10 +55,18 @@ pub fn count_tests(
             && projects.owner(path).is_some_and(|owner| launch.projects.contains(&owner.path))
             && !NOT_COUNTED.cover(path.strip_prefix(&launch.folder).unwrap_or(path))
             && !is_accepted(path.as_str(), accepted)
+            && !is_left_out_by_ci(path, projects)
     });
     let commonest = commonest_extension(files.iter().map(|(path, _)| path.as_path()));
     files.retain(|(path, _)| is_run_by(&launch.runner, path, commonest.as_deref()));
     Ok(count_in(repo, classifier, files)?.values().sum())
+}
+
+/// Whether a file's tests seem to need a server that the project's own CI does not start either.
+fn is_left_out_by_ci(path: &Utf8Path, projects: &Projects) -> bool {
+    let in_folder =
+        path.parent().is_some_and(|it| it.iter().any(|name| name.starts_with("integration")));
+    in_folder && !projects.ci.actions.is_empty() && !projects.ci.has_services
 }
 
 /// How many tests each source file of `tree` holds, whichever runner or project it belongs to.

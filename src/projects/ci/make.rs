@@ -59,7 +59,16 @@ impl Rules {
             LazyLock::new(|| Regex::new(r"^(?:export +)?([\w.-]+)\s*[:?]*=\s*(.*)").unwrap());
         let mut rules = Rules::default();
         let mut targets: Vec<String> = Vec::new();
+        let mut is_for_other_system = false;
         for line in text.replace("\r\n", "\n").replace("\\\n", " ").lines() {
+            if line.starts_with("ifeq") {
+                is_for_other_system = line.contains("Windows") || line.contains("Darwin");
+            } else if line.starts_with("else") || line.starts_with("endif") {
+                is_for_other_system = false;
+            }
+            if is_for_other_system {
+                continue;
+            }
             if line.starts_with([' ', '\t']) {
                 for target in &targets {
                     rules

@@ -6,8 +6,10 @@ mod make;
 mod other_services;
 mod pre_commit;
 mod reader;
+mod system_packages;
 
 pub use reader::{is_read, read};
+pub use system_packages::system_packages;
 
 #[cfg(test)]
 mod tests;

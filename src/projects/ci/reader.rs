@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use camino::Utf8Path;
 
 use super::{github, make, other_services, pre_commit};
-use crate::ecosystems::{self, Ci, CiCommand, JobId, SetupFiles, path_from, with_started};
+use crate::ecosystems::{self, Ci, CiCommand, JobId, SetupFiles, UNKNOWN, path_from, with_started};
 
 /// The folders in which projects keep the scripts that CI runs.
 const SCRIPT_FOLDERS: [&str; 7] = ["scripts", "script", "bin", "tools", "ci", ".ci", ".github"];
@@ -21,6 +21,14 @@ pub fn is_read(path: &Utf8Path) -> bool {
         || path == pre_commit::CONFIG
         || make::FILES.contains(&name) && path.iter().count() <= 3
         || is_script(path)
+        || is_package_list(path)
+}
+
+fn is_package_list(path: &Utf8Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    name.ends_with(".txt")
+        && (name.contains("apt") || name.contains("packages"))
+        && path.iter().count() <= 3
 }
 
 fn is_script(path: &Utf8Path) -> bool {
@@ -52,12 +60,18 @@ pub fn read(files: &dyn SetupFiles) -> Ci {
         let of_job = |inner: &CiCommand| CiCommand { job: command.job, ..inner.clone() };
         known.as_ref().map(|commands: &Vec<CiCommand>| commands.iter().map(of_job).collect())
     };
-    Ci { commands: with_started(steps.commands, &started), actions: steps.actions }
+    let commands = with_started(steps.commands, &started);
+    let starts_container = |it: &CiCommand| {
+        it.program().starts_with("docker") && (it.has_flag("run") || it.has_flag("up"))
+    };
+    let has_services = steps.has_services || commands.iter().any(starts_container);
+    Ci { commands, actions: steps.actions, has_services }
 }
 
 fn started_by(command: &CiCommand, files: &dyn SetupFiles) -> Option<Vec<CiCommand>> {
     match command.program() {
         _ if command.hook_revision.is_some() => None,
+        _ if !command.argument_files.is_empty() => Some(vec![with_argument_files(command, files)]),
         "make" | "just" => Some(make::commands(command, files)),
         // The hooks are read in any case.
         "pre-commit" | "pre_commit" | "prek" => Some(Vec::new()),
@@ -73,6 +87,16 @@ fn started_by(command: &CiCommand, files: &dyn SetupFiles) -> Option<Vec<CiComma
             ecosystems::ALL.iter().find_map(|it| (it.ci_tools().started_by)(command, files))
         }),
     }
+}
+
+fn with_argument_files(command: &CiCommand, files: &dyn SetupFiles) -> CiCommand {
+    let mut whole = CiCommand { argument_files: Vec::new(), ..command.clone() };
+    for path in &command.argument_files {
+        let text = files.text_in(&command.folder, path);
+        let text = if text.is_empty() { UNKNOWN.to_string() } else { text };
+        whole.words.extend(text.split_whitespace().map(String::from));
+    }
+    whole
 }
 
 /// The commands of the shell script at `path`, if that is one of the repository's.

@@ -146,6 +146,7 @@ fn python_tests_run_as_in_ci() {
         tests_of(script, &[&[PYTHON, ("README.md", "")], &tests[..]].concat())
     };
     assert_eq!(with("pytest tests/unit; pytest -m 'not slow'"), "pytest: ");
+    assert!(with("pytest tests/test_a.py shop/cart.py").ends_with("*_test.py shop/cart.py'"));
     assert_eq!(with("pytest -m 'not network'"), "pytest: python3 -m pytest '-m=not network'");
     assert_eq!(
         with("pytest --doctest-modules shop; python -m doctest README.md"),
@@ -179,6 +180,31 @@ fn cargo_gets_the_widest_features_of_a_stable_job() {
     assert_eq!(tests(&[RUST, (WORKFLOW, workflow)]), expected);
     let expected = "cargo: cargo test --workspace --all-features";
     assert_eq!(tests_of("cargo nextest run --all-features", &[RUST]), expected);
+}
+
+#[test]
+fn the_job_that_tests_says_which_system_packages_are_needed() {
+    let workflow = "on: push\njobs:\n  docs:\n    steps:\n      - run: sudo apt install texlive\n  \
+        test:\n    steps:\n      - run: |\n          \
+        sudo apt-get -o Retries=3 install -y libpq-dev git- 'a;b' $(cat apt.txt)\n          tox\n";
+    let files = [
+        PYTHON,
+        (WORKFLOW, workflow),
+        ("apt.txt", "xvfb\nlibdbus-1-dev\n"),
+        ("setup.cfg", "[tox:tox]\nenvlist = py\n[testenv]\ncommands = pytest"),
+    ];
+    let packages = seen(&files, |projects| super::system_packages(&projects.ci).join(" "));
+    assert_eq!(packages, "libpq-dev xvfb libdbus-1-dev");
+}
+
+#[test]
+fn a_server_that_ci_starts_is_noticed() {
+    let has_services = |workflow: &str| {
+        seen(&[PYTHON, (WORKFLOW, workflow)], |projects| projects.ci.has_services.to_string())
+    };
+    assert_eq!(has_services(&running("pytest")), "false");
+    assert_eq!(has_services(&running("docker compose up -d; pytest")), "true");
+    assert_eq!(has_services(&(running("pytest") + "    services: {db: {image: db}}")), "true");
 }
 
 #[test]

@@ -19,6 +19,8 @@ pub struct Additions<'a> {
     pub toolchains: Vec<&'a ToolchainLayer>,
     /// The policy's packages for apt.
     pub packages: &'a [String],
+    /// Packages for apt that may not exist in this distribution.
+    pub optional_packages: &'a [String],
     /// Variables, each with a place in the sandbox's home folder.
     pub home_variables: Vec<(&'a str, &'a str)>,
 }
@@ -37,6 +39,14 @@ pub fn text(additions: &Additions) -> String {
         let packages = additions.packages.join(" ");
         last += &format!(
             "echo \"asdlc: installing {packages}\" && $APT update && $APT install {packages} && "
+        );
+    }
+    if !additions.optional_packages.is_empty() {
+        let packages = additions.optional_packages.join(" ");
+        last += &format!(
+            "echo \"asdlc: installing {packages}, as CI does\" && $APT update \
+             && known=$(for name in {packages}; do $APT install --simulate $name > /dev/null 2>&1 && echo $name; done; true) \
+             && {{ $APT install $known || echo 'asdlc: some of them cannot be installed'; }} && "
         );
     }
     steps.push(last + "rm -rf /tmp/host /var/lib/apt/lists/*");

@@ -183,10 +183,14 @@ impl Image {
         for tool in self.toolchains.system.iter().copied().filter(is_missing) {
             add(tool, &mut system_packages);
         }
+        // An image that the settings name is taken to have them.
+        let optional_packages =
+            if self.named.is_none() { &self.toolchains.packages_of_ci[..] } else { &[] };
         Build {
             dockerfile: dockerfile::text(&Additions {
                 toolchains,
                 packages: &self.packages,
+                optional_packages,
                 home_variables,
             }),
             arguments: vec![

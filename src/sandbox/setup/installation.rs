@@ -31,6 +31,8 @@ static PROSE: LazyLock<Patterns> = LazyLock::new(|| {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Command {
     pub text: String,
+    /// What people are shown while it runs.
+    pub summary: String,
     pub builds: Builds,
 }
 
@@ -140,7 +142,7 @@ mod tests {
     fn step(builds: Builds, read: &[&str], listed: &[&str], made: &[&str]) -> Step {
         let set = |paths: &[&str]| paths.iter().map(Into::into).collect();
         Step {
-            command: Command { text: String::new(), builds },
+            command: Command { text: String::new(), summary: String::new(), builds },
             reads: Some(Reads { files: set(read), folders: set(listed) }),
             outputs: SetupOutputs { paths: set(made), ..SetupOutputs::default() },
         }

@@ -9,9 +9,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::needed_tools::NeededTools;
 use super::{Builds, Command, ProjectTree, Toolchains};
 use crate::config::Settings;
-use crate::ecosystems::{self, BuildTool, Ci, SetupBuilds, SetupRequest};
+use crate::ecosystems::{self, BuildTool, Ci, SetupBuilds, SetupCommand, SetupRequest};
 use crate::git::{Blob, FileChange, Mode, Oid, Repo};
-use crate::projects::{Projects, in_project_of};
+use crate::projects::{Projects, in_project_of, system_packages};
 use crate::sandbox::Isolation;
 use crate::support::patterns::Patterns;
 
@@ -59,6 +59,9 @@ impl Recipe {
         if let Some(policy) = &settings.sandbox.toolchains {
             toolchains.overrule(policy);
         }
+        if let Some(projects) = projects.as_ref().filter(|_| settings.sandbox.packages.is_empty()) {
+            toolchains.add_packages_of_ci(system_packages(&projects.ci));
+        }
 
         let is_needed = |tool: &&BuildTool| {
             used.contains(tool)
@@ -96,8 +99,8 @@ impl Recipe {
         let needed = NeededTools { projects: projects.as_ref(), wanted, has_own_commands };
         let own: Vec<(&Utf8PathBuf, &Vec<String>)> =
             needed.projects().filter_map(|it| Some((&it.path, it.setup.as_ref()?))).collect();
-        let own_command = |text: String| self.command(text, Builds::Anything);
-        let mut commands: Vec<_> = self.given.iter().flatten().cloned().map(own_command).collect();
+        let given = self.given.iter().flatten().map(|text| SetupCommand::plain(text));
+        let mut commands = Vec::from_iter(given.map(|it| self.command(it, Builds::Anything)));
         for folder in needed.folders() {
             if self.given.is_none() && own.iter().all(|(path, _)| **path != folder) {
                 commands.extend(self.detected(tree, &folder, &needed)?);
@@ -110,7 +113,8 @@ impl Recipe {
             }
             let tools = ecosystems::build_tools().filter(|tool| (tool.setup.is_needed)(&files));
             for command in given {
-                commands.push(own_command(in_project_of(tools.clone(), folder, command)));
+                let command = in_folder(tools.clone(), folder, SetupCommand::plain(command));
+                commands.push(self.command(command, Builds::Anything));
             }
         }
         Ok(commands)
@@ -137,16 +141,17 @@ impl Recipe {
             };
             let checks = needed.checkers(tool, folder);
             let request = SetupRequest { project: &files, root: tree, ci: &ci, checks };
-            for text in (tool.setup.install)(&request)? {
-                commands.push(self.command(in_project_of([tool], folder, &text), builds));
+            for command in (tool.setup.install)(&request)? {
+                commands.push(self.command(in_folder([tool], folder, command), builds));
             }
         }
         Ok(commands)
     }
 
     /// Where the policy names setup's inputs, those stand for what it reads.
-    fn command(&self, text: String, builds: Builds) -> Command {
-        Command { text, builds: if self.named_inputs.is_some() { Builds::Nothing } else { builds } }
+    fn command(&self, command: SetupCommand, builds: Builds) -> Command {
+        let builds = if self.named_inputs.is_some() { Builds::Nothing } else { builds };
+        Command { text: command.text, summary: command.summary, builds }
     }
 
     /// The differences between two trees, unless no tree can have a setup.
@@ -205,6 +210,16 @@ impl Recipe {
 /// All folders in which dependencies may be installed.
 fn folders(projects: Option<&Projects>) -> BTreeSet<Utf8PathBuf> {
     NeededTools { projects, wanted: None, has_own_commands: false }.folders()
+}
+
+/// `command` as it runs in the project at `folder`, which uses these tools.
+fn in_folder(
+    tools: impl IntoIterator<Item = &'static BuildTool>,
+    folder: &Utf8Path,
+    command: SetupCommand,
+) -> SetupCommand {
+    let place = if folder == "" { String::new() } else { format!("in {folder}: ") };
+    SetupCommand::new(place + &command.summary, in_project_of(tools, folder, &command.text))
 }
 
 fn ci_in(projects: Option<&Projects>, folder: &Utf8Path) -> Ci {

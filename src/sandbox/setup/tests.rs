@@ -84,6 +84,10 @@ fn the_lock_file_chooses_the_package_manager() {
         ([package, ("yarn.lock", "__metadata:")], "yarn install --immutable"),
         ([("pyproject.toml", "[dependency-groups]\ntest = []"), ("uv.lock", "")], "--group test"),
         ([("pyproject.toml", ""), ("poetry.lock", "")], "poetry install"),
+        (
+            [("pyproject.toml", "build-system.build-backend = 'flit'\n[tool.poetry]"), ("a", "")],
+            "pip install --no-user -e",
+        ),
         ([("Cargo.toml", ""), ("Cargo.lock", "source = \"x\"")], "cargo fetch"),
         ([("go.mod", ""), ("go.sum", "")], "go mod download"),
         ([("pyproject.toml", "[project]\nname = 'a'"), ("src/a/b.py", "")], "-e '.[test,"),

@@ -12,6 +12,8 @@ pub struct Toolchains {
     /// The programs that come from the distribution.
     pub system: Vec<Tool>,
     pub layers: Vec<ToolchainLayer>,
+    /// The distribution's packages that CI installs. The image gets those that can be had.
+    pub packages_of_ci: Vec<String>,
     /// The toolchains that the projects use, wherever they come from.
     pub used: Vec<&'static Toolchain>,
 }
@@ -50,6 +52,18 @@ impl Toolchains {
                 self.system.push(tool);
             }
         }
+    }
+
+    /// Takes in CI's packages, less those that are for the distribution's own form of a toolchain.
+    pub fn add_packages_of_ci(&mut self, mut packages: Vec<String>) {
+        let is_for_toolchain = |name: &String| {
+            self.layers.iter().any(|layer| {
+                name.trim_start_matches("lib").starts_with(&format!("{}3", layer.name))
+                    || name == layer.name
+            })
+        };
+        packages.retain(|name| !is_for_toolchain(name));
+        self.packages_of_ci = packages;
     }
 
     /// Lets `sandbox.toolchains` have its say. An empty list leaves all to the distribution.

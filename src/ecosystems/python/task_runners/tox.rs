@@ -43,10 +43,11 @@ impl Config {
     fn read(text_of: impl Fn(&str) -> String) -> Config {
         let manifest = toml_as_json(&text_of("pyproject.toml"));
         let in_manifest = &manifest["tool"]["tox"];
-        let ini = text_of("tox.ini");
+        let ini =
+            ["tox.ini", "setup.cfg"].map(&text_of).into_iter().find(|it| it.contains("[testenv"));
         let toml = toml_as_json(&text_of("tox.toml"));
-        if ini.contains("[testenv") {
-            Config::of_ini(&ini)
+        if let Some(ini) = ini {
+            Config::of_ini(&ini.replace("[tox:tox]", "[tox]"))
         } else if let Some(ini) = in_manifest["legacy_tox_ini"].as_str() {
             Config::of_ini(ini)
         } else if in_manifest.is_object() {
