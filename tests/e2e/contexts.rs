@@ -90,7 +90,8 @@ fn a_binary_that_the_image_cannot_run_gives_way_to_a_guest_that_is_built_once() 
     let run = world.run(&[&["run"], SPEC].concat());
     assert!(run.exits_with(3).stderr.contains("made no program"), "{run}");
 
+    fs::write(root.join("sources"), "").unwrap();
     fs::write(root.join("built"), marked("guest:built")).unwrap();
-    assert_eq!((guest_in_use(&mut world).0.as_str(), builds()), ("built", 2));
-    assert_eq!((guest_in_use(&mut world).0.as_str(), builds()), ("built", 2));
+    assert_eq!((guest_in_use(&mut world).0.as_str(), builds()), ("built", 1));
+    assert_eq!((guest_in_use(&mut world).0.as_str(), builds()), ("built", 1));
 }

@@ -119,6 +119,8 @@ fn for_checks(request: &SetupRequest, manifest: &Value) -> Result<Vec<String>> {
         }
     }
     let mut arguments = requested.packages(request.project, manifest);
+    // CI keeps these apart from the tests. Here pytest would load them, and collect other files.
+    arguments.retain(|it| !it.starts_with("pytest-") && !it.starts_with("pytest_"));
     arguments.extend(requested.parts_of_project(request.project, manifest));
     Ok(arguments)
 }

@@ -104,5 +104,14 @@ fn in_script(command: &CiCommand, path: &str, files: &dyn SetupFiles) -> Option<
     path_from(&command.folder, path).filter(|it| is_script(it))?;
     let text = files.text_in(&command.folder, path);
     let is_for_shell = path.ends_with(".sh") || text.lines().next()?.contains("sh");
-    is_for_shell.then(|| command.script(&text))
+    let arguments = command.words.iter().skip_while(|word| *word != path).skip(1);
+    let parameters = Vec::from_iter((1..).map(|number: u32| number.to_string()).zip(arguments));
+    let mut start = command.clone();
+    start.variables.extend(parameters.iter().map(|(name, word)| (name.clone(), (*word).clone())));
+    let mut commands = is_for_shell.then(|| start.script(&text))?;
+    // A script's parameters are not in the environment of what it starts.
+    for started in &mut commands {
+        started.variables.retain(|name, _| parameters.iter().all(|(number, _)| number != name));
+    }
+    Some(commands)
 }

@@ -92,6 +92,13 @@ fn a_check_is_found_behind_each_launcher_and_changes_no_file() {
 }
 
 #[test]
+fn a_script_gets_its_arguments() {
+    let workflow = running("sh scripts/check.sh src");
+    let files = [PYTHON, (WORKFLOW, &workflow), ("scripts/check.sh", "TOP=$1; flake8 \"$TOP\"")];
+    assert!(checks(&files).contains("flake8 src"), "{}", checks(&files));
+}
+
+#[test]
 fn a_hook_gets_the_files_that_pre_commit_would_give_it() {
     let config = "exclude: |\n  (?x)^(\n    old/  # retired\n    |vendor/\n  )\nrepos:\n\
         - {repo: a, rev: v0.6.1, hooks: [{id: ruff, args: [--fix], files: ^src/}, {id: end-of-file-fixer}]}\n\

@@ -268,8 +268,7 @@ fn the_tests_dependencies_are_found_where_each_tool_keeps_them() {
 #[test]
 fn a_checker_is_installed_in_the_version_that_ci_has() {
     let hooks = "repos: [{repo: a, rev: v0.6.1, hooks: [id: ruff]}]";
-    let workflow =
-        "on: push\njobs: {a: {steps: [run: 'pip install flake8-bugbear && flake8; mypy']}}";
+    let workflow = "on: push\njobs: {a: {steps: [run: 'pip install flake8-bugbear pytest-yaml && flake8; mypy']}}";
     let commands = detected(&[
         ("pyproject.toml", ""),
         ("uv.lock", "[[package]]\r\nname = \"mypy\"\r\nversion = \"1.9.0\"\r\n"),
