@@ -60,6 +60,24 @@ fn a_check_of_ci_counts_only_if_it_passes_on_the_base() {
 }
 
 #[test]
+fn a_test_that_skips_itself_once_it_has_passed_runs_every_time() {
+    let case = r#"
+        [[base]]
+        file = "tests/test_style.py"
+        write = """
+import pytest
+
+
+def test_style(cache: pytest.Cache) -> None:
+    if cache.get("style/passed", False):
+        pytest.skip("passed before")
+    cache.set("style/passed", True)
+"""
+    "#;
+    assert_case("python", case);
+}
+
+#[test]
 fn a_test_script_builds_first_and_changes_its_folder() {
     let case = r#"
         says = "4 tests passed"

@@ -58,7 +58,8 @@ PYTHONPATH=$own${PYTHONPATH:+:$PYTHONPATH} exec "$@""#;
 
 const PLUGIN: &str = include_str!("pytest_plugin.py");
 /// Takes a folder and the plug-in's text, and the command to run once that can be imported.
-const WRITE_PLUGIN: &str = r#"mkdir -p "$1" && printf %s "$2" > "$1/asdlc_subtests.py" || exit 126
+/// The folder also holds pytest's cache. It starts empty, since some plug-ins skip what passed before.
+const WRITE_PLUGIN: &str = r#"rm -rf "$1" && mkdir -p "$1" && printf %s "$2" > "$1/asdlc_subtests.py" || exit 126
 export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$1"; shift 2
 "#;
 /// The property that the plug-in gives a test.
@@ -67,15 +68,13 @@ const SUBTEST_PASSED: &str = "asdlc-subtest-passed";
 fn invocations(request: &RunRequest) -> Vec<Invocation> {
     let RunRequest { names, scratch, .. } = *request;
     let report = scratch.slash("pytest.xml");
-    let mut arguments = vec![
-        format!("--junitxml={report}"),
-        format!("--override-ini=cache_dir={scratch}/pytest-cache"),
-    ];
+    let plugins = scratch.slash("pytest-plugins");
+    let mut arguments =
+        vec![format!("--junitxml={report}"), format!("--override-ini=cache_dir={plugins}/cache")];
     arguments.extend(OPTIONS.map(str::to_owned));
     arguments.extend(filters(names));
     arguments.extend_from_slice(request.arguments);
     let script = format!("{WRITE_PLUGIN}{OWN_CODE_FIRST}");
-    let plugins = scratch.slash("pytest-plugins");
     [&["python3", "-m", "pytest"][..], &["pytest"]]
         .map(|program| {
             let argv = ["sh", "-c", &script, "sh", plugins.as_str(), PLUGIN]
