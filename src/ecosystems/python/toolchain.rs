@@ -19,7 +19,8 @@ pub static PYTHON: Toolchain = Toolchain {
     // Extensions take zlib's header for granted.
     companions: &["pip", "pytest", "zlib"],
     replaced_dependencies: &["ld_impl"],
-    variables: &[],
+    // Otherwise pip builds with the toolchain's setuptools, which CI's Python does not have.
+    variables: &[("PIP_USE_PEP517", "1")],
     home_variables: &[],
     distribution: &[SystemProgram {
         program: "python3",
