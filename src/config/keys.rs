@@ -53,7 +53,7 @@ pub static KEYS: &[Key] = &[
     key("sandbox.image", "null", Anywhere, "The container image. Git and the agent are added if it lacks them. Unset: the devcontainer's, or built on Ubuntu"),
     key("sandbox.dockerfile", "null", Anywhere, "A Dockerfile on the base branch, to build in place of `sandbox.image`"),
     key("sandbox.toolchains", "null", Anywhere, "Packages of conda-forge for the image, such as `python=3.10`. Each replaces a detected one of its name. `[]`: the distribution's own"),
-    key("sandbox.packages", "[]", Anywhere, "apt's packages for the image. Empty: those that CI installs before it tests, unless the image is named"),
+    key("sandbox.packages", "[]", Anywhere, "More of apt's packages for the image"),
     key("sandbox.setup", "null", Pinned, "Shell commands that install the project's dependencies. Unset: detected from its lock files"),
     key("sandbox.setup_inputs", "null", Pinned, "The files that setup reads besides manifests, as patterns like those of `.gitignore`"),
     key("sandbox.allow_hosts", "[]", Pinned, "Hosts to allow besides those that setup uses: `name`, `name:port` or `*.name`"),

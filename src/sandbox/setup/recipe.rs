@@ -59,7 +59,7 @@ impl Recipe {
         if let Some(policy) = &settings.sandbox.toolchains {
             toolchains.overrule(policy);
         }
-        if let Some(projects) = projects.as_ref().filter(|_| settings.sandbox.packages.is_empty()) {
+        if let Some(projects) = &projects {
             toolchains.add_packages_of_ci(system_packages(&projects.ci));
         }
 
