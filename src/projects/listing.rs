@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::ci;
 use super::manifests::ManifestFile;
 use crate::ecosystems::{self, SetupFiles};
-use crate::git::{Blob, Oid, Repo};
+use crate::git::{Oid, Repo};
 use crate::support::paths::Portable;
 use crate::support::text;
 use crate::syntax::Classifier;
@@ -23,24 +23,25 @@ pub struct Listing {
 
 impl Listing {
     pub fn of_tree(repo: &Repo, tree: &Oid) -> Result<Listing> {
-        Listing::of_files(repo, repo.files(tree, &[])?, BTreeSet::new())
+        Listing::reading(repo, tree, repo.paths(tree)?, BTreeSet::new())
     }
 
     /// As [`Listing::of_tree`], with the text of the tests and CI files that detection wants.
     pub(super) fn of_base(repo: &Repo, tree: &Oid) -> Result<Listing> {
-        let files = repo.files(tree, &[])?;
-        let paths: Vec<Utf8PathBuf> = files.iter().map(|(path, _)| path.clone()).collect();
+        let paths = repo.paths(tree)?;
         let for_detection = wanted_by_detection(repo, Some(tree), &paths)?;
-        Listing::of_files(repo, files, for_detection)
+        Listing::reading(repo, tree, paths, for_detection)
     }
 
-    fn of_files(
+    fn reading(
         repo: &Repo,
-        mut files: Vec<(Utf8PathBuf, Blob)>,
+        tree: &Oid,
+        paths: Vec<Utf8PathBuf>,
         also_read: BTreeSet<Utf8PathBuf>,
     ) -> Result<Listing> {
-        let paths = files.iter().map(|(path, _)| path.clone()).collect();
-        files.retain(|(path, _)| is_read(path) || also_read.contains(path));
+        let is_wanted = |path: &Utf8Path| is_read(path) || also_read.contains(path);
+        let mut files = repo.links_and(tree, |path| is_wanted(path.as_ref()))?;
+        files.retain(|(path, _)| is_wanted(path));
         Ok(Listing::new(paths, repo.contents(files)?))
     }
 

@@ -1,6 +1,7 @@
 //! A project's files, as git holds them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -9,11 +10,12 @@ use crate::ecosystems::SetupFiles;
 use crate::git::{Blob, Oid, Repo};
 
 /// The files of a tree, or of one of its folders.
+#[derive(Clone)]
 pub struct ProjectTree<'a> {
     pub repo: &'a Repo,
     /// The whole tree.
     pub tree: Oid,
-    pub files: BTreeMap<Utf8PathBuf, Blob>,
+    pub files: Arc<BTreeMap<Utf8PathBuf, Blob>>,
 }
 
 impl<'a> ProjectTree<'a> {
@@ -21,17 +23,21 @@ impl<'a> ProjectTree<'a> {
         Ok(ProjectTree {
             repo,
             tree: tree.clone(),
-            files: repo.files(tree, &[])?.into_iter().collect(),
+            files: Arc::new(repo.files(tree, &[])?.into_iter().collect()),
         })
     }
 
     /// The files below `folder`, with paths from there.
     pub fn within(&self, folder: &Utf8Path) -> ProjectTree<'a> {
+        if folder == "" {
+            return self.clone();
+        }
         let files = self.files.range(folder.to_owned()..);
         let files = files
             .map_while(|(path, blob)| Some((path.strip_prefix(folder).ok()?.into(), blob.clone())));
-        ProjectTree { repo: self.repo, tree: self.tree.clone(), files: files.collect() }
+        ProjectTree { repo: self.repo, tree: self.tree.clone(), files: Arc::new(files.collect()) }
     }
+
     pub fn has(&self, path: &str) -> bool {
         self.files.contains_key(Utf8Path::new(path))
     }
