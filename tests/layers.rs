@@ -53,7 +53,8 @@ fn only_the_ecosystems_name_a_manifest() {
 #[test]
 fn only_one_folder_runs_docker() {
     let program = ["\"docker\""];
-    assert_eq!(strays(&program, &["sandbox/docker"]), [""; 0]);
+    // The second only reads the word in a project's own workflows.
+    assert_eq!(strays(&program, &["sandbox/docker", "projects/ci"]), [""; 0]);
     assert_ne!(strays(&program, &[]), [""; 0]);
 }
 
