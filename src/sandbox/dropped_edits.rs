@@ -57,8 +57,8 @@ pub fn drop_generated(repo: &Repo, tree: &Oid, omissions: &mut Vec<Omission>) ->
     let is_ignored = |omission: &Omission| omission.obstacle == Obstacle::Ignored;
     omissions.retain(|it| !is_ignored(it) || !GENERATED.cover(&it.path));
     if omissions.iter().any(is_ignored) {
-        let files = repo.files(tree, &[])?;
-        let usual: BTreeSet<&str> = files.iter().filter_map(|(path, _)| path.extension()).collect();
+        let paths = repo.paths(tree)?;
+        let usual: BTreeSet<&str> = paths.iter().filter_map(|path| path.extension()).collect();
         omissions.retain(|it| {
             !is_ignored(it)
                 || Language::of(&it.path).is_some()

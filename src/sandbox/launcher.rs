@@ -111,7 +111,8 @@ impl Launcher {
     /// A launcher for a policy that an agent has proposed. Its setup gets the allowlist that agents
     /// have under this launcher's own settings, and neither reads nor fills a cache.
     pub fn for_proposal(&self, settings: &Settings) -> Launcher {
-        let egress = Launcher::new(&self.repo, self.isolation, &self.settings).egress;
+        let named = named_hosts(&self.settings, self.isolation);
+        let egress = Arc::new(Egress::new(named, &self.settings.registries));
         egress.learn(self.egress.learned());
         Launcher {
             settings: settings.clone(),
