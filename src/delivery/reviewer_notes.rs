@@ -3,11 +3,14 @@
 use anyhow::Result;
 
 use crate::adoption;
-use crate::change::ChangeId;
+use crate::assess;
+use crate::change::{ChangeId, Track};
+use crate::config::Mode;
 use crate::finding::Severity;
 use crate::git::{Edit, Oid};
 use crate::observe::Change;
 use crate::openspec::{self, archive};
+use crate::risk::Level;
 use crate::state::wording::description;
 use crate::state::{Branch, files};
 use crate::support::console;
@@ -27,7 +30,17 @@ pub fn on_spec(change: &Change, branch: &Branch, tree: &Oid) -> Result<String> {
     });
     let mut warnings = openspec::lint(&change.files(&together)?, &change.id);
     warnings.retain(|finding| finding.severity == Severity::Warning);
-    Ok(description::notes(&fixes, &warnings))
+    Ok(description::notes(&fixes, &warnings) + &why_two_pulls(change, branch, tree)?)
+}
+
+/// Why a spec has a pull request of its own, where small changes take only one.
+fn why_two_pulls(change: &Change, branch: &Branch, tree: &Oid) -> Result<String> {
+    let Change { repo, base, id, settings, .. } = change;
+    if settings.mode != Mode::Auto || branch.track != Track::Spec {
+        return Ok(String::new());
+    }
+    let rating = assess::proposal(repo, &base.tip.tree, tree, id, settings)?;
+    Ok(if rating.level > Level::L1 { description::not_small(&rating) } else { String::new() })
 }
 
 /// The base as it is now, with the spec in `tree`, and those that are still on their branches.

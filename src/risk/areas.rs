@@ -11,6 +11,8 @@ use crate::syntax::{Role, words};
 
 /// A changed line is judged with this many lines on each side, within its function.
 const CONTEXT: usize = 3;
+const FILE_ERRORS: [&str; 3] =
+    ["permission error", "error kind permission denied", "err permission"];
 
 /// Each list is a pattern over lower-case words, so `isAdmin` and `IS_ADMIN` are both `is admin`.
 struct Area {
@@ -144,6 +146,12 @@ impl Area {
     }
 }
 
+/// The words of `text` in lower case, without the errors by which a system refuses a file.
 fn spelled(text: &str) -> String {
-    Vec::from_iter(words(text)).join(" ").to_lowercase()
+    let spelled = Vec::from_iter(words(text)).join(" ").to_lowercase();
+    // Code that raises the error itself may be a guard.
+    if spelled.contains("raise permission error") {
+        return spelled;
+    }
+    FILE_ERRORS.iter().fold(spelled, |text, error| text.replace(error, "error"))
 }

@@ -17,9 +17,14 @@ const IGNORED_SECTIONS: [&str; 3] = ["Why", "Out of scope", "Non-goals"];
 static STATED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^\W*risk(?: level)?\W+L([23])\b"));
 static DENIAL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^\W*(?:no|none|not|nothing)\b[^.;]*\.?\s*$|:\W*none\W*$"));
+/// A fix behind an endpoint speaks of it too, so these count only where they are said to change. The
+/// diff is rated in any case.
 static SHARED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)\b(?:breaking|public (?:api|interface)s?|endpoints?|schemas?|migrations?|dependenc(?:y|ies))\b",
+        r"(?ix) \b (?: breaking | migrations?
+            | (?: new | add\w* | remov\w+ | drop\w* | renam\w+ | upgrad\w+ | bump\w* | chang\w+ )
+              (?: \s+ \S+ ){0,2}? \s+
+              (?: public \s (?: api | interface )s? | endpoints? | schemas? | dependenc(?:y|ies) ) ) \b",
     )
 });
 
@@ -97,6 +102,11 @@ mod tests {
                 "- Titles are cut.\n\n## Out of scope\n- Payments\n\n## Protected paths\nNone.",
             ),
             (Level::L1, "- Titles are cut.\n\nRisk: L0"),
+            (Level::L1, "- The `/users` endpoint answers 400 for an empty name."),
+            (Level::L1, "- A `PermissionError` is reported, and the next file is read."),
+            (Level::L2, "- Add a `/users` endpoint."),
+            (Level::L2, "- Upgrade the regex dependency."),
+            (Level::L3, "- Guests get a 403: we raise PermissionError for them."),
             (Level::L2, "- **BREAKING**: `slug` takes a width."),
             (Level::L2, "- Add itertools to `Cargo.toml`."),
             (Level::L2, "- Titles are cut.\n\n**Risk:** L2"),

@@ -9,6 +9,7 @@ use crate::gates::Report;
 use crate::openspec::clarifications::Question;
 use crate::openspec::{self, FileSource, Memory};
 use crate::review::fenced;
+use crate::risk::Rating;
 use crate::state::files;
 use crate::state::marker::NOTES_HEADING;
 use crate::stored::cost::Costs;
@@ -138,6 +139,12 @@ pub fn notes(fixes: &[Fix], warnings: &[Finding]) -> String {
         notes += &format!("\n### Lint warnings\n\n{listed}\n");
     }
     notes
+}
+
+/// The section that says why a change does not take one pull request.
+pub fn not_small(rating: &Rating) -> String {
+    let reasons = Vec::from_iter(rating.decisive().map(ToString::to_string)).join("\n");
+    format!("\n### Why this takes two pull requests\n\n{}\n", fenced(&reasons))
 }
 
 fn proposal_sections(change: &ChangeId, spec: &Memory, titles: &[&str]) -> String {
