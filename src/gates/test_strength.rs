@@ -30,6 +30,8 @@ const SURVIVOR: &str = "surviving-mutant";
 pub const LIMITS: &str = "mutant-limits";
 /// The most mutants to try for one test, among the changed code and again among what it calls.
 const SEARCH_LIMIT: usize = 16;
+/// How many mutants of each of those two kinds are tried before either kind is tried in full.
+const FIRST_GUESSES: usize = 2;
 
 pub fn check(
     subject: &Subject,
@@ -344,15 +346,19 @@ impl MutantSearch<'_> {
             index,
         )?;
 
+        // A test may reach the code through a process, a file or a framework.
+        let may_be_indirect =
+            self.tests[index].strength.is_some() || self.tests[index].code.is_empty();
         let mut called = Vec::new();
         if !is_done(&self.tests) {
             called = mutants::of_callees(self.subject, &self.tests[index].words)?;
+            // Such a test's names are mostly the framework's, and match the project's by chance.
+            let emptied = near.iter().copied().filter(|it| it.mutation.returns_early);
+            let emptied = emptied.take(if may_be_indirect { FIRST_GUESSES } else { 0 });
+            self.search(called.iter().take(FIRST_GUESSES).chain(emptied), index)?;
             was_cut_short |= self.search(&called, index)?;
         }
-        // A test may reach the code through a process, a file or a framework.
-        if !is_done(&self.tests)
-            && (self.tests[index].strength.is_some() || self.tests[index].code.is_empty())
-        {
+        if !is_done(&self.tests) && may_be_indirect {
             if already_held {
                 was_cut_short |= self.search(&mutants::beside(changed), index)?;
             }
