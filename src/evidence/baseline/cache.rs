@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::Mutex;
+use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::Result;
@@ -17,6 +18,8 @@ use crate::gateway::Provider;
 use crate::support::paths::Portable;
 
 const MAX_FILES: usize = 200;
+/// A test may depend on the date or on a server, which no key describes.
+const MAX_AGE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 static OF_THIS_RUN: Mutex<BTreeMap<String, Vec<u8>>> = Mutex::new(BTreeMap::new());
 
@@ -35,7 +38,9 @@ impl Cache {
         let json = match self {
             Cache::InMemory => OF_THIS_RUN.lock().unwrap().get(key).cloned(),
             Cache::OnDisk | Cache::Summaries => {
-                unsealed(key, &fs::read(self.folder().ok()?.slash(key)).ok()?)
+                let path = self.folder().ok()?.slash(key);
+                let is_stale = matches!(self, Cache::OnDisk) && is_too_old(&path);
+                unsealed(key, &fs::read(path).ok().filter(|_| !is_stale)?)
             }
         };
         serde_json::from_slice(&json?).ok()
@@ -82,6 +87,11 @@ fn unsealed(key: &str, content: &[u8]) -> Option<Vec<u8>> {
     (sealed(key, json) == content).then(|| json.to_vec())
 }
 
+fn is_too_old(file: &Utf8Path) -> bool {
+    let written = file.metadata().and_then(|metadata| metadata.modified());
+    written.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > MAX_AGE))
+}
+
 fn write_file(folder: &Utf8Path, key: &str, content: &[u8]) -> Result<()> {
     fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -99,6 +109,16 @@ fn write_file(folder: &Utf8Path, key: &str, content: &[u8]) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_result_counts_for_a_week() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (days, expected) in [(6, false), (8, true)] {
+            let written = std::time::SystemTime::now() - Duration::from_secs(days * 24 * 60 * 60);
+            file.as_file().set_modified(written).unwrap();
+            assert_eq!(is_too_old(Utf8Path::from_path(file.path()).unwrap()), expected);
+        }
+    }
 
     #[test]
     fn a_result_that_was_edited_or_moved_is_not_read() {
