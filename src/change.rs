@@ -180,6 +180,11 @@ impl Ticket {
         self.is_issue
     }
 
+    /// Its number, if it is one of the repository's own issues.
+    pub fn issue_number(&self) -> Option<u64> {
+        self.key.strip_prefix("ISSUE-").filter(|_| self.is_issue)?.parse().ok()
+    }
+
     /// The id that it gives a change by default.
     pub fn change(&self) -> ChangeId {
         ChangeId::from_words(&self.key)
@@ -189,7 +194,7 @@ impl Ticket {
 /// As a forge links it.
 impl fmt::Display for Ticket {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.key.strip_prefix("ISSUE-").filter(|_| self.is_issue) {
+        match self.issue_number() {
             Some(number) => write!(f, "#{number}"),
             None => f.write_str(&self.key),
         }

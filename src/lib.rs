@@ -41,6 +41,7 @@ mod setup;
 mod stages;
 mod state;
 mod status;
+mod steering;
 mod stored;
 mod support;
 mod syntax;

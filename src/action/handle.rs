@@ -7,7 +7,7 @@ use super::admit::{self, Admitted, Work};
 use super::cache::cacheable_images;
 use super::payload::Branches;
 use super::{Event, Happening, Inputs, Item, Order, Verdict, decide, runner, warm};
-use crate::change::{ChangeId, Track};
+use crate::change::{ChangeId, Ticket, Track};
 use crate::config::{Layer, Layers};
 use crate::delivery::workflow_status::{Location, WorkflowStatus};
 use crate::finding::Finding;
@@ -21,6 +21,7 @@ use crate::run::{self, Intent, Options, Stages, Summary, archive};
 use crate::sandbox::Isolation;
 use crate::state::wording::control;
 use crate::state::{Ending, Outcome, Stage, digest};
+use crate::steering;
 use crate::support::{console, error, process, timings};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -73,6 +74,7 @@ fn respond(
     isolation: Isolation,
     handled: &mut Handled,
 ) -> Result<()> {
+    steering::use_comments();
     let order = match decide(event, inputs) {
         Verdict::Ignore(reason) => {
             handled.ignore(&reason);
@@ -102,6 +104,11 @@ fn respond(
     }
 
     name_cacheable_images(event, &workplace);
+    if let Some(issue) = handled.abandoned_issue() {
+        let location = Location::Issue(issue);
+        let on_issue = WorkflowStatus { forge, location, log_url: runner::log_url() };
+        warn(on_issue.show(&handled.summary.report));
+    }
     match (status, &handled.summary.error) {
         // A cancelled job must not go on looking as if it ran.
         (Some(status), Some(error)) => warn(process::despite_signal(|| {
@@ -294,7 +301,14 @@ impl Handled {
         self.summary.end(Outcome::NothingToDo, format!("Nothing was started: {reason}."));
     }
 
-    /// The result, for someone in a browser. The stages' own reports name commands for a terminal.
+    /// The issue whose change this run has abandoned. Its status comment still leads to the work.
+    fn abandoned_issue(&self) -> Option<u64> {
+        let Summary { change, outcome, .. } = &self.summary;
+        let change = change.as_ref().filter(|_| *outcome == Outcome::Abandoned)?;
+        Ticket::named(change.as_str())?.issue_number()
+    }
+
+    /// The result, for someone in a browser. The stage's own text says the rest.
     fn news(&self, location: Location) -> String {
         let Summary { outcome, pr, policy_pr, report, .. } = &self.summary;
         if let Some(policy_pr) = policy_pr {

@@ -7,6 +7,8 @@ use super::{Handled, runner};
 use crate::finding::Finding;
 use crate::review::fenced;
 use crate::run::Summary;
+use crate::support::counts::Counts;
+use crate::support::text;
 
 /// `object` is `handled` as `--json` prints it. `print` writes one line to the step's log.
 pub fn publish(handled: &Handled, object: &Value, print: fn(String)) -> Result<()> {
@@ -41,8 +43,25 @@ pub fn publish(handled: &Handled, object: &Value, print: fn(String)) -> Result<(
         (None, Some(evidence)) => evidence.markdown(),
         (None, None) => fenced(report),
     };
+    let effort = effort(&handled.summary);
+    effort.iter().cloned().for_each(print);
+    let details = Vec::from_iter([details].into_iter().chain(effort)).join("\n\n");
     let heading = format!("asdlc {}", field("change"));
     let outcome = field("outcome");
     let url = field("pr_url");
     runner::summarise(&format!("## {}: {outcome}\n\n{url}\n\n{details}", heading.trim()))
+}
+
+/// What the run has done that takes money or time. `None` if it did nothing of the kind.
+fn effort(summary: &Summary) -> Option<String> {
+    let Counts { suite_runs, named_runs, .. } = summary.counts;
+    let calls = summary.usage.agent_calls as usize;
+    (calls + suite_runs + named_runs > 0).then(|| {
+        format!(
+            "This run took {}, {} of the whole suite and {} of single tests.",
+            text::count(calls, "agent call"),
+            text::count(suite_runs, "run"),
+            text::count(named_runs, "run")
+        )
+    })
 }

@@ -7,6 +7,7 @@ use crate::change::ChangeId;
 use crate::finding::Finding;
 use crate::forge::Forge;
 use crate::git::{Oid, Repo};
+use crate::steering;
 use crate::support::error;
 
 /// The rule of the findings about a spec that is not approved.
@@ -100,9 +101,7 @@ impl Approval {
                     "the spec of `{change}` is not approved: no person merged {} in a pull request",
                     sha.short()
                 ),
-                format!(
-                    "Send it through review: `asdlc run {change} --stage spec --amend \"why\"`."
-                ),
+                format!("Send it through review: {}.", steering::amend(change, "why")),
             )),
         }
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::comments;
-use crate::forge::Merging;
+use crate::forge::{MergeTerms, Merging};
 use crate::observe::{Change, Discussion};
 use crate::state::Branch;
 use crate::state::wording::progress;
@@ -13,7 +13,9 @@ use crate::support::console;
 pub fn start(change: &Change, branch: &mut Branch) -> Result<Option<Merging>> {
     let Some(method) = change.settings.auto_merge else { return Ok(None) };
     let Some((forge, pull)) = change.pull_of(branch) else { return Ok(None) };
-    let cause = match forge.start_auto_merge(pull, &branch.start(&change.base).id, method) {
+    let commit = &branch.start(&change.base).id;
+    let terms = MergeTerms { commit, method, expects_ci: change.projects()?.has_ci() };
+    let cause = match forge.start_auto_merge(pull, terms) {
         Ok(merging) => {
             let news = if merging == Merging::Done { "is merged" } else { "will merge by itself" };
             console::progress(format_args!("{} {news}", pull.url));

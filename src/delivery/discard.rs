@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::checkpoints::Finished;
-use super::{Delivery, GatedCommit, comments, exams, transport};
+use super::{Delivery, GatedCommit, comments, exams, labels, transport};
 use crate::change::Track;
 use crate::observe::Change;
 use crate::state::{Branch, MarkerKind, refs};
@@ -32,6 +32,7 @@ pub fn branch(
         let pull = pull.clone();
         let marker = MarkerKind::Closing.with_key(&pull.head_commit);
         comments::post_once(change, branch, MarkerKind::Closing, &marker, &words)?;
+        labels::clear(change, branch)?;
         forge.close_pull(&pull)?;
         console::progress(format_args!("closed {}", pull.url));
     }

@@ -24,6 +24,11 @@ pub fn set(change: &Change, branch: &mut Branch, wanted: Option<Label>) -> Resul
     wanted.map_or(Ok(()), |label| put(change, branch, label, true))
 }
 
+/// Removes asdlc's labels from a pull request that waits for nobody any more.
+pub fn clear(change: &Change, branch: &mut Branch) -> Result<()> {
+    Label::ALL.into_iter().try_for_each(|label| put(change, branch, label, false))
+}
+
 /// Adds or removes the arbitration label. Beside no review label it is another stage's, and stays.
 pub fn flag_arbitration(change: &Change, branch: &mut Branch, is_needed: bool) -> Result<()> {
     // A label would make each later comment on a person's pull request start a job.

@@ -5,10 +5,9 @@ use camino::Utf8Path;
 
 use super::{
     ActionSetup, Attachment, Automation, BranchRule, CommitState, Demand, Issue, Lines, Merge,
-    Merging, Overview, PullRequest,
+    MergeTerms, Merging, Overview, PullRequest,
 };
 use crate::change::{ChangeId, Track};
-use crate::config::MergeMethod;
 use crate::git::Oid;
 use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread};
 use crate::token::Token;
@@ -109,8 +108,8 @@ pub trait Forge: Automation + Send + Sync {
     fn set_resolved(&self, pull: &PullRequest, thread: &Thread, is_resolved: bool) -> Result<()>;
     /// Gives the issue's URL, or `None` if the repository has its issues turned off.
     fn open_issue(&self, title: &str, body: &Body) -> Result<Option<String>>;
-    /// The forge merges once its own conditions are met. Fails if the head is not `commit`.
-    fn start_auto_merge(&self, _: &PullRequest, _commit: &Oid, _: MergeMethod) -> Result<Merging> {
+    /// The forge merges once its own conditions are met.
+    fn start_auto_merge(&self, _: &PullRequest, _: MergeTerms) -> Result<Merging> {
         anyhow::bail!("`auto_merge` works on GitHub only")
     }
     fn stop_auto_merge(&self, _: &PullRequest) -> Result<()> {

@@ -24,6 +24,6 @@ pub use github::default_host;
 pub use interface::Forge;
 pub use ssh::behind_alias;
 pub use types::{
-    ActionSetup, BranchRule, CommitState, Demand, Issue, Lines, Merge, Merging, Overview,
-    PullRequest, PullState,
+    ActionSetup, BranchRule, CommitState, Demand, Issue, Lines, Merge, MergeTerms, Merging,
+    Overview, PullRequest, PullState,
 };

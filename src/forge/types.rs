@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use camino::Utf8PathBuf;
 
+use crate::config::MergeMethod;
 use crate::git::Oid;
 use crate::review::{Account, Comment};
 
@@ -91,6 +92,15 @@ pub enum Demand {
     NoForcedPush,
     /// Commits come only by a pull request, or from someone who may bypass the rule.
     NoPush,
+}
+
+/// How a pull request is to merge by itself.
+pub struct MergeTerms<'a> {
+    /// The head that was verified. No other may merge.
+    pub commit: &'a Oid,
+    pub method: MergeMethod,
+    /// Whether the repository has CI, which must have reported before a merge that waits for nothing.
+    pub expects_ci: bool,
 }
 
 /// How far the merge of a pull request has come that asdlc has asked for.

@@ -30,7 +30,8 @@ mod verdict;
 pub use on_top::OnTop;
 pub use passed::key as cache_key;
 pub use project_checks::{
-    CheckOnBase, CheckStatus, judge as judge_check, on_base as checks_on_base,
+    CheckOnBase, CheckStatus, judge as judge_check, known_to_fail as checks_known_to_fail,
+    on_base as checks_on_base,
 };
 pub use registry::{
     StaticCheck, before_push, has_sound_spec, is_authors_to_fix, is_waivable, needs_a_person,

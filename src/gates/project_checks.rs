@@ -18,7 +18,7 @@ use crate::git::Oid;
 use crate::projects::ProjectCheck;
 use crate::sandbox::{End, Ran};
 use crate::secret;
-use crate::support::{console, text};
+use crate::support::{console, run_log, text};
 
 pub const ID: &str = "project-checks";
 /// The most checks that a summary names as not run.
@@ -180,6 +180,17 @@ pub fn on_base(sandbox: &mut TestSandbox) -> Result<Vec<CheckOnBase>> {
     Ok(results)
 }
 
+/// The commands of the checks that are known not to pass on the base. It runs none.
+pub fn known_to_fail(sandbox: &mut TestSandbox) -> Result<Vec<String>> {
+    let mut commands = Vec::new();
+    for check in sandbox.projects.checks.all.clone() {
+        if cached_status(sandbox, &check)?.is_some_and(|status| status != CheckStatus::Passed) {
+            commands.push(check.by_hand());
+        }
+    }
+    Ok(commands)
+}
+
 /// Runs one check of the policy's. `None` if it passes on `tree`, and only a warning if it fails on
 /// the base too.
 pub fn judge(
@@ -242,6 +253,7 @@ fn run_on_base(sandbox: &mut TestSandbox, check: &ProjectCheck) -> Result<CheckS
     let key = cache_key(sandbox, check)?;
     let ran = sandbox
         .on_pristine(|sandbox| sandbox.run_script(&sandbox.fork.clone(), &check.script()))?;
+    run_log::add(&format!("=== on the base, {}", describe_run(&check.by_hand(), &ran)));
     let status = match (has_failed(&ran), check.is_detected()) {
         _ if ran.end == End::Code(0) => CheckStatus::Passed,
         (true, true) => CheckStatus::NotRun("it fails on the base".to_owned()),

@@ -15,6 +15,7 @@ use crate::finding::Finding;
 use crate::git::FileChange;
 use crate::instructions::TeamRules;
 use crate::protected::role;
+use crate::steering;
 use crate::support::text;
 use crate::{adoption, openspec, review};
 
@@ -118,10 +119,10 @@ impl Listed {
         if !subject.has_spec {
             return "Only a person may make such an edit.".to_owned();
         }
-        let change = subject.change;
         format!(
             "If the change needs it, a person has to approve the path under `## {SECTION}` in the \
-             proposal: `asdlc run {change} --stage spec --amend \"why\"`."
+             proposal: {}.",
+            steering::amend(subject.change, "why")
         )
     }
 }

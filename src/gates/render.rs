@@ -23,12 +23,20 @@ impl Report {
         let with = |status| self.gates.iter().filter(move |gate| gate.status == status);
         let failed = with(Status::Fail).filter(|gate| !gate.is_waiting());
         let failed: Vec<&str> = failed.map(|gate| gate.id).collect();
-        let passed = text::count(with(Status::Pass).count(), "gate");
         match failed.len() {
-            0 if self.ok => format!("{passed} passed"),
-            0 => format!("{passed} passed, and a writer's approval is missing"),
+            0 if self.ok => self.passed_and_waived(),
+            0 => format!("{}, and a writer's approval is missing", self.passed_and_waived()),
             count => format!("{} failed: {}", text::count(count, "gate"), failed.join(", ")),
         }
+    }
+
+    /// How many gates let the change through, in words.
+    fn passed_and_waived(&self) -> String {
+        let through = self.gates.iter().filter(|gate| gate.status == Status::Pass);
+        let (waived, passed): (Vec<&GateResult>, Vec<&GateResult>) =
+            through.partition(|gate| gate.is_waived());
+        let passed = format!("{} passed", text::count(passed.len(), "gate"));
+        if waived.is_empty() { passed } else { format!("{passed}, {} waived", waived.len()) }
     }
 
     pub fn terminal(&self) -> String {
@@ -136,8 +144,7 @@ impl Report {
         if !notes.is_empty() {
             details += &block(&notes);
         }
-        let passed = others.iter().filter(|gate| gate.status == Status::Pass).count();
-        text + &folded(&format!("{} passed", text::count(passed, "gate")), &details)
+        text + &folded(&self.passed_and_waived(), &details)
     }
 
     /// The text of the examiner's tests, folded. Empty if there are none.
@@ -229,8 +236,13 @@ impl ScenarioRow {
 }
 
 impl GateResult {
+    fn is_waived(&self) -> bool {
+        self.findings.iter().any(|finding| finding.waiver.is_some())
+    }
+
     fn result_word(&self) -> &'static str {
         match self.status {
+            Status::Pass if self.is_waived() => "waived",
             Status::Pass => "pass",
             Status::Fail if self.is_waiting() => "wait",
             Status::Fail => "FAIL",

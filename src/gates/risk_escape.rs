@@ -9,6 +9,7 @@ use crate::evidence::Subject;
 use crate::finding::Finding;
 use crate::git::Oid;
 use crate::risk::{Rating, Signal};
+use crate::steering;
 
 pub const ID: &str = "risk-escape";
 /// The rule of the errors that a writer's approval fixes, and no edit does.
@@ -43,7 +44,7 @@ pub fn objection(subject: &Subject, rating: &Rating, demand: &Demand) -> Option<
         }
         Demand::SpecReview => {
             let remedy =
-                format!("Run `asdlc run {}` to send the spec through review.", subject.change);
+                format!("To send the spec through review, {}.", steering::go_on(subject.change));
             Some(Finding::error(ID, message, remedy))
         }
     }

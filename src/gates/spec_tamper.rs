@@ -6,6 +6,7 @@ use super::Verdict;
 use crate::change::Track;
 use crate::evidence::Subject;
 use crate::finding::Finding;
+use crate::steering;
 
 pub const ID: &str = "spec-tamper";
 
@@ -26,9 +27,9 @@ pub fn check(subject: &Subject) -> Result<Verdict> {
     };
     let remedy = if subject.repo.is_ancestor(spec_sha, &subject.head.id)? {
         format!(
-            "Restore it from commit {}. To change the spec, run `asdlc run {} --stage spec --amend \"why\"`.",
+            "Restore it from commit {}. To change the spec, {}.",
             spec_sha.short(),
-            subject.change
+            steering::amend(subject.change, "why")
         )
     } else {
         "Merge the base branch, which has the approved spec.".to_owned()

@@ -219,6 +219,11 @@ impl<'a> Change<'a> {
             || (!own.iter().any(|name| path.starts_with(self.id.file(name))) && is_artifact())
     }
 
+    /// Whether an edit of `path` by the spec's author is work for apply: the plan, or a test.
+    pub fn is_ahead_of_spec(&self, path: &Utf8Path) -> bool {
+        path == self.id.file(files::TASKS) || !path.starts_with("openspec")
+    }
+
     /// What `tree` has under `openspec/`.
     pub fn files(&self, tree: &Oid) -> Result<Memory> {
         openspec_files(self.repo, tree, &self.id)

@@ -46,13 +46,21 @@ impl Checks {
             return Checks { all, unknown: Vec::new() };
         }
         let DetectedChecks { known, others } = DetectedChecks::of(ci);
-        let all = known.into_iter().map(|check| ProjectCheck {
-            name: named_in(&check.in_ci.folder, &check.name),
-            command: check.command,
-            folder: check.in_ci.folder.clone(),
-            origin: CheckOrigin::Ci { checker: check.checker, command: Box::new(check.in_ci) },
-        });
-        Checks { all: all.collect(), unknown: others }
+        let mut all = Vec::<ProjectCheck>::new();
+        for check in known {
+            let mut name = named_in(&check.in_ci.folder, &check.name);
+            // CI may run one tool twice, with other arguments.
+            if all.iter().any(|earlier| earlier.name == name) {
+                name += " (2)";
+            }
+            all.push(ProjectCheck {
+                name,
+                command: check.command,
+                folder: check.in_ci.folder.clone(),
+                origin: CheckOrigin::Ci { checker: check.checker, command: Box::new(check.in_ci) },
+            });
+        }
+        Checks { all, unknown: others }
     }
 }
 

@@ -13,6 +13,7 @@ use super::manifests::{self, Edge};
 use super::preparation::Preparation;
 use super::{Listing, Project, ci, guide, quick, shell, unsupported, workspace};
 use crate::config::{self, Globs, POLICY_PATH, Settings};
+use crate::ecosystems::JobId;
 use crate::ecosystems::{self, Ci, RunnerOptions};
 use crate::git::{Oid, Repo};
 use crate::runners::{Runner, Selection, name_within};
@@ -230,6 +231,11 @@ impl Projects {
             );
         }
         guide
+    }
+
+    /// Whether the repository's files define CI jobs that run commands.
+    pub fn has_ci(&self) -> bool {
+        self.ci.commands.iter().any(|command| command.job != JobId::ELSEWHERE)
     }
 
     /// The checks, one shell command a line.

@@ -9,6 +9,7 @@ use crate::observe::Change;
 use crate::setup::{Finder, Report, Survey, Verdict, seen, wording};
 use crate::stages::Runtime;
 use crate::state::{Branch, Ending, MarkerKind, Outcome};
+use crate::steering;
 use crate::support::console;
 use crate::support::error::{self, Unsound};
 
@@ -57,8 +58,10 @@ impl PolicyRequest<'_> {
             board.post_once(MarkerKind::Policy, &pull.number.to_string(), &words)?;
         }
         let report = format!(
-            "The tests cannot run under the policy of {}. Read and merge {}, then run `asdlc run {}`.",
-            change.base.branch, pull.url, change.id
+            "The tests cannot run under the policy of {}. Read and merge {}{}.",
+            change.base.branch,
+            pull.url,
+            steering::then_run(&change.id)
         );
         Ok((pull, Ending::new(Outcome::NeedsClarification, report)))
     }

@@ -27,6 +27,9 @@ pub struct Report {
     /// `None` if it did not get as far as the suite.
     pub tests: Option<Tests>,
     pub checks: Vec<CheckReport>,
+    /// The committed files that a run of the tests changes, such as a stale lock file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rewritten: Vec<String>,
     /// How long it all took, with the image and setup.
     pub seconds: f64,
 }
@@ -90,6 +93,7 @@ impl Report {
             setup: Vec::new(),
             tests: None,
             checks: Vec::new(),
+            rewritten: Vec::new(),
             seconds: 0.0,
         }
     }

@@ -58,7 +58,8 @@ impl Survey {
         let mut sandbox = TestSandbox::start(launcher, settings, projects.clone(), base, None)?;
         sandbox.scope.widen("the baseline takes in every project");
         let baseline = sandbox.baseline_afresh()?;
-        self.report = Report { setup, ..Report::of(&mut sandbox, &baseline)? };
+        let rewritten = sandbox.rewritten_files()?;
+        self.report = Report { setup, rewritten, ..Report::of(&mut sandbox, &baseline)? };
         self.suite = Some((sandbox, baseline));
         self.report.verdict.require_sound()?;
         // The other projects of a monorepo can be worked on, so their results are worth having.

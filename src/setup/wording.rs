@@ -34,8 +34,30 @@ impl Report {
             {
                 format!("{}\nnext: {next_step}", self.without_advice())
             }
+            Verdict::Sound => {
+                Vec::from_iter([self.without_advice()].into_iter().chain(self.advice())).join("\n")
+            }
             _ => self.without_advice(),
         }
+    }
+
+    /// What a person may want to mend, although the baseline is sound.
+    fn advice(&self) -> Vec<String> {
+        let mut advice = Vec::new();
+        if self.checks.iter().any(|check| check.result != CheckResult::Passed) {
+            advice.push(format!(
+                "note: only the checks that pass here judge a change. `asdlc logs setup` shows \
+                 why one fails, and [[checks]] in {POLICY_PATH} replaces those of CI."
+            ));
+        }
+        if !self.rewritten.is_empty() {
+            advice.push(format!(
+                "warning: the tests rewrite {}. Run them and commit that, or it will come with an \
+                 agent's change.",
+                self.rewritten.join(", ")
+            ));
+        }
+        advice
     }
 
     /// The same for the `setup` role, which may not set all the keys that a person may.

@@ -25,6 +25,8 @@ pub struct LocalFacts {
     pub is_in_work_tree: bool,
     /// Whether the work tree has the change in its archive, and nowhere else.
     pub is_archived_in_work_tree: bool,
+    /// Whether the archive PR's branch has archived the change.
+    pub is_on_archive_branch: bool,
     /// Whether the local branch has work that `asdlc run` cannot see or may not move.
     pub has_local_work: bool,
     /// Read only for a spec that is being written in the work tree.
@@ -135,6 +137,9 @@ fn position(state: &ChangeState, local: &LocalFacts) -> Option<Position> {
     Some(match Due::of(state) {
         Due::Archived => return None,
         Due::Archive if local.is_archived_in_work_tree => return None,
+        Due::Archive if local.is_on_archive_branch => {
+            waiting("archive", "waiting for the merge of the archive PR")
+        }
         Due::Archive if local.has_other_base && !is_checked_out(base) => {
             with_next("archive", "merged", format!("git switch {base} && asdlc archive {id}"))
         }

@@ -10,13 +10,14 @@ use crate::approval::Approval;
 use crate::change::{CHANGES_DIR, ChangeId, Track};
 use crate::checkout::WorkTree;
 use crate::config::{Layer, Layers, Naming};
+use crate::delivery::archive_pull;
 use crate::git::{Heads, Oid, Origin};
-use crate::observe::{Discussion, Observed, Request, Workplace, branch_names, costs};
+use crate::observe::{Change, Discussion, Observed, Request, Workplace, branch_names, costs};
 use crate::openspec;
 use crate::run::LockFiles;
 use crate::run::detached::Runs;
-use crate::state::Base;
 use crate::state::status::{LocalFacts, Row};
+use crate::state::{Base, Due};
 
 /// Changes that are looked up at once. Forges limit concurrent requests.
 const AT_ONCE: usize = 8;
@@ -151,6 +152,8 @@ impl Survey<'_> {
             is_in_work_tree,
             is_archived_in_work_tree: !is_in_work_tree
                 && openspec::archive::find(&files, id).is_some(),
+            is_on_archive_branch: matches!(Due::of(&state), Due::Archive)
+                && self.is_on_archive_branch(change)?,
             has_local_work: local_work.is_some(),
             has_lint_errors: is_written_here
                 && openspec::lint(&files, id).iter().any(|it| it.is_error()),
@@ -167,6 +170,13 @@ impl Survey<'_> {
             detached: Runs::of(self.workplace)?.find(id),
         };
         Ok(Row::of(&state, local))
+    }
+
+    fn is_on_archive_branch(&self, change: &Change) -> Result<bool> {
+        let name = archive_pull::branch_for(self.heads, &change.base);
+        let Some(tip) = self.heads.branches.get(&name) else { return Ok(false) };
+        self.workplace.origin.fetch(&[(&name, tip)], self.workplace.fetch)?;
+        Ok(openspec::archive::find(&change.files(tip)?, &change.id).is_some())
     }
 
     /// The local branch's commit, if it has work that `asdlc run` cannot see or may not move.

@@ -28,6 +28,9 @@ fn a_suite_that_mostly_fails_stops_apply_until_the_policy_accepts_it() {
     world.write(".asdlc/policy.toml", "[test]\nknown_failures = ['tests/orders.rs']");
     world.commit("Accept the failures");
     stage(&world, "apply").success();
+    for (role, prompt) in world.prompts() {
+        assert!(prompt.contains("<already-failing>\ntests/orders.rs::a\n"), "{role}: {prompt}");
+    }
 }
 
 #[test]

@@ -92,6 +92,20 @@ fn doctor_says_ok_only_for_the_files_and_settings_that_a_baseline_has_seen() {
 }
 
 #[test]
+fn init_names_a_file_that_the_tests_rewrite_and_where_a_failed_check_is_explained() {
+    let world = shell_project();
+    world.write("versions.lock", "1\n");
+    world.write("tests/test_5.sh", "echo 2 >versions.lock\n");
+    let checks = "checks = [{ name = 'style', command = 'echo too $((40 + 2)) wide; false' }]";
+    world.write(POLICY, format!("{HONEST}{checks}\n"));
+    world.commit("Pin a version");
+    let said = world.run(&["init", "--no-container"]).success().to_string();
+    assert!(said.contains("the tests rewrite versions.lock"), "{said}");
+    assert!(said.contains("`asdlc logs setup`"), "{said}");
+    assert!(world.run(&["logs", "setup"]).success().stdout.contains("too 42 wide"));
+}
+
+#[test]
 fn init_writes_its_files_whatever_it_cannot_prove() {
     let mut world = shell_project();
     let keyless = init(&world);

@@ -212,7 +212,10 @@ fn the_archive_follows_a_bots_merge_where_no_push_may_be_forced() {
 
 /// A small change that may merge itself, after `prepare` has had its pull request once it is open.
 fn small_change(prepare: impl FnOnce(&World)) -> (World, Value) {
-    let mut world = World::on_github(ASDLC, Sample::Rust);
+    small_change_in(World::on_github(ASDLC, Sample::Rust), prepare)
+}
+
+fn small_change_in(mut world: World, prepare: impl FnOnce(&World)) -> (World, Value) {
     world.allow_one_pr("mode = \"auto\"\nauto_merge = \"squash\"\n[test]\nmutants = 0\n");
     world.use_command_agent(&Script::fixture("cut-long-labels"));
     let run = |args: &[&str]| {
@@ -235,6 +238,34 @@ fn a_change_that_has_nothing_to_wait_for_is_merged_and_archived() {
     });
     assert_eq!(world.github().pull(34).state, PullState::Merged);
     assert_eq!((&summary["branch"], &summary["pr"]), (&json!("asdlc/archive/main"), &json!(35)));
+}
+
+#[test]
+fn a_change_is_not_merged_before_ci_has_started() {
+    let with_ci = || {
+        let world = World::on_github(ASDLC, Sample::Rust);
+        let workflow = "on: pull_request\njobs: { unit: { steps: [{ run: cargo test }] } }\n";
+        world.write(".github/workflows/ci.yml", workflow);
+        world
+    };
+    let (world, _) = small_change_in(with_ci(), |_| {});
+    assert_eq!(world.github().pull(34).state, PullState::Open);
+    assert!(all_said_on(&world, 34).contains("your CI has not reported"));
+
+    let (world, _) = small_change_in(with_ci(), |it| it.github().finish_check(34, "unit", None));
+    assert_eq!(world.github().pull(34).state, PullState::Merged);
+}
+
+#[test]
+fn a_spec_that_is_not_small_says_why_it_has_its_own_pull_request() {
+    let mut world = World::on_github(ASDLC, Sample::Python);
+    world.write(".asdlc/policy.toml", "mode = 'auto'\n");
+    world.commit("Let small changes take one pull request");
+    world.push_main();
+    world.use_command_agent(&Sample::Python.script().answered());
+    world.run(&["run", "Add payment retry", "--no-container"]).success();
+    let body = world.github().pull(SPEC_PR).body;
+    assert!(body.contains("Why this takes two pull requests") && body.contains("L3 payments"));
 }
 
 #[test]

@@ -95,6 +95,12 @@ fn only_a_writer_starts_a_run_and_a_failure_is_told_where_they_asked() {
     let own = Vec::from_iter(comments.iter().filter(|it| it.author == "asdlc-bot"));
     let is_new = |body: &str| body.contains("Follow the work in #35") && !body.contains("stopped");
     assert!(matches!(own[..], [status] if is_new(&status.body)), "{own:#?}");
+
+    let given_up = world.github().comment_event(35, "lead", "/asdlc abandon");
+    assert_eq!(world.deliver(&given_up, &[]).success().json()["outcome"], "abandoned");
+    let status = world.github().issues().remove(0).comments.remove(1).body;
+    assert!(status.contains("issue-34 is abandoned"), "{status}");
+    assert_eq!(world.github().pull(35).labels, [""; 0]);
 }
 
 #[test]
@@ -132,6 +138,18 @@ fn work_that_is_stuck_restarts_only_for_a_person() {
         Vec::from_iter(comments.iter().filter(|it| it.body.starts_with("<!-- asdlc:status")));
     let tells_both = |body: &str| body.contains("asdlc needs a person") && body.contains("runs/7");
     assert!(matches!(statuses[..], [only] if tells_both(&only.body)), "{statuses:#?}");
+    assert!(statuses[0].body.contains("then comment `/asdlc`"), "{statuses:#?}");
+    assert!(stuck.stderr.contains("This run took "), "{stuck}");
+}
+
+#[test]
+fn status_waits_for_the_archive_pull_request_that_holds_a_change() {
+    let world = World::on_github(crate::ASDLC, Sample::Python);
+    let last = finish_change(&world, "refunds");
+    let status = || world.run(&["status"]).success().stdout.clone();
+    assert!(status().contains("asdlc archive refunds"), "{}", status());
+    world.deliver(&world.github().pull_event(last, "lead", "closed"), &[]).success();
+    assert!(status().contains("waiting for the merge of the archive PR"), "{}", status());
 }
 
 #[test]

@@ -81,7 +81,7 @@ fn fixing_a_plain_pull_request() {
 
 #[test]
 fn abandoning() {
-    sweep_with(&Scene::implemented(""), &["abandon", CHANGE, "--yes"], 9, &[0]);
+    sweep_with(&Scene::implemented(""), &["abandon", CHANGE, "--yes"], 10, &[0]);
 }
 
 fn sweep(world: &World, args: &[&str], writes: usize) {

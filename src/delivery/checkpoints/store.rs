@@ -132,7 +132,7 @@ fn pushable(
         }
     };
     // The tests that a spec's author writes ahead get a checkpoint of their own.
-    let is_ahead = |path: &Utf8Path| step.track == Track::Spec && !path.starts_with("openspec");
+    let is_ahead = |path: &Utf8Path| step.track == Track::Spec && change.is_ahead_of_spec(path);
     objections.retain(|it| !it.path.as_deref().is_some_and(is_ahead));
     objections.iter().take(5).for_each(|why| warn("a file of the draft stays", why));
     Ok(Some(rest))

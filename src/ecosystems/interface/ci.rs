@@ -28,6 +28,11 @@ pub struct Ci {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct JobId(pub usize);
 
+impl JobId {
+    /// The job of the commands that no file of CI names.
+    pub const ELSEWHERE: JobId = JobId(usize::MAX);
+}
+
 /// One program with its arguments.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CiCommand {

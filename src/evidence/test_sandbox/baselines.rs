@@ -1,5 +1,7 @@
 //! Makes the baseline of the projects in scope, or takes it from the cache.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::runs::TestSandbox;
@@ -40,6 +42,11 @@ impl TestSandbox {
                 cached.results.contains_key(own)
             })
         })
+    }
+
+    /// The tests that fail in the baselines that have been taken so far. It runs none.
+    pub fn known_to_fail(&self) -> BTreeSet<&str> {
+        self.baselines.values().flat_map(|part| part.run.broken()).collect()
     }
 
     /// Whether the tests with these `ids`, run alone on the base, end as they did in `cached`.

@@ -167,6 +167,14 @@ impl TestSandbox {
         self.sandbox.run(Program::shell(script, self.timeout))
     }
 
+    /// The first few of the committed files that the last run on the base has changed.
+    pub fn rewritten_files(&mut self) -> Result<Vec<String>> {
+        const MAX_FILES: usize = 5;
+        let listing = Program::shell("git diff --name-only -z 2>/dev/null", self.timeout);
+        let listed = self.sandbox.run(listing)?.output;
+        Ok(listed.split_terminator('\0').take(MAX_FILES).map(String::from).collect())
+    }
+
     /// Puts `tree` in the workspace, with all that setup builds from it.
     fn checkout(&mut self, tree: &Oid) -> Result<()> {
         self.set_up_scope()?;

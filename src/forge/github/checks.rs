@@ -80,6 +80,11 @@ impl Checks {
         self.runs.iter().filter(has_failed).map(|run| run.check.clone()).collect()
     }
 
+    /// Whether there is a check that is not asdlc's own.
+    pub fn has_any_of_ci(&self) -> bool {
+        self.runs.iter().any(|run| !run.check.is_own())
+    }
+
     /// A check that is not asdlc's own, and has failed or is yet to end.
     pub fn first_not_passed(&self) -> Option<&Check> {
         let has_passed = |run: &Run| {

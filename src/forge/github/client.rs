@@ -18,11 +18,11 @@ use super::shapes::{
     self, Actor, COMMENT, Discussion, PULL, Page, Pull, RestComment, RestPull, page, published,
 };
 use super::{action_setup, attachments, checks, issue, merging};
-use crate::config::{GitHubLogin, MergeMethod};
+use crate::config::GitHubLogin;
 use crate::forge::fields::{body_of, issue_title, short_title, status_description};
 use crate::forge::{
-    ActionSetup, Address, Attachment, BranchRule, CommitState, Forge, Issue, Lines, Merge, Merging,
-    Overview, PullRequest, PullState,
+    ActionSetup, Address, Attachment, BranchRule, CommitState, Forge, Issue, Lines, Merge,
+    MergeTerms, Merging, Overview, PullRequest, PullState,
 };
 use crate::git::Oid;
 use crate::review::{Account, Body, Check, Comment, Conversation, Marker, Thread};
@@ -444,13 +444,8 @@ impl Forge for GitHub {
         }
     }
 
-    fn start_auto_merge(
-        &self,
-        pull: &PullRequest,
-        commit: &Oid,
-        method: MergeMethod,
-    ) -> Result<Merging> {
-        merging::start(&self.repository, pull, commit, method)
+    fn start_auto_merge(&self, pull: &PullRequest, terms: MergeTerms) -> Result<Merging> {
+        merging::start(&self.repository, pull, terms)
     }
 
     fn stop_auto_merge(&self, pull: &PullRequest) -> Result<()> {

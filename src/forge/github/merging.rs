@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 use super::checks::{self, Checks};
 use super::repository::Repository;
 use super::shapes::{Actor, Page, PullCommit, page};
-use crate::config::MergeMethod;
-use crate::forge::{Merging, PullRequest};
+use crate::forge::{MergeTerms, Merging, PullRequest};
 use crate::git::Oid;
 use crate::review::Account;
 use crate::support::retry::{Policy, Transient, retry};
@@ -72,12 +71,8 @@ pub fn approvers(
 
 /// GitHub refuses auto-merge for a pull request that has nothing to wait for. Such a one is merged
 /// at once, or queued.
-pub fn start(
-    repository: &Repository,
-    pull: &PullRequest,
-    commit: &Oid,
-    method: MergeMethod,
-) -> Result<Merging> {
+pub fn start(repository: &Repository, pull: &PullRequest, terms: MergeTerms) -> Result<Merging> {
+    let MergeTerms { commit, method, expects_ci } = terms;
     let standing = retry(
         &LAG,
         || standing(repository, pull),
@@ -104,16 +99,20 @@ pub fn start(
     let said = format!("{} {} status", reply.reason(), standing.merge_state_status).to_lowercase();
     let Err(refusal) = reply.checked("turn on auto-merge") else { return Ok(Merging::Later) };
     let is_in = |state: &str| said.contains(&format!("{state} status"));
+    if !is_in("unstable") && !is_in("clean") && !is_in("has_hooks") {
+        return Err(refusal);
+    }
+    let checks = Checks::read(repository, standing.commits, standing.are_checks_hidden)?;
     if is_in("unstable") {
         // A check that no rule requires has not passed. It may be the very job that asks.
-        let checks = Checks::read(repository, standing.commits, standing.are_checks_hidden)?;
         if let Some(check) = checks.first_not_passed() {
             bail!("`{}` has not passed, and GitHub waits only for required checks", check.name);
         } else if checks.are_hidden {
             bail!("a check has not passed, and the token may not read which");
         }
-    } else if !is_in("clean") && !is_in("has_hooks") {
-        return Err(refusal);
+    }
+    if expects_ci && !checks.has_any_of_ci() {
+        bail!("your CI has not reported on this commit, and GitHub waits only for required checks");
     }
     if standing.is_merge_queue_enabled {
         mutate("enqueuePullRequest", &head)?.checked("queue the pull request")?;

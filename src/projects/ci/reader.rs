@@ -46,7 +46,7 @@ pub fn read(files: &dyn SetupFiles) -> Ci {
     let mut steps = github::steps(files);
     other_services::add_steps(files, &mut steps);
     // A hosted service runs the hooks of many repositories, and leaves no trace in their files.
-    let elsewhere = CiCommand { job: JobId(usize::MAX), ..CiCommand::default() };
+    let elsewhere = CiCommand { job: JobId::ELSEWHERE, ..CiCommand::default() };
     if steps.commands.is_empty() {
         steps.commands.push(elsewhere.with_words(["make", "test"]));
     }

@@ -87,6 +87,7 @@ pub fn make(
     }
 
     let prompt = prompts::of_role(change, Role::Plan)?.with_first_tests();
+    let prompt = prompts::with_old_failures(prompt, test_sandbox)?;
     let mut prompt =
         prompts::with_commands(prompt, &test_sandbox.projects).with("spec-changes", &amendment);
     let path = change.id.file(files::TASKS);

@@ -14,6 +14,7 @@ use crate::sandbox::End;
 use crate::setup::{Report, seen};
 use crate::stages::author::Runtime;
 use crate::state::{files, spec};
+use crate::steering;
 use crate::support::error::{self, Unsound};
 use crate::support::text;
 
@@ -33,10 +34,7 @@ pub fn check_spec(change: &Change, tree: &Oid) -> Result<()> {
             change.id,
             text::head(&listed.join("\n"), 10_000)
         ),
-        format!(
-            "Run `asdlc run {} --stage spec --amend \"{why}\"`, and merge the result.",
-            change.id
-        ),
+        format!("To correct it, {}, and merge the result.", steering::amend(&change.id, why)),
     ))
 }
 

@@ -123,7 +123,11 @@ impl TaskTests<'_> {
         if *self.is_suite_slow {
             return Ok(false);
         }
-        let is_quick = self.runs_whole_suite(tree)?
+        let runs_all = self.runs_whole_suite(tree)?;
+        if runs_all && !self.sandbox.has_tested(tree) {
+            self.say("running the whole suite");
+        }
+        let is_quick = runs_all
             && self.sandbox.test_within(tree, &Selection::All, QUICK_SUITE)?.status
                 != Status::TimedOut;
         if !is_quick {

@@ -337,7 +337,7 @@ impl Cycle<'_, '_> {
         Ok(Objection::within(edited.answer.as_deref()))
     }
 
-    fn prompt(&self, role: Role) -> Result<Prompt> {
+    fn prompt(&mut self, role: Role) -> Result<Prompt> {
         let task = self.tests.task;
         let discussion = Discussion::on(self.change, self.branch);
         let comments = discussion.instructions(&self.branch.conversation.comments)?;
@@ -350,6 +350,7 @@ impl Cycle<'_, '_> {
             None => String::new(),
         };
         let prompt = prompts::of_role(self.change, role)?;
+        let prompt = prompts::with_old_failures(prompt, self.tests.sandbox)?;
         let prompt = prompts::with_commands(prompt, &self.tests.sandbox.projects);
         Ok(prompt
             .with("quick-tests", &quick_tests)

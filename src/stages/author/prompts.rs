@@ -4,6 +4,8 @@ use anyhow::Result;
 
 use crate::agent::{Prompt, Role};
 use crate::change::Track;
+use crate::evidence::TestSandbox;
+use crate::gates;
 use crate::git::Oid;
 use crate::observe::Change;
 use crate::openspec::Work;
@@ -58,6 +60,14 @@ fn markdown_of(change: &Change, tree: &Oid) -> Result<String> {
 pub fn with_commands(prompt: Prompt, projects: &Projects) -> Prompt {
     let checks = projects.check_commands();
     prompt.with("test-runner", &projects.naming_guide()).with("project-checks", &checks)
+}
+
+/// Tells the author what fails without the change too, so that no time goes into mending it.
+pub fn with_old_failures(prompt: Prompt, sandbox: &mut TestSandbox) -> Result<Prompt> {
+    const MAX_FAILURES: usize = 4000;
+    let mut failures = gates::checks_known_to_fail(sandbox)?;
+    failures.extend(sandbox.known_to_fail().into_iter().map(String::from));
+    Ok(prompt.with("already-failing", &text::head(&failures.join("\n"), MAX_FAILURES)))
 }
 
 /// Tells an agent whose pull request it works on.

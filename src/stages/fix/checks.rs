@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
+use crate::agent::Prompt;
 use crate::change::Track;
 use crate::delivery::Gating;
 use crate::evidence::edited_file::EditedFile;
@@ -14,7 +15,7 @@ use crate::gates::{self, Report};
 use crate::git::{Commit, Oid};
 use crate::observe::Change;
 use crate::runners::{Outcome, Selection, Status};
-use crate::stages::author::Runtime;
+use crate::stages::author::{Runtime, prompts};
 use crate::stages::spec;
 use crate::state::wording::quote;
 use crate::state::{Branch, trailer};
@@ -64,6 +65,15 @@ impl<'a> Checker<'a> {
         let test_sandbox = self.test_sandbox(commit)?;
         test_sandbox.focus(&commit.tree, &[])?;
         Ok(test_sandbox.baseline()?.faults)
+    }
+
+    /// `prompt`, with what fails on the base already. The gates need that baseline in any case.
+    pub fn with_old_failures(&mut self, prompt: Prompt, commit: &Commit) -> Result<Prompt> {
+        if self.track == Track::Spec {
+            return Ok(prompt);
+        }
+        self.faults_of_baseline(commit)?;
+        prompts::with_old_failures(prompt, self.test_sandbox(commit)?)
     }
 
     /// The reports of the commits that were refused, as far as one of `replies` gives their errors.

@@ -211,7 +211,8 @@ impl<'a> RoundBuilder<'a> {
         }
 
         let briefs = Vec::from_iter(requests.iter().filter_map(brief)).join("\n\n");
-        let mut prompt = self.prompt.clone().with("threads", &briefs);
+        let prompt = self.checker.with_old_failures(self.prompt.clone(), &self.head)?;
+        let mut prompt = prompt.with("threads", &briefs);
         let mut draft = Draft {
             start: &start,
             tree: start.tree.clone(),

@@ -164,7 +164,7 @@ impl<'a> Drafting<'a> {
             }
         };
         let prompt = sandbox.explain_in(&self.prompt, self.may_take_one_pr);
-        let is_ahead = |path: &Utf8Path| self.may_take_one_pr && one_pr::is_ahead(change, path);
+        let is_ahead = |path: &Utf8Path| self.may_take_one_pr && change.is_ahead_of_spec(path);
         let is_allowed = |path: &Utf8Path| change.is_part_of_spec(path) || is_ahead(path);
         let given = self.ahead.as_ref().filter(|_| self.may_take_one_pr).unwrap_or(&self.tree);
         let edited = self.author.edit(&mut sandbox.sandbox, &prompt, head, given, is_allowed)?;

@@ -1,7 +1,7 @@
 //! What the spec stage does otherwise for a change that takes one pull request.
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
 use crate::git::Oid;
 use crate::observe::Change;
@@ -21,11 +21,6 @@ pub fn is_small(change: &Change, tree: &Oid) -> Result<bool> {
         console::progress(format_args!("spec: {count}: {why}"));
     }
     Ok(fits)
-}
-
-/// Whether an edit of `path` by the spec's author is work for apply: the plan, or a test.
-pub fn is_ahead(change: &Change, path: &Utf8Path) -> bool {
-    path == change.id.file(files::TASKS) || !path.starts_with("openspec")
 }
 
 /// The files of the change in `tree` that hold only what holds without them.

@@ -56,6 +56,7 @@ pub fn review(
     let in_words = Vec::from_iter(asked.iter().copied().filter(|it| !it.words().is_empty()));
     let prompt = prompts::with_pull(prompts::of_role(change, Role::ImplReview)?, change, branch)
         .with("request", &quote::comments(&in_words))
+        .with("open-threads", &open_threads(change, branch)?)
         .with("evidence", &report.terminal())
         .with("diff", &change.repo.patch(&subject.base.tree, &head.tree, &[])?);
     let mut review: Review =
@@ -95,6 +96,19 @@ pub fn review(
     let marker = MarkerKind::Answer.with_key(keys.join(" "));
     comments::post_once(change, branch, MarkerKind::Answer, &marker, &summary)?;
     Ok(Ending::new(outcome, whole))
+}
+
+/// What people with write access have raised on the lines, and nobody has resolved.
+fn open_threads(change: &Change, branch: &Branch) -> Result<String> {
+    let mut listed = String::new();
+    for thread in branch.conversation.threads.iter().filter(|thread| !thread.is_resolved) {
+        let comments = Discussion::on(change, branch).instructions(&thread.comments)?;
+        if !comments.is_empty() {
+            let line = thread.line.map(|line| format!(":{line}")).unwrap_or_default();
+            listed += &format!("## {}{line}\n{}\n\n", thread.path, quote::comments(&comments));
+        }
+    }
+    Ok(listed)
 }
 
 /// What the reviewer and the gates say about each line.

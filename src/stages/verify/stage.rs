@@ -46,7 +46,7 @@ pub fn run(
     let mut test_sandbox = runtime.start_for_gates(change, &head)?;
     let mut fixer = Fixer::new(Author::new(change, runtime, delivery, Stage::Verify, Track::Impl));
     let rounds = change.settings.limits.repair_rounds;
-    let mut prompt =
+    let prompt =
         prompts::with_commands(prompts::of_role(change, Role::Fix)?, &test_sandbox.projects);
 
     let mut examiner =
@@ -87,6 +87,7 @@ pub fn run(
 
         let faults = review.as_ref().map_or_else(|| quote::findings(&errors), Review::to_string);
         let mut tree = head.tree.clone();
+        let mut prompt = prompts::with_old_failures(prompt.clone(), &mut test_sandbox)?;
         prompt.findings = faults.clone();
         let repaired = loop {
             if round == rounds {

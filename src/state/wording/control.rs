@@ -56,13 +56,13 @@ pub fn cost(costs: &Costs) -> String {
 pub fn withdrawal(change: &ChangeId) -> String {
     format!(
         "`{change}` is abandoned. Merging this takes its approved spec off the base branch, and no code \
-         with it.\n\nTo go on with the change after all, run `asdlc run {change} --restart`."
+         with it.\n\nTo go on with the change after all, run `asdlc run {change} --restart` in a checkout."
     )
 }
 
 pub fn is_abandoned(change: &ChangeId, branch: &str) -> String {
     format!(
         "{change} is abandoned. Merge {branch} to take its spec off the base branch, or run \
-         `asdlc run {change} --restart` to begin again."
+         `asdlc run {change} --restart` in a checkout to begin again."
     )
 }

@@ -4,10 +4,11 @@ use crate::change::{ChangeId, Track};
 use crate::gates;
 use crate::review::fenced;
 use crate::state::{Branch, Names, Stage, files};
+use crate::steering;
 use crate::support::text;
 
 pub fn run_stage(names: Names, stage: Stage) -> String {
-    format!("The {stage} stage is due: run `asdlc run {}`.", names.change)
+    format!("The {stage} stage is due: {}.", steering::go_on(names.change))
 }
 
 pub fn would_run(names: Names, stage: Stage, branch: &Branch) -> String {
@@ -20,7 +21,7 @@ pub fn would_run(names: Names, stage: Stage, branch: &Branch) -> String {
 pub fn answer(names: Names, branch: &Branch) -> String {
     let change = names.change;
     match &branch.pull {
-        Some(pull) => format!("Answer on {}, then run `asdlc run {}`.", pull.url, pull.number),
+        Some(pull) => format!("Answer on {}{}.", pull.url, steering::then_run(pull.number)),
         None => format!(
             "On {}, nest `- Answer: ...` under each open question in {}. Commit, then run \
              `asdlc run {change}`.",
@@ -32,16 +33,18 @@ pub fn answer(names: Names, branch: &Branch) -> String {
 
 pub fn sign_off(names: Names, branch: &Branch) -> String {
     let how = String::from_iter(branch.head.iter().map(|head| gates::how_to_sign_off(&head.id)));
-    format!("{how} Then run `asdlc run {}`.", names.change)
+    format!("{}{}.", how.trim_end_matches('.'), steering::then_run(names.change))
 }
 
 pub fn merge(names: Names, branch: &Branch) -> String {
     let what = branch.pull_url().unwrap_or_else(|| format!("{} into {}", branch.name, names.base));
-    let command = match branch.track {
-        Track::Impl if branch.pull.is_none() => "archive",
-        _ => "run",
+    let then = match branch.track {
+        Track::Impl if branch.pull.is_none() => {
+            format!(", then run `asdlc archive {}`", names.change)
+        }
+        _ => steering::then_run(names.change),
     };
-    format!("Review and merge {what}, then run `asdlc {command} {}`.", names.change)
+    format!("Review and merge {what}{then}.")
 }
 
 pub fn archive(names: Names) -> String {
@@ -55,8 +58,9 @@ pub fn archived(names: Names) -> String {
 
 pub fn implement(change: &ChangeId) -> String {
     format!(
-        "The spec is approved. Run `asdlc run {change}` to implement it, or add \
-         `--amend \"why\"` to change it."
+        "The spec is approved. To implement it, {}. To change it, {}.",
+        steering::go_on(change),
+        steering::amend(change, "why")
     )
 }
 

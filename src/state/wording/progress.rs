@@ -8,6 +8,7 @@ use crate::openspec::tasks::Task;
 use crate::review::{Comment, fenced};
 use crate::risk::Rating;
 use crate::state::Stage;
+use crate::steering;
 use crate::support::error::Failure;
 use crate::support::text;
 
@@ -56,10 +57,10 @@ pub fn tasks(tasks: &[Task]) -> String {
 
 pub fn task_question(change: &ChangeId, task: &Task, question: &str) -> String {
     format!(
-        "Task {} needs a decision: {}\n\nReply in a comment. If the spec must change, run \
-         `asdlc run {change} --stage spec --amend \"why\"`.",
+        "Task {} needs a decision: {}\n\nReply in a comment. If the spec must change, {}.",
         task.number,
         text::head(question.trim(), 4000),
+        steering::amend(change, "why")
     )
 }
 
@@ -132,10 +133,8 @@ pub fn grown(rating: &Rating) -> String {
 }
 
 pub fn stuck(change: &ChangeId, why: &str) -> String {
-    format!(
-        "asdlc needs a person.\n\n{why}\n\nPush a fix or leave a comment, then run \
-         `asdlc run {change}`."
-    )
+    let go_on = steering::go_on(change);
+    format!("asdlc needs a person.\n\n{why}\n\nPush a fix or leave a comment, then {go_on}.")
 }
 
 pub fn stopped(stage: Stage, error: &anyhow::Error) -> String {
@@ -153,6 +152,7 @@ fn after(rounds: u32) -> String {
 pub fn spec_is_wrong(change: &ChangeId) -> String {
     format!(
         "The reviewer finds a fault in the spec, which is locked, so no repair was tried. To correct it, \
-         run `asdlc run {change} --stage spec --amend \"what to correct\"`. The code is kept."
+         {}. The code is kept.",
+        steering::amend(change, "what to correct")
     )
 }

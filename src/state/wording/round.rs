@@ -8,6 +8,7 @@ use crate::review::{Check, Thread, fenced};
 use crate::state::{
     Handling, Item, ItemKind, Landing, MAX_ROUNDS, Reply, SummaryEntry, files, trailer,
 };
+use crate::steering;
 use crate::support::text::{self, one_line};
 
 pub const NOTHING_OPEN: &str = "No review thread is open.";
@@ -148,7 +149,7 @@ pub fn bots_had_their_rounds() -> String {
 }
 
 pub fn tasks_come_first(change: &ChangeId) -> String {
-    format!("Reviews wait until every task is done. Run `asdlc run {change}`.")
+    format!("Reviews wait until every task is done. To go on, {}.", steering::go_on(change))
 }
 
 pub fn deferred(change: &ChangeId, track: Track, reply: &str, issue_url: Option<&str>) -> String {
@@ -253,9 +254,7 @@ fn how_to_retry(item: &Item) -> &'static str {
 }
 
 fn how_to_amend(change: &ChangeId) -> String {
-    format!(
-        "To change the approved spec, run `asdlc run {change} --stage spec --amend \"why\"`, or with the Action comment `/asdlc amend WHY`."
-    )
+    format!("To change the approved spec, {}.", steering::amend(change, "why"))
 }
 
 fn verb(handling: Handling) -> &'static str {
