@@ -31,12 +31,14 @@ pub fn answer(forge: &mut Forge, route: &[&str], body: &[u8]) -> Option<Outcome<
 
 fn react(forge: &mut Forge, subject: &[&str], content: &Value) -> Outcome<Response> {
     let number = subject.last().and_then(|it| it.parse().ok()).unwrap_or_default();
-    let in_thread = forge.threads().any(|(_, it)| it.comments.iter().any(|it| it.id == number));
+    let in_thread = forge.threads().flat_map(|(_, it)| &it.comments).find(|it| it.id == number);
+    let in_thread = in_thread.map(|comment| comment.body.clone());
     let what = match subject {
         ["issues", _] => forge.discussion(number).map(|_| format!("#{number}"))?,
-        [kind, "comments", _] if *kind == if in_thread { "pulls" } else { "issues" } => {
-            format!("{:?}", forge.comment_mut(number)?.1.body)
+        ["pulls", "comments", _] if in_thread.is_some() => {
+            format!("{:?}", in_thread.unwrap_or_default())
         }
+        ["issues", "comments", _] => format!("{:?}", forge.comment_mut(number)?.1.body),
         _ => return Err(Refusal::NotFound("nothing there takes a reaction".to_owned())),
     };
     forge.tell(&format!("{} reacted {content} to {what}", forge.viewer), "");
