@@ -33,7 +33,9 @@ pub fn publish(handled: &Handled, object: &Value, print: fn(String)) -> Result<(
     let failure = error.as_ref().map(|error| {
         Finding::error("asdlc", &error.message, error.next_step.clone().unwrap_or_default())
     });
-    let of_gates = evidence.iter().flat_map(|report| &report.gates).flat_map(|it| &it.findings);
+    let gates = evidence.iter().flat_map(|report| &report.gates);
+    // To wait for a writer's approval is no error of the run.
+    let of_gates = gates.filter(|gate| !gate.is_waiting()).flat_map(|gate| &gate.findings);
 
     let findings = failure.iter().chain(&handled.refusals).chain(of_gates);
     runner::annotations(findings).into_iter().for_each(print);

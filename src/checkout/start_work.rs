@@ -43,7 +43,7 @@ pub fn run(id: Option<&str>, base: Option<&str>) -> Result<Started> {
     if branch.head.is_none() && change.is_implemented()? {
         return Err(error::usage(
             format!("{id} is implemented and merged already"),
-            format!("Run `asdlc archive {id}`."),
+            change.how_to_archive(),
         ));
     }
     let team = TeamRules::of(change.repo, &change.base.tip.id)?;

@@ -65,7 +65,11 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
         Archival::DoneBefore(folder) => Outcome { archived_as: Some(folder), ..nothing },
         Archival::Refused(findings) => Outcome { ok: false, findings, ..nothing },
     };
-    Ok(outcome.print(format))
+    let exit = outcome.print(format);
+    if format == Format::Text && matches!(archival, Archival::Done(_)) {
+        console::progress("Commit these edits, and bring them to the base branch.");
+    }
+    Ok(exit)
 }
 
 fn ask(plan: &Plan) -> Result<()> {

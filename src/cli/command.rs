@@ -47,7 +47,7 @@ enum Command {
     Lint(lint::Args),
     /// Switch to an approved change's branch, and show its next task
     Apply(apply::Args),
-    /// Run a change's named tests in the work tree, and show the results by scenario
+    /// Run a change's named tests on this machine, with no container, and show the results by scenario
     Test(test::Args),
     /// Run every gate on HEAD
     Verify(verify::Args),

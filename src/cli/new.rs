@@ -52,7 +52,7 @@ pub fn run(args: Args, format: Format) -> Result<Exit> {
             console::progress(format_args!("\n{guidance}\n"));
         }
         console::progress(format_args!(
-            "Write the spec, commit it on {branch}, then run `asdlc lint {id}` and `asdlc pr {id}`."
+            "Write the spec, run `asdlc lint {id}`, commit on {branch}, then run `asdlc pr {id}`."
         ));
     }
     Ok(Exit::Done)

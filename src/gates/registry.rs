@@ -169,7 +169,7 @@ fn without_running_code(subject: &Subject) -> Result<Vec<GateResult>> {
 /// Says at once that a gate fails, since the report waits for all the others.
 fn announced(result: GateResult) -> GateResult {
     const MAX_ANNOUNCED: usize = 3;
-    if result.status == Status::Fail {
+    if result.status == Status::Fail && !result.is_waiting() {
         console::progress(format_args!("gates: {} fails: {}", result.id, result.summary));
         for error in result.findings.iter().filter(|it| it.is_error()).take(MAX_ANNOUNCED) {
             let headline = error.message.lines().next().unwrap_or_default();

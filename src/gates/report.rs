@@ -156,7 +156,7 @@ impl GateResult {
     }
 
     /// Whether only a writer's approval is missing.
-    pub(super) fn is_waiting(&self) -> bool {
+    pub fn is_waiting(&self) -> bool {
         self.status == Status::Fail && !self.has_faults()
     }
 

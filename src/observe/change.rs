@@ -224,6 +224,15 @@ impl<'a> Change<'a> {
         path == self.id.file(files::TASKS) || !path.starts_with("openspec")
     }
 
+    /// The next step once the implementation is merged.
+    pub fn how_to_archive(&self) -> String {
+        let id = &self.id;
+        match self.forge() {
+            Some(_) => format!("Run `asdlc run {id}`, which opens the archive PR with no agent."),
+            None => format!("On {}, run `asdlc archive {id}` and commit.", self.base.branch),
+        }
+    }
+
     /// What `tree` has under `openspec/`.
     pub fn files(&self, tree: &Oid) -> Result<Memory> {
         openspec_files(self.repo, tree, &self.id)

@@ -77,6 +77,13 @@ fn track_of_head(change: &Change) -> Result<Track> {
 }
 
 fn check_deliverable(change: &Change, branch: &Branch, head: &Commit) -> Result<()> {
+    // After a squash, the merged commits still look new.
+    let is_merged_tip = branch.head.is_none() && branch.tip.as_ref() == Some(&head.id);
+    let has_folder = change.repo.read(&head.tree, &change.id.dir())?.is_some();
+    if (is_merged_tip || !has_folder) && change.is_implemented()? {
+        let message = format!("{} is implemented and merged already", change.id);
+        return Err(error::usage(message, change.how_to_archive()));
+    }
     if change.repo.is_ancestor(&head.id, &change.base.tip.id)? {
         let message = format!("HEAD has no commit that {} lacks", change.base.branch);
         return Err(error::usage(message, format!("Commit your work on {}.", branch.name)));
@@ -130,7 +137,11 @@ fn submit_spec(change: &Change, branch: &mut Branch, head: &Commit) -> Result<En
     }
     let is_asking = has_open(&change.questions(&head.tree)?);
     let state = if is_asking { SpecState::Questions } else { SpecState::Reviewed };
-    spec::publish(change, branch, state, NO_REVIEWER)
+    let mut ending = spec::publish(change, branch, state, NO_REVIEWER)?;
+    if !is_asking {
+        ending.report += &format!(" To implement it yourself, run `asdlc apply {}`.", change.id);
+    }
+    Ok(ending)
 }
 
 fn submit_implementation(
@@ -140,7 +151,7 @@ fn submit_implementation(
     isolation: Isolation,
 ) -> Result<Ending> {
     change.approved_spec()?;
-    let runtime = Runtime::new(change, isolation);
+    let runtime = Runtime::new(change, isolation).without_agents(change);
     let (gating, report) =
         Gating::verify(change, head, &mut runtime.start_for_gates(change, head)?)?;
     let Some(gated) = gating.passed().filter(|_| report.ok) else {

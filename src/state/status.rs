@@ -17,6 +17,7 @@ use crate::stored::cost::Costs;
 pub struct LocalFacts {
     pub current_branch: Option<String>,
     pub has_remote: bool,
+    pub has_forge: bool,
     /// Whether the change's base is not the one that was asked about.
     pub has_other_base: bool,
     /// Whether git has any trace of the change, outside the work tree.
@@ -140,6 +141,7 @@ fn position(state: &ChangeState, local: &LocalFacts) -> Option<Position> {
         Due::Archive if local.is_on_archive_branch => {
             waiting("archive", "waiting for the merge of the archive PR")
         }
+        Due::Archive if local.has_forge => with_next("archive", "merged", run),
         Due::Archive if local.has_other_base && !is_checked_out(base) => {
             with_next("archive", "merged", format!("git switch {base} && asdlc archive {id}"))
         }

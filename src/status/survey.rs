@@ -147,6 +147,7 @@ impl Survey<'_> {
         let local = LocalFacts {
             current_branch: self.current.clone(),
             has_remote: self.workplace.origin.is_remote(),
+            has_forge: change.forge().is_some(),
             has_other_base: change.base.branch != self.base.branch,
             is_known: observed.is_known(),
             is_in_work_tree,

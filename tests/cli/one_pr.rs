@@ -166,6 +166,17 @@ fn the_plan_and_tests_that_come_with_the_spec_outlast_the_run_and_are_seen_to_fa
 }
 
 #[test]
+fn tests_that_come_with_the_spec_cause_no_warning_in_ci() {
+    let mut world = World::with_origin(ASDLC, Sample::Rust);
+    world.allow_one_pr(AUTO);
+    world.use_command_agent(&Script::fixture(CHANGE).overridden_by(&author_who_goes_on("true")));
+    world.set_var("GITHUB_ACTIONS", "true");
+    let run = world.run(&["run", "Cut long labels", "--stage", "spec", "--no-container"]);
+    assert_ne!(world.kept_work_at_origin(), "");
+    assert!(!run.success().stderr.contains("warning"), "{run}");
+}
+
+#[test]
 fn code_that_comes_with_the_spec_is_undone_before_red_counts() {
     let code = "sed -i 's/name.into()/name.chars().take(8).collect()/' src/label.rs";
     let world = world(AUTO, &author_who_goes_on(code));

@@ -143,16 +143,6 @@ fn work_that_is_stuck_restarts_only_for_a_person() {
 }
 
 #[test]
-fn status_waits_for_the_archive_pull_request_that_holds_a_change() {
-    let world = World::on_github(crate::ASDLC, Sample::Python);
-    let last = finish_change(&world, "refunds");
-    let status = || world.run(&["status"]).success().stdout.clone();
-    assert!(status().contains("asdlc archive refunds"), "{}", status());
-    world.deliver(&world.github().pull_event(last, "lead", "closed"), &[]).success();
-    assert!(status().contains("waiting for the merge of the archive PR"), "{}", status());
-}
-
-#[test]
 fn branches_that_only_look_like_asdlcs_are_left_alone() {
     let world = on_github(&Sample::Python.script());
     let github = world.github();

@@ -1,10 +1,12 @@
 //! The life of a change on GitLab, and the ways in which it stops on either forge.
 
 use serde_json::json;
+use xtask::github::MergeMethod;
 use xtask::story::{CHANGE, IMPL_BRANCH, IMPL_PR};
 use xtask::world::{Host, Sample};
 
 use crate::common::lifecycle::{self, ending};
+use crate::event::finish_change;
 use crate::{on, on_gitlab};
 
 #[test]
@@ -43,7 +45,25 @@ on_each_forge!(
     work_that_the_reviewer_keeps_refusing_waits_for_a_person,
     a_finding_that_the_author_disputes_goes_to_a_person_at_once,
     a_spec_that_cannot_be_met_is_a_question_for_people,
+    status_leads_from_a_merged_implementation_to_its_archive,
 );
+
+fn status_leads_from_a_merged_implementation_to_its_archive(host: Host) {
+    let world = on(host, &Sample::Python.script());
+    let merged = finish_change(&world, "refunds");
+    world.git(&["fetch"]);
+    world.git(&["switch", "impl/refunds"]);
+    let again = world.run(&["pr", "--no-container"]);
+    assert!(again.exits_with(2).stderr.contains("Run `asdlc run refunds`"), "{again}");
+
+    let status = || world.run(&["status", "--json"]).success().json()["changes"][0].clone();
+    assert_eq!(status()["next"], "asdlc run refunds");
+    let archive = world.run(&["run", "refunds", "--json"]).success().json();
+    assert_eq!(archive["pr"], merged + 1);
+    assert_eq!(status()["state"], "waiting for the merge of the archive PR");
+    world.forge().merge(merged + 1, "lead", MergeMethod::Squash);
+    assert_eq!(status(), json!(null));
+}
 
 fn a_spec_pushed_straight_to_the_base_is_not_approved(host: Host) {
     let world = on(host, &Sample::Python.script());

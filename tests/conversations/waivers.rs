@@ -43,6 +43,7 @@ fn a_writer_waives_what_they_were_shown_and_no_more(host: Host) {
     verify(&world).success();
     let pull = forge.pull(IMPL_PR);
     assert!(!pull.is_draft && pull.body.contains("#### Waived"), "{}", pull.body);
+    assert!(pull.body.contains(" passed, 1 waived") && pull.body.contains("| waived |"));
     assert!(pull.body.contains("lead") && pull.body.contains("It quotes a"), "{}", pull.body);
 
     forge.push(IMPL_BRANCH, "lead", "Add more", &[("MORE.md", "TABS\n")]);

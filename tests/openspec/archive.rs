@@ -10,6 +10,7 @@ fn a_finished_change_is_archived_once() {
     assert_snapshot!(project.asdlc("archive").shown(), @"
     openspec/specs/pay/spec.md: written (1 added, 0 modified, 0 removed, 0 renamed)
     retry is archived in openspec/changes/archive/DATE-retry
+    (stderr) Commit these edits, and bring them to the base branch.
     exit 0
     ");
     let merged = format!("{}{}", LIVING.1, DELTA.1.trim_start_matches("## ADDED Requirements\n"));

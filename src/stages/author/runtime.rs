@@ -51,6 +51,15 @@ impl Runtime {
         }
     }
 
+    /// The same for a run that calls no agent, and so needs none in its image.
+    pub fn without_agents(self, change: &Change) -> Runtime {
+        let launcher = self
+            .launcher
+            .for_agents(Vec::new(), &change.workplace.origin, &change.base.tip)
+            .sharing_image_of(agent::programs(&self.settings));
+        Runtime { launcher, ..self }
+    }
+
     pub fn supervised_by(self, supervisor: Arc<dyn Supervisor>) -> Runtime {
         Runtime { supervisor: Some(supervisor), ..self }
     }
