@@ -21,8 +21,8 @@ const NEVER: &[&str] =
 /// minutes.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
-const JUDGES_SHELL: &str = "Your shell takes `asdlc-try` and commands that only read, such as `git log` \
-    and `git blame`. It refuses an argument in which a line starts with `#`, and a here-document \
+const JUDGES_SHELL: &str = "Your shell takes `asdlc-try` and simple commands that only read: `cat`, `head`, \
+    `grep`, `ls`, `git log`, `git show` and `git blame`. Give all else, `sed` too, to `asdlc-try`. It refuses an argument in which a line starts with `#`, and a here-document \
     outside the quotes that has braces. Write such text with `printf` inside the quotes.";
 
 pub struct Claude;
