@@ -1,9 +1,11 @@
 //! Rates what git holds: reads a diff or a proposal, and hands it to `risk`.
 
 use anyhow::{Context, Result};
+use camino::Utf8Path;
 
 use crate::change::ChangeId;
 use crate::config::Settings;
+use crate::ecosystems;
 use crate::git::{Blob, FileChange, Oid, Repo};
 use crate::risk::{self, Content, File, Rating};
 use crate::syntax::Classifier;
@@ -42,9 +44,21 @@ pub fn diff(
             }
         })
     };
+    let listing = repo.listing(base)?;
+    let read_base = |path: &Utf8Path| {
+        listing.get(path)?;
+        repo.read_text(base, path).ok().flatten()
+    };
     let mut files = Vec::new();
     for FileChange { path, old, new } in changes {
-        files.push(File { path: path.clone(), old: content(old)?, new: content(new)? });
+        let is_only_in_a_program =
+            ecosystems::ALL.iter().any(|it| it.is_only_in_a_program(path, &read_base));
+        files.push(File {
+            path: path.clone(),
+            old: content(old)?,
+            new: content(new)?,
+            is_only_in_a_program,
+        });
     }
     let classifier = Classifier::of(repo, settings, base)?;
     risk::rate(&files, &settings.risk, &classifier, |names| repo.mentions(base, names))

@@ -75,7 +75,12 @@ impl Report {
         let mut waived = Vec::new();
         let mut old_tests = Vec::new();
         let mut warnings = Vec::new();
-        for finding in self.findings() {
+        let (waiting, decided): (Vec<&GateResult>, Vec<&GateResult>) =
+            self.gates.iter().partition(|gate| gate.is_waiting());
+        let approvals = waiting.iter().flat_map(|gate| gate.errors());
+        let approval = approvals.map(|it| it.remedy.as_str()).find(|how| !how.is_empty());
+        let of_waiting = waiting.iter().flat_map(|gate| &gate.findings).filter(|it| !it.is_error());
+        for finding in decided.iter().flat_map(|gate| &gate.findings).chain(of_waiting) {
             match finding.severity {
                 Severity::Error => errors.push(finding),
                 _ if finding.waiver.is_some() => waived.push(finding),
@@ -85,6 +90,7 @@ impl Report {
             }
         }
         let mut text = String::new();
+        text.extend(approval.map(|how| format!("#### Waiting for approval\n\n{how}\n\n")));
         for (title, findings) in [("Errors", errors), ("Waived", waived)] {
             text.extend(
                 (!findings.is_empty()).then(|| format!("#### {title}\n\n{}", block(&findings))),

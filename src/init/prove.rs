@@ -91,7 +91,7 @@ fn try_to_prove(repo: &Repo, written: &Initialised, isolation: Isolation) -> Res
     }
 
     let found = agents.and_then(|agents| {
-        console::progress(format_args!("policy: {}", proof.baseline.without_advice()));
+        console::progress(format_args!("policy: {}", proof.baseline.headline()));
         let finder =
             Finder { repo, base: &base, user: &user, launcher: &launcher, agents: &agents, change };
         let found = finder.find(&proof.baseline);

@@ -11,6 +11,8 @@ pub struct File {
     pub path: Utf8PathBuf,
     pub old: Content,
     pub new: Content,
+    /// Whether it is part of a program alone, so that nothing in it is public.
+    pub is_only_in_a_program: bool,
 }
 
 pub enum Content {

@@ -40,7 +40,7 @@ pub fn rate(
                 Ok(diff) => {
                     code_files += 1;
                     code_lines += diff.size();
-                    found.extend(of_code(&diff));
+                    found.extend(of_code(file, &diff));
                     edited.extend(reach::edited(&diff));
                 }
             }
@@ -58,10 +58,12 @@ pub fn rate(
     Ok(Rating::of(signals))
 }
 
-fn of_code(diff: &Diff) -> Vec<Signal> {
+fn of_code(file: &File, diff: &Diff) -> Vec<Signal> {
     let mut signals = areas::signals(diff);
     signals.extend(lines::signals(diff));
-    signals.extend(api::signals(diff));
+    if !file.is_only_in_a_program {
+        signals.extend(api::signals(diff));
+    }
     if signals.is_empty() {
         let reason = match diff.size() {
             0 => "changes a source file, but none of its code".to_owned(),

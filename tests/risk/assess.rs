@@ -55,6 +55,21 @@ fn the_base_says_how_widely_code_is_used() {
 }
 
 #[test]
+fn what_is_pub_in_a_rust_program_is_not_public() {
+    for (path, expected) in [("src/cli/sort.rs", "L1"), ("src/sort.rs", "L2")] {
+        let world = branched(&[
+            ("Cargo.toml", "[package]\nname = 'paint'\n"),
+            ("src/lib.rs", ""),
+            ("src/cli/main.rs", ""),
+            (path, "pub fn key() -> i32 { 0 }\n"),
+        ]);
+        world.write(path, "pub fn key() -> i64 { 0 }\n");
+        world.commit("Widen the key");
+        assert_eq!(level(&world), expected, "{path}");
+    }
+}
+
+#[test]
 fn the_policy_of_the_base_adds_paths() {
     let world = branched(&[(".asdlc/policy.toml", "[risk]\nl2_paths = [\"shop/\"]\n")]);
     edit_the_slug(&world);

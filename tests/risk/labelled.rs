@@ -47,6 +47,7 @@ fn rate(case: &Case, save: fn(&str) -> Vec<u8>) -> Rating {
         |text: &str| if text.is_empty() { Content::Absent } else { Content::Bytes(save(text)) };
     let changed = case.files.iter().filter(|[_, old, new]| old != new);
     let file = |[path, old, new]: &[String; 3]| File {
+        is_only_in_a_program: false,
         path: path.into(),
         old: content(old),
         new: content(new),

@@ -1,5 +1,7 @@
 //! The one trait through which asdlc knows a language.
 
+use camino::Utf8Path;
+
 use super::{
     BuildFixer, BuildTool, CiTools, Conventions, Definitions, FailurePatterns, FileNames, Grammar,
     Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, Shortcuts, TestSyntax,
@@ -54,4 +56,12 @@ pub trait Ecosystem: Sync {
 
     /// The lines of its code that raise a change's risk.
     fn risk_patterns(&self) -> &'static RiskPatterns;
+
+    /// Whether no other package can import `source`, since only a program is built from it.
+    fn is_only_in_a_program(&self, _source: &Utf8Path, _read: ReadFile) -> bool {
+        false
+    }
 }
+
+/// Gives the text of one of the repository's files, if there is such a file.
+pub type ReadFile<'a> = &'a dyn Fn(&Utf8Path) -> Option<String>;

@@ -11,6 +11,7 @@ mod features;
 mod file_names;
 mod grammar;
 mod mutator;
+mod programs;
 mod registries;
 mod risk;
 mod sandbox;
@@ -21,10 +22,12 @@ mod test_steering;
 mod test_syntax;
 mod toolchain;
 
+use camino::Utf8Path;
+
 use super::interface::{
     BuildFixer, BuildTool, CiTools, Conventions, Definitions, Ecosystem, FailurePatterns,
-    FileNames, Grammar, Hooks, Mutator, Registries, RiskPatterns, SandboxNeeds, Shortcuts,
-    TestSyntax,
+    FileNames, Grammar, Hooks, Mutator, ReadFile, Registries, RiskPatterns, SandboxNeeds,
+    Shortcuts, TestSyntax,
 };
 
 pub struct Rust;
@@ -89,6 +92,11 @@ impl Ecosystem for Rust {
 
     fn definitions(&self) -> &'static Definitions {
         &definitions::DEFINITIONS
+    }
+
+    fn is_only_in_a_program(&self, source: &Utf8Path, read: ReadFile) -> bool {
+        let folder = source.parent().filter(|_| source.extension() == Some("rs"));
+        folder.is_some_and(|folder| programs::holds_only_a_program(folder, read))
     }
 
     fn risk_patterns(&self) -> &'static RiskPatterns {

@@ -31,7 +31,7 @@ pub fn embedded(tag: &str, text: &str, arguments: &[String]) -> Result<()> {
     files.push(HomeFile::new("Dockerfile", text));
     files.push(HomeFile::new("host/install_toolchain.py", dockerfile::INSTALLER));
     let options = arguments.iter().map(|it| format!("--build-arg={it}")).collect();
-    let next_step = "Check the network and your proxy. Toolchains come from conda-forge, or from the mirror in your \
+    let next_step = "Check the network, and that the engine reaches your proxy. Toolchains come from conda-forge, or from the mirror in your \
                      .condarc; `sandbox.toolchains` chooses other versions, and `[]` the \
                      distribution's. Or set `sandbox.image` to an image that has git and the agent: \
                      asdlc can add them only to an image with apt.";
