@@ -211,7 +211,7 @@ impl<'a> RoundBuilder<'a> {
         }
 
         let briefs = Vec::from_iter(requests.iter().filter_map(brief)).join("\n\n");
-        let prompt = self.checker.with_old_failures(self.prompt.clone(), &self.head)?;
+        let prompt = self.checker.with_old_failures(self.prompt.clone(), &start)?;
         let mut prompt = prompt.with("threads", &briefs);
         let mut draft = Draft {
             start: &start,
