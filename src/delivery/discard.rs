@@ -45,8 +45,9 @@ pub fn branch(
     }
 }
 
-/// Sets aside the drafts and the unpushed commits, and deletes the examiner's tests.
-pub fn kept_work(change: &Change, branch: &Branch) -> Result<()> {
+/// Sets aside the drafts and the unpushed commits, and deletes the examiner's tests. Gives a sentence
+/// for each, which says where it is.
+pub fn kept_work(change: &Change, branch: &Branch) -> Result<String> {
     let delivery = Delivery::new(change);
     for track in Track::BOTH {
         for kept in delivery.kept.list(&refs::unpushed_folder(&change.id, track))? {
@@ -56,5 +57,7 @@ pub fn kept_work(change: &Change, branch: &Branch) -> Result<()> {
         }
     }
     delivery.checkpoints.clear(change, branch, Finished::Change)?;
-    exams::delete_where(change, |name| refs::change_of_exam(name) == Some(change.id.as_str()))
+    exams::delete_where(change, |name| refs::change_of_exam(name) == Some(change.id.as_str()))?;
+    let places = delivery.kept.places_aside().into_iter();
+    Ok(places.map(|place| format!(" Unfinished work stays at {place}.")).collect())
 }

@@ -27,6 +27,7 @@ pub struct KeptRefs {
     origin: Origin,
     /// Whether kept work goes to `origin`: in CI, and wherever a run takes over from CI.
     pub is_backed_up: bool,
+    places_aside: RefCell<Vec<String>>,
     copies: RefCell<Copies>,
 }
 
@@ -88,6 +89,7 @@ impl KeptRefs {
             repo: change.repo.clone(),
             origin: origin.clone(),
             is_backed_up: origin.is_remote() && (is_ci || !at_origin.refs().is_empty()),
+            places_aside: RefCell::default(),
             copies: RefCell::new(Copies {
                 found,
                 wanted: at_origin.clone(),
@@ -141,7 +143,14 @@ impl KeptRefs {
         let local = refs::unused(id);
         self.repo.set_ref(&local, id)?;
         let copy = self.copies.borrow_mut().wanted.copy(name, refs::unused);
-        Ok(copy.map_or(local, |copy| format!("{copy} on {}", self.origin.name())))
+        let place = copy.map_or(local, |copy| format!("{copy} on {}", self.origin.name()));
+        self.places_aside.borrow_mut().push(place.clone());
+        Ok(place)
+    }
+
+    /// Where all the work is that [`Self::set_aside`] has had.
+    pub fn places_aside(&self) -> Vec<String> {
+        self.places_aside.borrow().clone()
     }
 
     /// Starts to bring `origin` up to date.

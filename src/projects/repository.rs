@@ -220,8 +220,10 @@ impl Projects {
             commands.extend(by_hand.filter(|command| !commands.contains(command)));
         }
         if !commands.is_empty() {
-            guide +=
-                &format!("\n\nIn this repository, the tests run with:\n{}", commands.join("\n"));
+            guide += &format!(
+                "\n\nIn this repository, run the tests with this instead:\n{}",
+                commands.join("\n")
+            );
         }
         let preparation = self.preparation.commands(&Vec::from_iter(self.iter()), &self.base);
         if !preparation.is_empty() {

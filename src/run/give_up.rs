@@ -42,9 +42,10 @@ pub fn abandon(observed: &mut Observed) -> Result<(Ending, Option<PullRequest>)>
     let withdrawal = change.withdrawal_branch();
     let pull =
         withdrawal.as_ref().map(|name| withdrawal::propose(change, name)).transpose()?.flatten();
-    discard::kept_work(change, &branches.implementation)?;
+    let drafts = discard::kept_work(change, &branches.implementation)?;
+    let why = format!("This change is abandoned.{drafts}");
     for track in Track::BOTH {
-        discard::branch(change, branches.on_mut(track), None, "This change is abandoned.")?;
+        discard::branch(change, branches.on_mut(track), None, &why)?;
     }
     let report = match pull.as_ref().map(|pull| &pull.url).or(withdrawal.as_ref()) {
         Some(what) => control::is_abandoned(&change.id, what),
@@ -64,8 +65,8 @@ pub fn restart(observed: &mut Observed, request: &Request) -> Result<()> {
         .transpose()?;
 
     let Observed { change, branches } = observed;
-    discard::kept_work(change, &branches.implementation)?;
-    let why = "This change begins again, in a new pull request.";
+    let drafts = discard::kept_work(change, &branches.implementation)?;
+    let why = &format!("This change begins again, in a new pull request.{drafts}");
     discard::branch(change, &mut branches.spec, seed.as_ref(), why)?;
     discard::branch(change, &mut branches.implementation, None, why)?;
     change.withdrawal_branch().map_or(Ok(()), |name| withdrawal::take_back(change, &name))

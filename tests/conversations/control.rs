@@ -182,7 +182,9 @@ fn an_approved_change_is_abandoned_while_it_runs(host: Host) {
 
     let forge = world.forge();
     assert_eq!(forge.pull(IMPL_PR).state, PullState::Closed);
-    assert!(comments(&world, IMPL_PR).contains("This change is abandoned"));
+    assert!(
+        comments(&world, IMPL_PR).contains("This change is abandoned. Unfinished work stays at")
+    );
     assert_eq!(world.origin_git(&["branch", "--list", IMPL_BRANCH]), "");
     let kept = world.kept_work();
     assert!(kept.lines().count() == 2 && kept.lines().all(|it| it.contains("/unused/")), "{kept}");

@@ -86,6 +86,7 @@ pub fn run(
         }
 
         let faults = review.as_ref().map_or_else(|| quote::findings(&errors), Review::to_string);
+        review.iter().for_each(|review| console::progress(format_args!("verify: {review}")));
         let mut tree = head.tree.clone();
         let mut prompt = prompts::with_old_failures(prompt.clone(), &mut test_sandbox)?;
         prompt.findings = faults.clone();
@@ -100,7 +101,7 @@ pub fn run(
                 change,
                 branch,
                 &StatusKey::Empty,
-                &progress::repairing(round, rounds),
+                &progress::repairing(round, rounds, &faults),
             )?;
             let edited = fixer.edit(&prompt, &head, &tree)?;
             tree = edited.tree.clone();

@@ -72,8 +72,8 @@ pub fn task_failed(task: &Task, last_try: &str) -> String {
     )
 }
 
-pub fn repairing(round: u32, rounds: u32) -> String {
-    format!("Verification found faults. Repair round {round} of {rounds} is running.")
+pub fn repairing(round: u32, rounds: u32, faults: &str) -> String {
+    format!("Verification found faults. Repair round {round} of {rounds} is running.\n\n{faults}")
 }
 
 pub fn verified(report: &Report, rounds: u32) -> String {
