@@ -41,7 +41,7 @@ fn checks(files: Files) -> String {
 fn tests(files: Files) -> String {
     seen(files, |projects| {
         let guide = projects.naming_guide();
-        format!("{projects}: {}", guide.split_once("run with:\n").unwrap_or_default().1)
+        format!("{projects}: {}", guide.split_once("with this instead:\n").unwrap_or_default().1)
     })
 }
 
