@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use crate::approval::{Approval, Candidate};
+use crate::approval::Candidate;
 use crate::change::{ChangeId, Track};
 use crate::evidence::TestSandbox;
 use crate::finding::Finding;
@@ -45,8 +45,7 @@ impl Gating {
     /// Runs the before-push gates on `commit`, for the branch on `track`.
     pub fn before_push(change: &Change, track: Track, commit: &Commit) -> Result<Gating> {
         // Until there is a spec to implement, either branch may hold only the spec.
-        let has_no_spec_yet = change.approval == Approval::Missing && change.plain_pull.is_none();
-        let track = if has_no_spec_yet { Track::Spec } else { track };
+        let track = if change.has_no_spec_yet() { Track::Spec } else { track };
         Ok(Gating::of(commit, gates::before_push(&change.own_subject(track, commit)?)?))
     }
 

@@ -10,7 +10,6 @@ use crate::finding::Severity;
 use crate::git::{Edit, Oid};
 use crate::observe::Change;
 use crate::openspec::{self, archive};
-use crate::risk::Level;
 use crate::state::wording::description;
 use crate::state::{Branch, files};
 use crate::support::console;
@@ -40,7 +39,7 @@ fn why_two_pulls(change: &Change, branch: &Branch, tree: &Oid) -> Result<String>
         return Ok(String::new());
     }
     let rating = assess::proposal(repo, &base.tip.tree, tree, id, settings)?;
-    Ok(if rating.level > Level::L1 { description::not_small(&rating) } else { String::new() })
+    Ok(if rating.is_small() { String::new() } else { description::not_small(&rating) })
 }
 
 /// The base as it is now, with the spec in `tree`, and those that are still on their branches.

@@ -36,7 +36,7 @@ pub fn key(subject: &Subject, sandbox: &mut TestSandbox) -> Result<String> {
 impl Passed {
     /// `None` unless `report` has passed by itself, but for a writer's approval.
     pub fn of(report: &Report) -> Option<Passed> {
-        let is_waived = report.findings().any(|finding| finding.waiver.is_some());
+        let is_waived = report.gates.iter().any(GateResult::is_waived);
         (report.faults().next().is_none() && !is_waived).then(|| Passed {
             table: report.evidence.clone(),
             projects: report.projects.clone(),

@@ -242,10 +242,6 @@ impl ScenarioRow {
 }
 
 impl GateResult {
-    fn is_waived(&self) -> bool {
-        self.findings.iter().any(|finding| finding.waiver.is_some())
-    }
-
     fn result_word(&self) -> &'static str {
         match self.status {
             Status::Pass if self.is_waived() => "waived",

@@ -76,7 +76,7 @@ impl Report {
 
     /// Why a person has to read this commit before it is merged, although it may have passed.
     pub fn why_a_person_merges(&self) -> Option<&'static str> {
-        if self.findings().any(|finding| finding.waiver.is_some()) {
+        if self.gates.iter().any(GateResult::is_waived) {
             Some("a finding is waived")
         } else if self.findings().any(|finding| finding.expectation.is_some()) {
             Some("it changes what an old test expects")
@@ -153,6 +153,11 @@ impl GateResult {
 
     pub(super) fn has_faults(&self) -> bool {
         self.faults().next().is_some()
+    }
+
+    /// Whether a person has waived one of its findings.
+    pub(super) fn is_waived(&self) -> bool {
+        self.findings.iter().any(|finding| finding.waiver.is_some())
     }
 
     /// Whether only a writer's approval is missing.

@@ -224,6 +224,11 @@ impl<'a> Change<'a> {
         path == self.id.file(files::TASKS) || !path.starts_with("openspec")
     }
 
+    /// Whether it is a change whose spec is on no branch that it could be implemented from.
+    pub fn has_no_spec_yet(&self) -> bool {
+        self.approval == Approval::Missing && self.plain_pull.is_none()
+    }
+
     /// The next step once the implementation is merged.
     pub fn how_to_archive(&self) -> String {
         let id = &self.id;

@@ -62,6 +62,11 @@ impl Rating {
         Rating::of([self.signals, other.signals].concat())
     }
 
+    /// Whether a change that is proposed with this rating may take one pull request.
+    pub fn is_small(&self) -> bool {
+        self.level <= Level::L1
+    }
+
     /// The signals that set the level.
     pub fn decisive(&self) -> impl Iterator<Item = &Signal> {
         self.signals.iter().filter(|signal| signal.level == self.level)

@@ -8,7 +8,7 @@ use crate::checkout::{WorkTree, committed_head, known_change};
 use crate::config::{Layer, Layers};
 use crate::delivery::{Delivery, Gating, Pushed, preflight, workflow_patch};
 use crate::git::{Commit, Oid};
-use crate::observe::{Change, Observed, Workplace};
+use crate::observe::{Change, Observed, Workplace, branch_names};
 use crate::sandbox::Isolation;
 use crate::stages::{Runtime, spec, verify};
 use crate::state::spec::{SpecState, has_open};
@@ -79,7 +79,7 @@ fn track_of_head(change: &Change) -> Result<Track> {
 fn check_deliverable(change: &Change, branch: &Branch, head: &Commit) -> Result<()> {
     // After a squash, the merged commits still look new.
     let is_merged_tip = branch.head.is_none() && branch.tip.as_ref() == Some(&head.id);
-    let has_folder = change.repo.read(&head.tree, &change.id.dir())?.is_some();
+    let has_folder = branch_names::holds(change.repo, &head.tree, &change.id)?;
     if (is_merged_tip || !has_folder) && change.is_implemented()? {
         let message = format!("{} is implemented and merged already", change.id);
         return Err(error::usage(message, change.how_to_archive()));

@@ -6,7 +6,6 @@ use camino::Utf8Path;
 
 use super::replay::Edits;
 use super::step::{Step, StepKind};
-use crate::approval::Approval;
 use crate::delivery::saved_work_refs::{KeptRef, KeptRefs};
 use crate::delivery::workflow_patch::{self, WORKFLOWS};
 use crate::delivery::{GatedCommit, Gating};
@@ -132,8 +131,7 @@ fn pushable(
         }
     };
     // The tests that a spec's author writes ahead cannot leave before the spec, and follow it at once.
-    let has_no_spec_yet = change.approval == Approval::Missing && change.plain_pull.is_none();
-    let is_ahead = |path: &Utf8Path| has_no_spec_yet && change.is_ahead_of_spec(path);
+    let is_ahead = |path: &Utf8Path| change.has_no_spec_yet() && change.is_ahead_of_spec(path);
     objections.retain(|it| !it.path.as_deref().is_some_and(is_ahead));
     objections.iter().take(5).for_each(|why| warn("a file of the draft stays", why));
     Ok(Some(rest))

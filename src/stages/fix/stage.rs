@@ -136,8 +136,11 @@ fn show_new_head(
     let mut report = checker.report(&head)?;
     let subject = change.subject(Track::Impl, &head)?;
     let examiner = verify::Examiner::of(change, &runtime.launcher, &subject)?;
-    examiner.iter().for_each(|_| console::progress("fix: running the examiner's tests again"));
-    report.examination = examiner.map(|examiner| examiner.run_tests(&subject)).transpose()?;
+    let run_again = |examiner: verify::Examiner| {
+        console::progress("fix: running the examiner's tests again");
+        examiner.run_tests(&subject)
+    };
+    report.examination = examiner.map(run_again).transpose()?;
     if report.examination.as_ref().is_some_and(|it| !it.failed.is_empty()) {
         // The commit stays unverified, so that verify is due, whose reviewer rules on the failure.
         console::progress("fix: a test of the examiner's fails now, so verify has to run again");

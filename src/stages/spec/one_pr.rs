@@ -6,7 +6,6 @@ use camino::Utf8PathBuf;
 use crate::git::Oid;
 use crate::observe::Change;
 use crate::openspec::templates;
-use crate::risk::Level;
 use crate::state::files;
 use crate::support::console;
 use crate::{assess, intake};
@@ -15,7 +14,7 @@ use crate::{assess, intake};
 pub fn is_small(change: &Change, tree: &Oid) -> Result<bool> {
     let Change { repo, base, id, settings, .. } = change;
     let rating = assess::proposal(repo, &base.tip.tree, tree, id, settings)?;
-    let fits = rating.level <= Level::L1;
+    let fits = rating.is_small();
     let count = if fits { "one pull request" } else { "two pull requests" };
     if let Some(why) = rating.decisive().next() {
         console::progress(format_args!("spec: {count}: {why}"));
