@@ -11,8 +11,8 @@ use crate::syntax::{Role, words};
 
 /// A changed line is judged with this many lines on each side, within its function.
 const CONTEXT: usize = 3;
-const FILE_ERRORS: [&str; 3] =
-    ["permission error", "error kind permission denied", "err permission"];
+/// Python's error for a file that the system refuses, as [`spelled`] gives it.
+const FILE_ERROR: &str = "permission error";
 
 /// Each list is a pattern over lower-case words, so `isAdmin` and `IS_ADMIN` are both `is admin`.
 struct Area {
@@ -74,7 +74,10 @@ pub(super) fn of_path(path: &Utf8Path) -> Vec<Signal> {
 }
 
 pub(super) fn of_text(text: &str) -> Vec<Signal> {
-    let text = spelled(text);
+    let mut text = spelled(text);
+    if !text.contains(&format!("raise {FILE_ERROR}")) {
+        text = text.replace(FILE_ERROR, "error");
+    }
     let mention = |area: &Area| Some(area.signal("speaks of", area.certain.find(&text)?.as_str()));
     AREAS.iter().filter_map(mention).collect()
 }
@@ -83,7 +86,7 @@ pub(super) fn of_text(text: &str) -> Vec<Signal> {
 pub(super) fn signals(diff: &Diff) -> Vec<Signal> {
     // `public KeyValue` declares a type, and is no public key.
     let numbered = |line: &Line| {
-        (line.number, spelled(&line.text.replace("public ", "").replace("private ", "")))
+        (line.number, spelled_code(&line.text.replace("public ", "").replace("private ", "")))
     };
     let mut changed = Vec::new();
     let mut near = Vec::new();
@@ -146,12 +149,14 @@ impl Area {
     }
 }
 
-/// The words of `text` in lower case, without the errors by which a system refuses a file.
+/// The words of `text`, in lower case.
 fn spelled(text: &str) -> String {
-    let spelled = Vec::from_iter(words(text)).join(" ").to_lowercase();
-    // Code that raises the error itself may be a guard.
-    if spelled.contains("raise permission error") {
-        return spelled;
-    }
-    FILE_ERRORS.iter().fold(spelled, |text, error| text.replace(error, "error"))
+    Vec::from_iter(words(text)).join(" ").to_lowercase()
+}
+
+/// The same for a line of code. To catch a refused file is no access rule, but to raise or return
+/// such an error may be one.
+fn spelled_code(line: &str) -> String {
+    let line = spelled(line);
+    if line.starts_with("except ") { line.replace(FILE_ERROR, "error") } else { line }
 }

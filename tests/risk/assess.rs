@@ -70,6 +70,21 @@ fn what_is_pub_in_a_rust_program_is_not_public() {
 }
 
 #[test]
+fn a_refusal_is_an_access_rule_unless_it_is_only_caught() {
+    for (path, code, expected) in [
+        ("shop/load.py", "try:\n    read()\nexcept PermissionError:\n    skip()\n", "L1"),
+        ("shop/load.py", "if guest:\n    raise PermissionError()\n", "L3"),
+        ("shop/load.js", "if (guest) throw new PermissionError();\n", "L3"),
+        ("shop/load.go", "package shop\nfunc load() error { return ErrPermissionDenied }\n", "L3"),
+    ] {
+        let world = branched(&[]);
+        world.write(path, code);
+        world.commit("Load it");
+        assert_eq!(level(&world), expected, "{code}");
+    }
+}
+
+#[test]
 fn the_policy_of_the_base_adds_paths() {
     let world = branched(&[(".asdlc/policy.toml", "[risk]\nl2_paths = [\"shop/\"]\n")]);
     edit_the_slug(&world);
